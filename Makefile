@@ -1,0 +1,28 @@
+# uv comes from PATH, or else is installed into .uv, which needs no root.
+UV := $(or $(shell command -v uv),.uv/bin/uv)
+RUN := $(UV) run --locked
+
+.PHONY: demo test lint bench stop
+
+demo: $(UV)
+	@$(RUN) --no-dev surestep demo
+
+test: $(UV)
+	$(RUN) pytest -q
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+bench: $(UV)
+	$(RUN) python benchmarks/overhead.py
+
+stop: $(UV)
+	@$(RUN) --no-dev surestep stop
+
+.uv/bin/uv:
+	python3 -m pip install --quiet --upgrade --target .uv uv \
+		|| curl -LsSf https://astral.sh/uv/install.sh | UV_UNMANAGED_INSTALL=.uv/bin sh
+	@test -x $@ || { echo "error: uv could not be installed. See https://docs.astral.sh/uv/"; exit 1; }
