@@ -1,0 +1,1 @@
+"""What every other part shares: records, events, errors and the chat interface."""

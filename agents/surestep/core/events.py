@@ -1,0 +1,96 @@
+"""What happens during a turn. Everything that shows, traces or saves a turn reads these."""
+
+import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from surestep.core.prompt import Completion, Prompt
+from surestep.core.reply import Call, Record, Reply, Request
+
+
+class _Event(Record):
+    at: float = Field(default_factory=time.time)
+
+
+class TurnStarted(_Event):
+    type: Literal["turn_started"] = "turn_started"
+    question: str
+    agent: str
+    conversation: str
+
+
+class ModelCalled(_Event):
+    type: Literal["model_called"] = "model_called"
+    model: str
+    provider: str
+    protocol: str
+    prompt: Prompt
+
+
+class ModelReplied(_Event):
+    type: Literal["model_replied"] = "model_replied"
+    completion: Completion
+
+
+class Thought(_Event):
+    type: Literal["thought"] = "thought"
+    text: str
+
+
+class ToolStarted(_Event):
+    type: Literal["tool_started"] = "tool_started"
+    request: Request
+
+
+class ToolFinished(_Event):
+    type: Literal["tool_finished"] = "tool_finished"
+    call: Call
+
+
+class Corrected(_Event):
+    """The model's step could not be used, and it is being told why."""
+
+    type: Literal["corrected"] = "corrected"
+    advice: str
+
+
+class Notice(_Event):
+    """Something that the user should know, such as earlier turns no longer fitting."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class AnswerDelta(_Event):
+    """More of the answer. The deltas since the last `AnswerWithdrawn` add up to the reply."""
+
+    type: Literal["answer_delta"] = "answer_delta"
+    text: str
+
+
+class AnswerWithdrawn(_Event):
+    """What was streamed so far turned out not to be the answer."""
+
+    type: Literal["answer_withdrawn"] = "answer_withdrawn"
+
+
+class TurnFinished(_Event):
+    type: Literal["turn_finished"] = "turn_finished"
+    reply: Reply
+
+
+Event = Annotated[
+    TurnStarted
+    | ModelCalled
+    | ModelReplied
+    | Thought
+    | ToolStarted
+    | ToolFinished
+    | Corrected
+    | Notice
+    | AnswerDelta
+    | AnswerWithdrawn
+    | TurnFinished,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,56 @@
+"""What goes to a model and what comes back, in no provider's own terms."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from surestep.core.reply import Record, Request
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    calls: tuple[Request, ...] = ()
+    """The native calls that an assistant message makes, or the one that a tool message answers."""
+    original: Any = Field(default=None, exclude=True, repr=False)
+    """The provider's own form of the message, which can hold signatures that it wants back."""
+
+
+class Prompt(Record):
+    """One request. If the last message is the assistant's, the model is to continue it."""
+
+    messages: tuple[Message, ...]
+    tools: tuple[dict[str, Any], ...] = ()
+    """The name, description and parameters of each tool offered for native calls."""
+    stop: tuple[str, ...] = ()
+    max_tokens: int | None = None
+    json_schema: dict[str, Any] | None = None
+    """Constrains the reply where the provider can. The reply still has to be checked."""
+    odds_after: str | None = None
+    """Ask for the probabilities of the token after this text, where the provider gives them."""
+
+
+class Completion(Record):
+    text: str = ""
+    thinking: str = ""
+    calls: tuple[tuple[str, str, Any], ...] = ()
+    """Native calls as id, tool name and unchecked arguments."""
+    truncated: bool = False
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    odds: dict[str, float] = Field(default_factory=dict)
+    original: Any = Field(default=None, exclude=True, repr=False)
+
+
+class ModelFacts(Record):
+    """What a model can do, as far as choosing and running a protocol needs to know."""
+
+    name: str
+    provider: str
+    context_window: int
+    max_output: int
+    native_calls: bool = False
+    continues: bool = False
+    """Whether it continues a last assistant message rather than starting a new one."""
+    small: bool = False
+    digest: str = ""

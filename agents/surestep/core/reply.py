@@ -1,0 +1,81 @@
+"""What a turn gives back."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from surestep.core.text import as_text, call_text, one_line, plain
+
+Data = Annotated[Any, PlainSerializer(plain, when_used="json")]
+
+Status = Literal["answered", "looped", "out_of_steps", "unreadable", "truncated"]
+
+STATUS_NOTES: dict[Status, str] = {
+    "looped": "The model kept repeating a call, so it was made to answer from what it had.",
+    "out_of_steps": "The model ran out of steps, so it was made to answer from what it had.",
+    "unreadable": "The model's steps could not be used, so it was made to answer from what it had.",
+    "truncated": "The answer reached the output limit and was cut short.",
+}
+
+
+class Record(BaseModel):
+    """Data that does not change, and that goes to JSON and back."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Request(Record):
+    """A tool call that the model asked for."""
+
+    tool: str
+    args: dict[str, Data]
+    id: str = ""
+
+    def __str__(self) -> str:
+        return call_text(self.tool, self.args)
+
+
+class Call(Request):
+    """A tool call that ran. `error` is None unless it raised or timed out."""
+
+    result: Data = None
+    error: str | None = None
+    observation: str = ""
+    """The result or error as the model was shown it."""
+    seconds: float = 0
+
+    def __str__(self) -> str:
+        outcome = self.error or self.observation or as_text(self.result)
+        return f"{call_text(self.tool, self.args)} -> {one_line(outcome)}"
+
+    __repr__ = __str__
+
+
+class Usage(Record):
+    """What a turn cost. Token counts are the provider's, and 0 if it gives none."""
+
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    model_calls: int = 0
+    seconds: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+class Reply(Record):
+    """The answer to one question, and how it was reached."""
+
+    text: str
+    status: Status = "answered"
+    calls: list[Call] = Field(default_factory=list)
+    usage: Usage = Field(default_factory=Usage)
+    trace_url: str | None = None
+
+    @property
+    def response(self) -> str:
+        return self.text
+
+    def __str__(self) -> str:
+        return self.text
