@@ -1,0 +1,34 @@
+"""When a turn has to end, and what the user gets if the model will not end it."""
+
+from collections.abc import Sequence
+
+from surestep.core.reply import Call, Status
+from surestep.core.text import has_chinese
+from surestep.reasoning.prompts import say
+from surestep.reasoning.steps import Acted, Retry, Step
+
+_REPEATS_ALLOWED = 1
+_CORRECTIONS_IN_A_ROW = 3
+
+
+def reason_to_end(steps: Sequence[Step], max_steps: int) -> Status | None:
+    if sum(isinstance(step, Acted) and not step.ran for step in steps) > _REPEATS_ALLOWED:
+        return "looped"
+    recent = steps[-_CORRECTIONS_IN_A_ROW:]
+    if sum(isinstance(step, Retry) for step in recent) == _CORRECTIONS_IN_A_ROW:
+        return "unreadable"
+    return "out_of_steps" if len(steps) >= max_steps else None
+
+
+def last_resort(question: str, calls: Sequence[Call]) -> str:
+    """An answer made of the results alone, so that the work is not lost."""
+    language = "_zh" if has_chinese(question) else ""
+    if not calls:
+        return say(f"gave_up{language}")
+    heading = f"{say(f'gave_up{language}')} {say(f'results_so_far{language}')}"
+    return "\n".join([heading, *(f"- {call}" for call in calls)])
+
+
+def forgetting(turns: int) -> str:
+    which = "turn no longer fits" if turns == 1 else f"{turns} turns no longer fit"
+    return f"The first {which} in the model's context."

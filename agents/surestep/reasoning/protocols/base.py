@@ -1,0 +1,52 @@
+"""What every protocol provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+from surestep.core.prompt import Completion, Message, Prompt
+from surestep.reasoning.steps import Answer, Decision, View
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A model call that a protocol wants made."""
+
+    prompt: Prompt
+    preview: Callable[[str], str] | None = None
+    """Gives the part of an unfinished reply that can be shown as the answer."""
+
+
+Dialogue = Generator[Ask, Completion, Decision]
+
+
+class Protocol(ABC):
+    """How a step travels between the loop and the model."""
+
+    name: str
+
+    @abstractmethod
+    def render(self, view: View) -> Prompt:
+        """The step's main prompt. The context budget is measured on it."""
+
+    @abstractmethod
+    def step(self, view: View) -> Dialogue:
+        """Yield each model call that the step needs, be sent its reply, and return the decision."""
+
+
+def system(*parts: str) -> Message:
+    return Message(role="system", content="\n\n".join(filter(None, parts)))
+
+
+def user(content: str) -> Message:
+    return Message(role="user", content=content)
+
+
+def assistant(content: str) -> Message:
+    return Message(role="assistant", content=content)
+
+
+def noting_truncation(decision: Decision, completion: Completion) -> Decision:
+    if isinstance(decision, Answer) and completion.truncated:
+        return decision.model_copy(update={"status": "truncated"})
+    return decision

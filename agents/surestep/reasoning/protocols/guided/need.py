@@ -1,0 +1,72 @@
+"""Whether the question needs the call that a weak model has drafted.
+
+Such a model nearly always calls something, and goes on after it has the answer. But its doubt
+shows in its token probabilities, and a needless call has little to do with the question's words.
+"""
+
+from collections.abc import Mapping
+
+from surestep.core.reply import Request
+from surestep.core.text import has_chinese
+from surestep.reasoning import grounding, relevance
+from surestep.reasoning.schema import ToolSchema
+from surestep.reasoning.steps import View
+
+Odds = Mapping[str, float]
+
+# How likely "none" may be before a first call is dropped: for a tool that has nothing to do with
+# the question, and for one that accounts for all of it.
+_NONE_IF_UNRELATED = 0.04
+_NONE_IF_MATCHING = 0.7
+# How sure the model must be that it is not done, to make a call that brings nothing new.
+_SURE = 0.85
+_SURE_TO_COMBINE = 0.5
+
+
+def topic(view: View, thought: str = "") -> str:
+    """The words to match tools against.
+
+    A follow-up leans on the question before it. The thought is the model's own English for a
+    Chinese question; for an English one it would only echo the model's choice.
+    """
+    before = [past.question for past in view.history[-1:] if past.steps]
+    return " ".join([*before, view.question, thought if has_chinese(view.question) else ""])
+
+
+def _chance(odds: Odds, *words: str) -> float:
+    return sum(p for token, p in odds.items() if token.strip().lower() in words)
+
+
+def wants_a_tool(view: View, tool: ToolSchema, thought: str, odds: Odds) -> bool:
+    """Whether a turn should start with a call at all. `odds` are for the word after "Action:"."""
+    text = topic(view, thought)
+    asked = {word for word in relevance.words(text) if word.isascii()}
+    explained = len(asked & relevance.vocabulary(tool)) / len(asked) if asked else 0
+    if not relevance.words(view.question) and grounding.literals(view.question):
+        explained = 1  # Nothing but figures, as in a sum.
+    match = max(relevance.name_share(text, tool), explained, 0.4 * bool(grounding.codes(text)))
+    return _chance(odds, "none") < _NONE_IF_UNRELATED ** (1 - match) * _NONE_IF_MATCHING**match
+
+
+def open_words(view: View) -> frozenset[str]:
+    """The question's words that no call so far accounts for."""
+    left = relevance.words(view.question)
+    for call in view.calls:
+        if not call.error and call.tool in view.tools:
+            left -= relevance.vocabulary(view.tools[call.tool]) | relevance.words(str(call.args))
+    return left
+
+
+def wants_more(view: View, request: Request, odds: Odds) -> bool:
+    """Whether a later call adds anything. `odds` are for the word after "Thought:"."""
+    values = grounding.values_of(request)
+    taken = {value for call in view.calls for value in grounding.values_of(call)}
+    question = view.question.lower()
+    if any(grounding.occurs(value, question) for value in values - taken):
+        return True
+    tool = view.tools[request.tool]
+    if open_words(view) & relevance.words(f"{tool.name} {tool.description}"):
+        return True
+    results = [call.observation.lower() for call in view.calls if not call.error]
+    combines = sum(any(grounding.occurs(v, text) for text in results) for v in values - taken) > 1
+    return _chance(odds, "i", "now", "next", "then") >= (_SURE_TO_COMBINE if combines else _SURE)

@@ -1,0 +1,180 @@
+"""Ways to start a step again for a weak model whose draft cannot be right."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from surestep.core.reply import Request
+from surestep.core.text import as_text, call_text
+from surestep.reasoning import grounding, relevance
+from surestep.reasoning.protocols.guided import need
+from surestep.reasoning.protocols.guided.prompt import THOUGHT, phrase
+from surestep.reasoning.schema import Schema, ToolSchema
+from surestep.reasoning.steps import View
+from surestep.reasoning.values import WrittenCall
+
+_ARITHMETIC = re.compile(r"[\d\s.()]+(?:[-+*/×÷^][\d\s.()]+)+")
+_RUNNER_UP = 0.1
+# Ollama turns a schema into a grammar, and fails the request on these.
+_NOT_IN_GRAMMARS = (
+    "pattern",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "description",
+    "default",
+)
+
+
+@dataclass(frozen=True)
+class Redo:
+    """Have the model write the step again, from this start."""
+
+    lead: str
+    schema: Schema | None = None
+    missing: str = ""
+    """The argument that has no source, if that is the fault."""
+
+
+def calling(thought: str, tool: ToolSchema, missing: str = "") -> Redo:
+    """Name the tool, and its first argument if that must be given."""
+    first = next(iter(tool.properties), "")
+    opening = f"({first}" if first in tool.required else ""
+    return Redo(f"{THOUGHT} {thought}\nAction: {tool.name}{opening}", missing=missing)
+
+
+def by_schema(thought: str, tool: ToolSchema) -> Redo:
+    """Name the tool, and let the model write only arguments that fit it."""
+    return Redo(
+        f"{THOUGHT} {thought}\nAction: {tool.name}\nAction Input: ", _grammar(tool.parameters)
+    )
+
+
+def _grammar(schema: Schema) -> Schema:
+    kept: dict[str, Any] = {k: v for k, v in schema.items() if k not in _NOT_IN_GRAMMARS}
+    if "properties" in kept:
+        kept["properties"] = {name: _grammar(field) for name, field in kept["properties"].items()}
+    if "items" in kept:
+        kept["items"] = _grammar(kept["items"])
+    if "anyOf" in kept:
+        kept["anyOf"] = [_grammar(option) for option in kept["anyOf"]]
+    if not kept.keys() & {"type", "enum", "anyOf"}:
+        kept["type"] = ["string", "number", "boolean", "array", "object"]
+    return kept
+
+
+def _unused(view: View, names: Iterable[str]) -> list[str]:
+    return [name for name in names if all(call.tool != name for call in view.calls)]
+
+
+def best_match(view: View, text: str, among: Iterable[str], floor: float = 0) -> ToolSchema | None:
+    scores = relevance.scores(text, view.tools)
+    name = max((n for n in among if scores[n] >= floor), key=scores.__getitem__, default=None)
+    return view.tools[name] if name else None
+
+
+def named_tool(view: View, thought: str) -> ToolSchema | None:
+    """A tool not yet called, whose name is at least half among the question's open words."""
+    text = need.topic(view, thought)
+    left = need.open_words(view) if view.calls else relevance.words(text)
+    has_numbers = bool(grounding.numbers(grounding.known_text(view)))
+
+    def fits(tool: ToolSchema) -> bool:
+        name = relevance.words(tool.name)
+        kinds = {tool.properties[required].get("type") for required in tool.required}
+        fillable = has_numbers or not kinds & {"integer", "number"}
+        return fillable and 2 * len(name & left) >= max(len(name), 1)
+
+    return best_match(view, text, (n for n in _unused(view, view.tools) if fits(view.tools[n])))
+
+
+def meant_tool(view: View, call: WrittenCall, thought: str) -> ToolSchema | None:
+    """For a name that no tool has: the best match, among tools with such arguments if any have."""
+    written = set(call.arguments.named)
+    alike = [
+        name for name, tool in view.tools.items() if written and written <= set(tool.properties)
+    ]
+    text = f"{need.topic(view)} {thought} {call.name}"
+    return best_match(view, text, alike, 0.1) or best_match(view, text, view.tools, 0.1)
+
+
+def better_tool(view: View, chosen: ToolSchema, thought: str, odds: need.Odds) -> ToolSchema | None:
+    """For a first call: a tool that the words point to, and that the model's choice ignores."""
+    starts = tuple(token.strip() for token, p in odds.items() if p >= _RUNNER_UP and token.strip())
+    runners_up = (name for name in view.tools if name.startswith(starts))
+    floor = relevance.scores(thought, view.tools)[chosen.name] + 1.5
+    unrelated = not relevance.scores(need.topic(view, thought), view.tools)[chosen.name]
+    return best_match(view, thought, runners_up, floor) or (
+        named_tool(view, thought) if unrelated else None
+    )
+
+
+def go_on(view: View, thought: str, answer: str) -> Redo | None:
+    """Say what is left, if the model stops with a value unused or with one worked out in its head."""
+    taken = " ".join(value for call in view.calls for value in grounding.values_of(call))
+    last = view.calls[-1].observation
+    spare = [n for n in grounding.numbers(view.question) if not grounding.has_number(n, taken)]
+    if spare and grounding.numbers(last) and len(last) < 20:
+        return Redo(f"{THOUGHT} {phrase('combine', result=last, value=as_text(spare[0]))}\nAction:")
+    if tool := named_tool(view, thought):
+        wanted = need.open_words(view) & relevance.words(tool.name)
+        word = next(w for w in relevance.spellings(view.question) if relevance.words(w) & wanted)
+        return Redo(f"{THOUGHT} {phrase('still_need')} the {word.lower()}")
+    known = grounding.known_text(view)
+    made_up = any(not grounding.has_number(number, known) for number in grounding.numbers(answer))
+    if made_up or spare or grounding.codes(view.question) - grounding.codes(taken):
+        return Redo(f"{THOUGHT} {phrase('still_need')}")
+    return None
+
+
+def supplier(view: View, parameters: Iterable[str], besides: str) -> Redo | None:
+    """Go first to a tool that gives what one of these parameters holds."""
+    for parameter in parameters:
+        others = [name for name in relevance.suppliers(parameter, view.tools) if name != besides]
+        if tool := best_match(view, need.topic(view), _unused(view, others)):
+            return calling(
+                phrase("need_first", what=f"the {parameter.replace('_', ' ')}"), tool, parameter
+            )
+    return None
+
+
+def after_failure(view: View) -> Redo | None:
+    """A tool that names a value as unknown was probably given the wrong kind of thing."""
+    if not (view.calls and (error := view.calls[-1].error)):
+        return None
+    last = view.calls[-1]
+    blamed = [name for name, value in last.args.items() if str(value).lower() in error.lower()]
+    return supplier(view, blamed, last.tool)
+
+
+def inner_sum(call: WrittenCall) -> Redo | None:
+    """An argument such as `3*7` is a step of its own."""
+    for value in (*call.arguments.positional, *call.arguments.named.values()):
+        if isinstance(value, str) and _ARITHMETIC.fullmatch(value):
+            return Redo(f"{THOUGHT} {phrase('need_first', what=value.strip('() '))}\nAction:")
+    return None
+
+
+def forgotten_option(view: View, request: Request, thought: str) -> Redo | None:
+    """Go on to an optional argument that the question speaks of and the call leaves out."""
+    tool = view.tools[request.tool]
+    taken = " ".join(grounding.values_of(request))
+    left = relevance.words(view.question) - relevance.words(f"{tool.name} {taken}")
+    left -= relevance.words(" ".join(request.args))
+    spare_numbers = set(grounding.numbers(view.question)) - set(grounding.numbers(taken))
+    for name, field in tool.properties.items():
+        if name in request.args or not request.args:
+            continue
+        options = relevance.words(" ".join(map(str, field.get("enum", ()))))
+        if field.get("type") in ("integer", "number"):
+            spoken_of = bool(spare_numbers)
+        else:
+            named = field.get("type") == "boolean" and relevance.words(name) & left
+            spoken_of = bool(named or options & left)
+        if spoken_of:
+            return Redo(
+                f"{THOUGHT} {thought}\nAction: {call_text(tool.name, request.args)[:-1]}, {name}"
+            )
+    return None

@@ -1,0 +1,86 @@
+"""The provider's own tool calls."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from surestep.core.prompt import Completion, Message, Prompt
+from surestep.core.reply import Request
+from surestep.core.text import as_text
+from surestep.reasoning import prompts
+from surestep.reasoning.protocols.base import (
+    Ask,
+    Dialogue,
+    Protocol,
+    assistant,
+    noting_truncation,
+    system,
+    user,
+)
+from surestep.reasoning.reading import answer_so_far, checked, read_reply
+from surestep.reasoning.steps import Calls, Decision, Retry, Step, View
+from surestep.reasoning.values import (
+    Arguments,
+    CutShortError,
+    UnreadableError,
+    WrittenCall,
+    read_value,
+)
+
+
+class Native(Protocol):
+    name = "native"
+
+    def render(self, view: View) -> Prompt:
+        rules = (
+            prompts.load("native")["system"] if view.tools else prompts.load("react")["no_tools"]
+        )
+        messages = [system(view.instructions, rules)]
+        for past in view.history:
+            steps = past.steps if view.tools else ()
+            messages += [user(past.question), *_messages(steps), assistant(past.answer)]
+        messages += [user(view.question), *_messages(view.steps)]
+        if view.closing:
+            messages.append(user(prompts.say("closing")))
+        return Prompt(messages=tuple(messages), tools=tuple(t.native for t in view.tools.values()))
+
+    def step(self, view: View) -> Dialogue:
+        completion = yield Ask(self.render(view), partial(answer_so_far, wait_for_label=False))
+        if completion.calls:
+            return _read_calls(completion, view)
+        # A server that fails to parse its model's call passes it on as text.
+        return noting_truncation(read_reply(completion.text, view.tools), completion)
+
+
+def _read_calls(completion: Completion, view: View) -> Decision:
+    said = "\n".join(f"{name}({as_text(args)})" for _, name, args in completion.calls)
+    try:
+        written = [WrittenCall(name, _arguments(args), id_) for id_, name, args in completion.calls]
+    except CutShortError:
+        return Retry(advice=prompts.say("cut_short"), said=said)
+    except UnreadableError as error:
+        return Retry(advice=prompts.say("unreadable", problem=error), said=said)
+    decision = checked(written, view.tools, completion.text.strip())
+    if isinstance(decision, Calls):
+        return decision.model_copy(update={"original": completion.original})
+    return Retry(advice=decision.advice, said=said)
+
+
+def _arguments(given: Any) -> Arguments:
+    if isinstance(given, str):
+        given = read_value(given) if given.strip() else {}
+    return Arguments(named=given) if isinstance(given, dict) else Arguments([given])
+
+
+def _messages(steps: Iterable[Step]) -> Iterator[Message]:
+    for step in steps:
+        if isinstance(step, Retry):
+            yield assistant(step.said or "…")
+            yield user(step.advice)
+            continue
+        requests = tuple(Request(tool=c.tool, args=c.args, id=c.id) for c in step.calls)
+        yield Message(
+            role="assistant", content=step.thought, calls=requests, original=step.original
+        )
+        for request, call in zip(requests, step.calls, strict=True):
+            yield Message(role="tool", content=call.observation, calls=(request,))
