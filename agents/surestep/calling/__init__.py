@@ -1,0 +1,1 @@
+"""Running tools: wrapping, threads and timeouts."""
