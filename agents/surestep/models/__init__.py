@@ -1,0 +1,1 @@
+"""From a model spec or a LlamaIndex LLM to something that completes prompts."""

@@ -1,0 +1,220 @@
+"""Completing a prompt on any LlamaIndex LLM."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import tenacity
+from llama_index.core.base.llms.types import ToolCallBlock
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse, TextBlock
+from llama_index.core.llms.function_calling import FunctionCallingLLM
+from llama_index.core.tools import FunctionTool, ToolMetadata
+
+from surestep.core.errors import SurestepError, UsageError, describe
+from surestep.core.loops import in_thread, run_on
+from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
+from surestep.core.secrets import remember_secret
+from surestep.core.text import valid_unicode
+from surestep.models import failures
+
+OnText = Callable[[str], None]
+
+_ATTEMPTS = 3
+
+
+@dataclass
+class Received:
+    """What has arrived of one reply."""
+
+    last: ChatResponse | None = None
+    deltas: list[str] = field(default_factory=list)
+    thinking: list[str] = field(default_factory=list)
+    finish_reason: str | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    odds: dict[str, float] = field(default_factory=dict)
+
+
+class Model:
+    """Subclasses add what one provider needs."""
+
+    provider = "llama_index"
+    key_variable = ""
+    """Where the provider's key comes from, for errors to name."""
+
+    def __init__(self, llm: LLM, *, streaming: bool = True) -> None:
+        self.llm = llm
+        self.streaming = streaming
+        self._facts: ModelFacts | None = None
+        remember_secret(key if isinstance(key := getattr(llm, "api_key", None), str) else None)
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.llm, "model", None) or type(self.llm).__name__)
+
+    @property
+    def address(self) -> str:
+        return "its server"
+
+    async def facts(self) -> ModelFacts:
+        if self._facts is None:
+            self._facts = await in_thread(self.find_facts)
+        return self._facts
+
+    def find_facts(self) -> ModelFacts:
+        try:
+            metadata = self.llm.metadata
+        except ValueError as error:
+            raise UsageError(
+                f"LlamaIndex does not know the model {self.name} ({describe(error)[:120]}).\n"
+                'Pass it as a spec, such as "openai:ID", which takes any id.'
+            ) from error
+        return ModelFacts(
+            name=self.name,
+            provider=self.provider,
+            context_window=metadata.context_window,
+            max_output=min(max(metadata.num_output, 256), metadata.context_window // 4),
+            native_calls=metadata.is_function_calling_model,
+        )
+
+    async def complete(self, prompt: Prompt, on_text: OnText) -> Completion:
+        """Send the prompt. `on_text` is given each piece of the reply, on another thread."""
+        facts = await self.facts()
+        if prompt.tools and not isinstance(self.llm, FunctionCallingLLM):
+            raise UsageError(
+                f'{self.name} has no native tool calls. Use protocol "react" or "auto".'
+            )
+        # An LLM keeps connections that belong to one event loop, so all requests share one loop.
+        return await run_on("models", self._complete(prompt, facts, on_text))
+
+    async def _complete(self, prompt: Prompt, facts: ModelFacts, on_text: OnText) -> Completion:
+        received = Received()
+
+        def worth_retrying(error: BaseException) -> bool:
+            return not any(received.deltas) and (self.adapt(error) or self.is_passing(error))
+
+        try:
+            async for attempt in tenacity.AsyncRetrying(
+                retry=tenacity.retry_if_exception(worth_retrying),
+                stop=tenacity.stop_after_attempt(_ATTEMPTS),
+                wait=failures.pause,
+                reraise=True,
+            ):
+                with attempt:
+                    received = Received()
+                    await self._receive(prompt, facts, received, on_text)
+        except SurestepError:
+            raise
+        except Exception as error:
+            raise self.explain(error, midway=received.last is not None) from None
+        return self._completion(received)
+
+    async def _receive(
+        self, prompt: Prompt, facts: ModelFacts, received: Received, on_text: OnText
+    ) -> None:
+        async for response in self._responses(*self.prepare(prompt, facts), prompt):
+            delta = (response.delta if self.streaming else response.message.content) or ""
+            self.observe(response, received, prompt)
+            received.last = response
+            received.deltas.append(valid_unicode(delta))
+            received.thinking.append(response.additional_kwargs.get("thinking_delta") or "")
+            if delta:
+                on_text(received.deltas[-1])
+        if self.streaming and self.was_cut(received):
+            raise EOFError
+
+    async def _responses(
+        self, llm: Any, options: dict[str, Any], prompt: Prompt
+    ) -> AsyncIterator[ChatResponse]:
+        messages = [to_llama_index(message) for message in prompt.messages]
+        if prompt.tools:
+            options = (
+                llm._prepare_chat_with_tools(
+                    [_described(tool) for tool in prompt.tools],
+                    chat_history=messages,
+                    allow_parallel_tool_calls=True,
+                )
+                | options
+            )
+            messages = options.pop("messages")
+        if self.streaming:
+            try:
+                async for response in await llm.astream_chat(messages, **options):
+                    yield response
+            except NotImplementedError:
+                self.streaming = False
+        if not self.streaming:
+            yield await llm.achat(messages, **options)
+
+    def _completion(self, received: Received) -> Completion:
+        last = received.last
+        return Completion(
+            text="".join(received.deltas) or (last and last.message.content) or "",
+            thinking="".join(received.thinking),
+            calls=self._calls(last) if last else (),
+            truncated=received.finish_reason in ("length", "max_tokens"),
+            prompt_tokens=received.prompt_tokens,
+            completion_tokens=received.completion_tokens,
+            odds=received.odds,
+            original=last.message if last else None,
+        )
+
+    def _calls(self, response: ChatResponse) -> tuple[tuple[str, str, Any], ...]:
+        # The blocks come first, as `get_tool_calls_from_response` completes JSON that was cut off.
+        blocks = [block for block in response.message.blocks if isinstance(block, ToolCallBlock)]
+        if blocks or not isinstance(self.llm, FunctionCallingLLM):
+            return tuple((b.tool_call_id or "", b.tool_name, b.tool_kwargs) for b in blocks)
+        chosen = self.llm.get_tool_calls_from_response(response, error_on_no_tool_call=False)
+        return tuple((call.tool_id, call.tool_name, call.tool_kwargs) for call in chosen)
+
+    def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
+        """The LLM to call, and keyword arguments that carry the prompt's limits."""
+        return self.llm, {}
+
+    def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
+        """Pick the token counts and the finish reason out of one piece of the reply."""
+        counts = response.additional_kwargs
+        received.prompt_tokens = counts.get("prompt_tokens") or received.prompt_tokens
+        received.completion_tokens = counts.get("completion_tokens") or received.completion_tokens
+
+    def was_cut(self, received: Received) -> bool:
+        """Whether a stream that ended quietly lacks the provider's closing mark."""
+        return False
+
+    def adapt(self, error: BaseException) -> bool:
+        """Change later requests if this error says how, and tell whether it did."""
+        return False
+
+    def is_passing(self, error: BaseException) -> bool:
+        """Whether to try again. An LLM that we know nothing of has its own retries."""
+        return False
+
+    def explain(self, error: Exception, *, midway: bool) -> SurestepError:
+        return failures.explain(error, self.name, self.address, self.key_variable, midway=midway)
+
+
+def to_llama_index(message: Message) -> ChatMessage:
+    if isinstance(message.original, ChatMessage):
+        return message.original
+    if message.role == "tool":
+        ids = {"tool_call_id": message.calls[0].id}
+        return ChatMessage(role="tool", content=message.content, additional_kwargs=ids)
+    blocks: list[Any] = [TextBlock(text=message.content)] if message.content else []
+    for call in message.calls:
+        blocks.append(
+            ToolCallBlock(tool_call_id=call.id, tool_name=call.tool, tool_kwargs=call.args)
+        )
+    return ChatMessage(role=message.role, blocks=blocks)
+
+
+@dataclass
+class _Described(ToolMetadata):
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    def get_parameters_dict(self) -> dict[str, Any]:
+        return dict(self.parameters)
+
+
+def _described(tool: dict[str, Any]) -> FunctionTool:
+    """A tool that only describes itself, since LlamaIndex builds requests from tool objects."""
+    return FunctionTool(lambda: None, _Described(**tool))

@@ -1,0 +1,132 @@
+"""OpenAI's models, and any server that speaks its API."""
+
+import os
+import re
+from typing import Any
+
+from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
+from llama_index.llms.openai import OpenAI
+from pydantic import Field
+
+from surestep.core.errors import ModelError, UsageError
+from surestep.core.prompt import ModelFacts, Prompt
+from surestep.models import failures
+from surestep.models.base import Model, Received
+from surestep.models.providers import PROVIDERS, key_from
+
+_FACTS = PROVIDERS["openai"]
+_HOME = "https://api.openai.com/v1"
+_OPTIONAL = ("stop", "temperature", "max_tokens", "max_completion_tokens", "stream_options")
+
+
+def _is(kind: str, model: str) -> bool:
+    return bool(re.match(_FACTS[kind], model))
+
+
+def _takes_sampling(model: str) -> bool:
+    return _is("takes_sampling", model) or not _is("own", model)
+
+
+class AnyOpenAI(OpenAI):
+    """LlamaIndex's `OpenAI` for any id, including those that it has not heard of."""
+
+    context_window: int
+    refused: set[str] = Field(default_factory=set)
+    """Request fields that this model does not take."""
+
+    @property
+    def metadata(self) -> LLMMetadata:
+        return LLMMetadata(
+            context_window=self.context_window,
+            num_output=self.max_tokens or -1,
+            is_chat_model=True,
+            is_function_calling_model=_is("own", self.model) and _is("native_calls", self.model),
+            model_name=self.model,
+        )
+
+    def _get_model_kwargs(self, **kwargs: Any) -> dict[str, Any]:
+        fields = super()._get_model_kwargs(**kwargs)
+        return {name: value for name, value in fields.items() if name not in self.refused}
+
+
+def openai_llm(model: str, context_window: int | None = None) -> OpenAI:
+    url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or _HOME
+    key = key_from("OPENAI_API_KEY")
+    if not key and url.rstrip("/") == _HOME:
+        raise UsageError(
+            f"openai:{model} needs a key, and OPENAI_API_KEY is not set.\n"
+            "Set it, or set OPENAI_BASE_URL to reach a compatible server that needs none."
+        )
+    if not url.startswith(("http://", "https://")):
+        raise UsageError(f"OPENAI_BASE_URL is {url}. Write it as http://HOST:PORT/v1.")
+    limits = PROVIDERS["openai" if _is("own", model) else "compatible"]
+    try:
+        return AnyOpenAI(
+            model=model,
+            api_key=key or "none",
+            api_base=url,
+            temperature=0,
+            timeout=600,
+            context_window=context_window or limits["context_window"],
+            refused=set() if _takes_sampling(model) else {"temperature"},
+        )
+    except ValueError as error:
+        raise UsageError(
+            f"openai:{model} has no Chat Completions API. Use another model."
+        ) from error
+
+
+class OpenAIModel(Model):
+    provider = "openai"
+    key_variable = "OPENAI_API_KEY"
+    llm: OpenAI
+
+    def __init__(self, llm: OpenAI, *, streaming: bool = True) -> None:
+        # LlamaIndex's retries wrap the SDK's, and both retry a spent quota. Ours replace them.
+        super().__init__(llm.model_copy(update={"max_retries": 0}), streaming=streaming)
+        self._refused: set[str] = getattr(self.llm, "refused", set())
+        if not _takes_sampling(self.name):
+            self._refused.add("stop")
+
+    @property
+    def address(self) -> str:
+        return self.llm.api_base or _HOME
+
+    def find_facts(self) -> ModelFacts:
+        facts = super().find_facts()
+        limit = PROVIDERS["compatible" if _takes_sampling(self.name) else "openai"]["max_output"]
+        limit = 4096 if _is("takes_sampling", self.name) else limit
+        output = min(self.llm.max_tokens or limit, facts.context_window // 4)
+        return facts.model_copy(update={"max_output": output})
+
+    def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
+        options: dict[str, Any] = {"stop": list(prompt.stop[:4])} if prompt.stop else {}
+        if self.llm.max_tokens is None:
+            new_name = _is("own", self.name) or "max_tokens" in self._refused
+            # A reasoning model would spend a step's short cap before it wrote anything.
+            cap = prompt.max_tokens if _takes_sampling(self.name) else None
+            options["max_completion_tokens" if new_name else "max_tokens"] = cap or facts.max_output
+        if self.streaming:
+            options["stream_options"] = {"include_usage": True}
+        return self.llm, {k: v for k, v in options.items() if k not in self._refused}
+
+    def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
+        super().observe(response, received, prompt)
+        for choice in getattr(response.raw, "choices", None) or ():
+            received.finish_reason = choice.finish_reason or received.finish_reason
+            part = getattr(choice, "delta", None) or getattr(choice, "message", None)
+            if getattr(part, "refusal", None) or choice.finish_reason == "content_filter":
+                raise ModelError(f"{self.name} refused to answer. Reword it, or use another model.")
+
+    def was_cut(self, received: Received) -> bool:
+        return received.finish_reason is None and not received.prompt_tokens
+
+    def adapt(self, error: BaseException) -> bool:
+        field = getattr(error, "param", None)
+        if failures.status_of(error) != 400 or field not in _OPTIONAL or field in self._refused:
+            return False
+        self._refused.add(field)
+        return True
+
+    def is_passing(self, error: BaseException) -> bool:
+        return failures.is_passing(error)
