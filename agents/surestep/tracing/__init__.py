@@ -1,0 +1,1 @@
+"""OpenInference spans and their export."""

@@ -1,0 +1,104 @@
+"""A turn's events as one AGENT span, with a span under it for each model call and tool call."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
+
+from surestep.core import events
+from surestep.core.errors import SurestepError, describe
+from surestep.core.events import Event
+from surestep.tracing import attributes
+
+_TURN = "turn"
+_MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Destination:
+    tracer: Tracer
+    page: str
+    """Where Phoenix shows its pages."""
+
+
+destination: Destination | None = None
+"""Set while tracing is on."""
+
+
+class TurnTrace:
+    """Give it each event inside a `with` block. It does nothing while tracing is off."""
+
+    def __init__(self) -> None:
+        self.url: str | None = None
+        self._destination = destination
+        self._open: dict[str, Span] = {}
+        self._session = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.abandon(error)
+
+    def add(self, event: Event) -> None:
+        if self._destination is None:
+            return
+        match event:
+            case events.TurnStarted():
+                self._session = event.conversation
+                self._start(_TURN, event.agent, attributes.turn_started(event), event.at)
+            case events.ModelCalled():
+                self._start(_MODEL, event.model, attributes.model_called(event), event.at)
+            case events.ModelReplied(completion=completion):
+                self._end(_MODEL, attributes.model_replied(completion), event.at)
+            case events.ToolStarted(request=request):
+                self._start(request.id, request.tool, attributes.tool_started(request), event.at)
+            case events.ToolFinished(call=call):
+                self._end(call.id, attributes.tool_finished(call), event.at, call.error)
+            case events.Corrected(advice=text) | events.Notice(text=text):
+                details = attributes.capped({"message": text})
+                self._open[_TURN].add_event(event.type, details, _nanoseconds(event.at))
+            case events.TurnFinished(reply=reply):
+                self._end(_TURN, attributes.turn_finished(reply), event.at)
+
+    def abandon(self, error: BaseException | None) -> None:
+        """End whatever is still open, as failed."""
+        cause = "cancelled"
+        if isinstance(error, Exception):
+            cause = str(error) if isinstance(error, SurestepError) else describe(error)
+        for key in reversed(list(self._open)):
+            self._end(key, {}, None, cause)
+
+    def _start(self, key: str, name: str, details: attributes.Attributes, at: float) -> None:
+        if self._destination is None:
+            return
+        parent = self._open.get(_TURN)
+        span = self._open[key] = self._destination.tracer.start_span(
+            name,
+            context=set_span_in_context(parent) if parent else None,
+            attributes=attributes.capped(details | {"session.id": self._session}),
+            start_time=_nanoseconds(at),
+        )
+        trace_id = span.get_span_context().trace_id
+        self.url = f"{self._destination.page}/redirects/traces/{trace_id:032x}"
+
+    def _end(
+        self, key: str, details: attributes.Attributes, at: float | None, error: str | None = None
+    ) -> None:
+        if span := self._open.pop(key, None):
+            span.set_attributes(attributes.capped(details))
+            span.set_status(StatusCode.ERROR if error else StatusCode.OK, error)
+            span.end(_nanoseconds(at) if at else None)
+
+
+def trace_finished_turn(log: Iterable[Event], error: BaseException | None = None) -> None:
+    """Trace a turn from the record of its events, with their own times."""
+    trace = TurnTrace()
+    for event in log:
+        trace.add(event)
+    trace.abandon(error)
+
+
+def _nanoseconds(seconds: float) -> int:
+    return int(seconds * 1e9)
