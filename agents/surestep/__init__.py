@@ -1,0 +1,57 @@
+"""LlamaIndex ReAct agents that get the right answer on small local models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from surestep.agent import ReActAgent, build_agent
+    from surestep.calling.options import tool
+    from surestep.conversation import Conversation
+    from surestep.core import events
+    from surestep.core.errors import ModelError, ServiceError, SurestepError, UsageError
+    from surestep.core.reply import Call, Reply
+    from surestep.models.ollama import get_local_ollama
+    from surestep.models.scripted import ScriptedLLM
+    from surestep.tracing.setup import trace
+
+__all__ = [
+    "Call",
+    "Conversation",
+    "ModelError",
+    "ReActAgent",
+    "Reply",
+    "ScriptedLLM",
+    "ServiceError",
+    "SurestepError",
+    "UsageError",
+    "build_agent",
+    "events",
+    "get_local_ollama",
+    "tool",
+    "trace",
+]
+
+# Each name is loaded on first use, so that `surestep --help` does not import LlamaIndex.
+_MODULES = {
+    "agent": ("ReActAgent", "build_agent"),
+    "calling.options": ("tool",),
+    "conversation": ("Conversation",),
+    "core.errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
+    "core.reply": ("Call", "Reply"),
+    "models.ollama": ("get_local_ollama",),
+    "models.scripted": ("ScriptedLLM",),
+    "tracing.setup": ("trace",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "events":
+        return import_module("surestep.core.events")
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"surestep.{module}"), name)
+    raise AttributeError(f"module 'surestep' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,163 @@
+"""The agent: a LlamaIndex `ReActAgent` that can also chat."""
+
+import inspect
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from typing import Any, Self
+
+from llama_index.core.agent import workflow
+from llama_index.core.agent.workflow import AgentOutput, ToolCallResult
+from llama_index.core.llms import LLM, ChatMessage
+from llama_index.core.memory import BaseMemory
+from llama_index.core.tools import AsyncBaseTool
+from pydantic import Field, PrivateAttr, ValidationError
+
+from surestep import workflow_steps
+from surestep.calling.tools import check_tools
+from surestep.conversation import Conversation
+from surestep.core.chat import Chat
+from surestep.core.errors import UsageError
+from surestep.core.events import Event
+from surestep.core.prompt import ModelFacts
+from surestep.core.text import suggest
+from surestep.models.base import Model
+from surestep.models.specs import model_for, resolve_llm
+from surestep.reasoning.protocols import check_protocol, choose_protocol
+from surestep.reasoning.protocols.base import Protocol
+from surestep.reasoning.schema import ToolSchema
+from surestep.turn import Turn, TurnState
+
+_INHERITED_OPTIONS = (
+    *("name", "description", "tool_retriever", "can_handoff_to", "streaming"),
+    *("initial_state", "state_prompt", "output_cls", "structured_output_fn"),
+)
+# What LlamaIndex calls our options, now and in the API that it has removed.
+_OTHER_NAMES = {
+    "system_prompt": "instructions",
+    "context": "instructions",
+    "max_iterations": "max_steps",
+}
+
+
+class ReActAgent(workflow.ReActAgent, Chat):
+    """Adds `chat` to LlamaIndex's agent. Its `run` and `AgentWorkflow` take the same steps."""
+
+    protocol: str | Protocol = "auto"
+    max_steps: int = Field(default=10, ge=1)
+    tool_timeout: float | None = Field(default=60, gt=0)
+    verbose: bool = False
+
+    _model: tuple[LLM, Model] | None = PrivateAttr(default=None)
+    _conversation: Conversation = PrivateAttr()
+
+    def __init__(
+        self,
+        tools: Iterable[Any] | None = None,
+        llm: str | LLM | None = None,
+        *,
+        instructions: str | None = None,
+        protocol: str | Protocol = "auto",
+        max_steps: int = 10,
+        tool_timeout: float | None = 60,
+        context_window: int | None = None,
+        chat_history: Iterable[Any] = (),
+        verbose: bool = False,
+        **options: Any,
+    ) -> None:
+        renamed = {new: options.pop(old) for old, new in _OTHER_NAMES.items() if old in options}
+        if unknown := sorted(set(options) - set(_INHERITED_OPTIONS)):
+            known = [
+                *list(inspect.signature(ReActAgent.__init__).parameters)[1:-1],
+                *_INHERITED_OPTIONS,
+            ]
+            raise UsageError(f'an agent has no option "{unknown[0]}". {suggest(unknown[0], known)}')
+        check_protocol(protocol)
+        # The tools are checked first, since the model can take minutes to fetch.
+        checked = check_tools(() if tools is None else tools, tool_timeout)
+        try:
+            super().__init__(
+                tools=list(checked.values()),
+                llm=resolve_llm(llm, context_window),
+                system_prompt=instructions or renamed.get("instructions"),
+                protocol=protocol,
+                max_steps=renamed.get("max_steps", max_steps),
+                tool_timeout=tool_timeout,
+                **{name: value for name, value in options.items() if value is not None},
+            )
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UsageError(f"{problem['loc'][0]} is wrong: {problem['msg']}.") from error
+        self.verbose = verbose  # LlamaIndex's own flag of this name prints workflow internals.
+        self._conversation = Conversation(self, chat_history)
+
+    @classmethod
+    def from_tools(
+        cls, tools: Iterable[Any] | None = None, llm: str | LLM | None = None, **options: Any
+    ) -> Self:
+        return cls(tools, llm, **options)
+
+    def conversation(self, history: Iterable[Any] = ()) -> Conversation:
+        """A conversation with a memory of its own."""
+        return Conversation(self, history)
+
+    def astream(self, message: str) -> AsyncGenerator[Event, None]:
+        return self._conversation.astream(message)
+
+    def reset(self) -> None:
+        self._conversation.reset()
+
+    @property
+    def model(self) -> Model:
+        if self._model is None or self._model[0] is not self.llm:
+            self._model = (self.llm, model_for(self.llm, streaming=self.streaming))
+        return self._model[1]
+
+    @property
+    def tool_schemas(self) -> list[ToolSchema]:
+        return [tool.schema for tool in check_tools(self.tools or (), self.tool_timeout).values()]
+
+    def protocol_for(self, facts: ModelFacts) -> Protocol:
+        return choose_protocol(self.protocol, facts)
+
+    async def open_turn(self, state: TurnState, tools: Sequence[AsyncBaseTool]) -> Turn:
+        facts = await self.model.facts()
+        return Turn(
+            state=state,
+            model=self.model,
+            facts=facts,
+            protocol=self.protocol_for(facts),
+            tools=check_tools(tools, self.tool_timeout),
+            instructions=self.system_prompt or "",
+            max_steps=self.max_steps,
+        )
+
+    async def take_step(
+        self,
+        ctx: Any,
+        llm_input: list[ChatMessage],
+        tools: Sequence[AsyncBaseTool],
+        memory: BaseMemory,
+    ) -> AgentOutput:
+        return await workflow_steps.take_step(self, ctx, llm_input, tools)
+
+    async def handle_tool_call_results(
+        self, ctx: Any, results: list[ToolCallResult], memory: BaseMemory
+    ) -> None:
+        await workflow_steps.take_results(self, ctx, results)
+
+    async def finalize(self, ctx: Any, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
+        return await workflow_steps.finalize(self, ctx, output, memory)
+
+
+def build_agent(
+    tools: Iterable[Any] | None = None, llm: str | LLM | None = None, **options: Any
+) -> ReActAgent:
+    """An agent that can use `tools`.
+
+    Args:
+        tools: Functions, sync or async, LlamaIndex tools or tool specs.
+        llm: A model spec such as "qwen3.5:4b" or "openai:ID", or any LlamaIndex LLM. By default a
+            local model, which is set up if there is none.
+        options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `tool_timeout`,
+            `context_window` and `verbose`. An unknown option is an error.
+    """
+    return ReActAgent(tools, llm, **options)

@@ -1,0 +1,116 @@
+"""A conversation with an agent. History lives here, and not in the agent."""
+
+import copy
+import uuid
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any
+
+from llama_index.core.llms import ChatMessage
+from llama_index.core.workflow import Context
+
+from surestep.core import events
+from surestep.core.chat import Chat, checked_question
+from surestep.core.console import print_step
+from surestep.core.errors import SurestepError, UsageError
+from surestep.core.events import Event
+from surestep.reasoning.steps import Acted, Exchange
+from surestep.tracing.spans import TurnTrace
+from surestep.turn import TurnState
+
+if TYPE_CHECKING:
+    from surestep.agent import ReActAgent
+
+
+class Conversation(Chat):
+    def __init__(self, agent: "ReActAgent", history: Iterable[Any] = ()) -> None:
+        self.agent = agent
+        self.id = uuid.uuid4().hex
+        self.history = read_history(history)
+        self._context: Context | None = None
+
+    def reset(self) -> None:
+        self.id, self.history, self._context = uuid.uuid4().hex, [], None
+
+    async def astream(self, message: str) -> AsyncGenerator[Event, None]:
+        state = TurnState(question=checked_question(message), history=tuple(self.history))
+        history = self.history  # A turn that outlives `reset` must not write to the new history.
+        with TurnTrace() as trace:
+            try:
+                async with aclosing(self._events(state, trace)) as happening:
+                    async for event in happening:
+                        trace.add(event)
+                        if self.agent.verbose:
+                            print_step(event)
+                        if isinstance(event, events.TurnFinished):
+                            history.append(remembered(state, event.reply.text))
+                        yield event
+            except SurestepError as error:
+                error.calls = tuple(state.calls)
+                raise
+
+    async def _events(self, state: TurnState, trace: TurnTrace) -> AsyncGenerator[Event, None]:
+        yield events.TurnStarted(
+            question=state.question, agent=self.agent.name, conversation=self.id
+        )
+        turn = await self.agent.open_turn(state, await self.agent.get_tools(state.question))
+        if any(tool.requires_context for tool in turn.tools.values()):
+            turn.context = await self._tool_context()
+        async with aclosing(turn.run()) as happening:
+            async for event in happening:
+                yield event
+        if state.reply:
+            yield events.TurnFinished(reply=state.reply.model_copy(update={"trace_url": trace.url}))
+
+    async def _tool_context(self) -> Context:
+        if self._context is None:
+            self._context = Context(self.agent)
+            await self._context.store.set("state", copy.deepcopy(self.agent.initial_state))
+        return self._context
+
+
+def remembered(state: TurnState, answer: str) -> Exchange:
+    """A turn as later turns see it. Raw results are left behind, as they can be huge."""
+    steps = [
+        Acted(
+            calls=tuple(call.model_copy(update={"result": None}) for call in step.ran),
+            thought=step.thought,
+        )
+        for step in state.acted
+        if step.ran
+    ]
+    return Exchange(question=state.question, answer=answer, steps=tuple(steps))
+
+
+def read_history(items: Iterable[Any]) -> list[Exchange]:
+    """Pair questions with their answers. A question that got no answer is left out."""
+    history: list[Exchange] = []
+    question: str | None = None
+    for item in items:
+        if isinstance(item, Exchange):
+            history.append(item)
+            continue
+        role, content = _role_and_content(item)
+        if role == "user":
+            question = content
+        elif role == "assistant" and content and question is not None:
+            history.append(Exchange(question=question, answer=content))
+            question = None
+        elif role == "assistant" and content and history:
+            last = history.pop()
+            history.append(last.model_copy(update={"answer": f"{last.answer}\n{content}"}))
+    return history
+
+
+def _role_and_content(item: Any) -> tuple[str, str]:
+    match item:
+        case ChatMessage():
+            return item.role.value, item.content or ""
+        case {"role": str(role), "content": str(content)}:
+            return role, content
+        case ("user" | "assistant" | "system" as role, str(content)):
+            return role, content
+    raise UsageError(
+        f"{item!r:.60} is not a message.\n"
+        'Give history as ChatMessages, {"role": ..., "content": ...} dicts or (role, content) pairs.'
+    )
