@@ -1,0 +1,1 @@
+"""The command line. Commands import the heavy parts only when they run."""

@@ -1,0 +1,44 @@
+"""Answer one question. Only the answer goes to stdout."""
+
+import argparse
+import sys
+
+from surestep.cli import options
+
+_LONGEST_INPUT = 8 * 2**20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "question", nargs="*", help="read from stdin if left out, and in place of -"
+    )
+    options.add_agent_flags(parser)
+    parser.add_argument("--json", action="store_true", help="print the whole reply as JSON")
+    parser.add_argument("-q", "--quiet", action="store_true", help="do not show the steps")
+
+
+def read_question(words: list[str]) -> str:
+    from surestep.core.chat import checked_question
+    from surestep.core.errors import UsageError
+    from surestep.core.files import decode
+
+    if not words and sys.stdin.isatty():
+        raise UsageError("there is no question. Give it as an argument, or pipe it in.")
+    if words and "-" not in words:
+        return checked_question(" ".join(words))
+    data = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
+    if len(data) > _LONGEST_INPUT:
+        raise UsageError("the question is over 8 MB, more than any model's context. Shorten it.")
+    piped = decode(data, "the input").strip()
+    return checked_question("\n\n".join(piped if word == "-" else word for word in words or "-"))
+
+
+def run(args: argparse.Namespace) -> None:
+    from surestep.cli import drawing
+
+    question = read_question(args.question)
+    reply = drawing.follow(options.agent_from(args).stream(question), quiet=args.quiet or args.json)
+    if args.json:
+        drawing.show_json(reply.model_dump(mode="json"))
+    else:
+        drawing.show_reply(reply, quiet=args.quiet)

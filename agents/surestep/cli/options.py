@@ -1,0 +1,69 @@
+"""The flags that commands share, and the agent that they describe."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from surestep.agent import ReActAgent
+
+PROTOCOL_NAMES = ("auto", "react", "guided", "native")
+MODEL_HELP = (
+    "NAME or ollama:NAME, hf:REPO, or openai:ID (default: SURESTEP_MODEL, or a local model)"
+)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_tools_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-t",
+        "--tools",
+        action="append",
+        default=[],
+        help="a set such as demo, a .py file, or module:name; may be repeated",
+    )
+
+
+def add_turn_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--instructions", metavar="TEXT", help="standing orders for the agent")
+    parser.add_argument(
+        "--max-steps", type=positive, default=10, metavar="N", help="steps in a turn (default: 10)"
+    )
+    parser.add_argument(
+        "--tool-timeout", type=positive, default=60, metavar="SECONDS", help="(default: 60)"
+    )
+    parser.add_argument(
+        "--context-window", type=positive, metavar="TOKENS", help="(default: 8192 on Ollama)"
+    )
+    parser.add_argument("--trace", action="store_true", help="record every step in Phoenix")
+
+
+def add_agent_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", "--model", metavar="SPEC", help=MODEL_HELP)
+    add_tools_flag(parser)
+    parser.add_argument(
+        "--protocol",
+        type=str.lower,
+        choices=PROTOCOL_NAMES,
+        default="auto",
+        help="how the model writes its steps (default: auto)",
+    )
+    add_turn_flags(parser)
+
+
+def agent_from(args: argparse.Namespace, **overrides: Any) -> "ReActAgent":
+    from surestep.agent import build_agent
+    from surestep.calling.loading import load_tools
+
+    settings = vars(args) | overrides
+    tools = load_tools(args.tools)
+    if args.trace:
+        from surestep.tracing.setup import trace
+
+        trace()
+    names = ("protocol", "instructions", "max_steps", "tool_timeout", "context_window")
+    return build_agent(tools, settings["model"], **{name: settings[name] for name in names})

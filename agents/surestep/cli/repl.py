@@ -1,0 +1,144 @@
+"""The chat loop and its slash commands."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable
+
+from surestep.agent import ReActAgent
+from surestep.cli import drawing
+from surestep.cli.line_input import read_lines
+from surestep.core import events
+from surestep.core.console import note
+from surestep.core.errors import SurestepError, UsageError
+from surestep.core.loops import run_blocking
+from surestep.core.prompt import Prompt
+from surestep.core.text import suggest, to_json
+from surestep.models.specs import resolve_llm
+from surestep.tracing.setup import stop_tracing, trace
+
+# A question may well start with a path, so a command is one word with no second slash.
+_COMMAND = re.compile(r"[/／](\w+)(?:\s+(.*))?", re.DOTALL)
+
+
+class Repl:
+    def __init__(self, agent: ReActAgent, context_window: int | None = None) -> None:
+        self.agent = agent
+        self._context_window = context_window
+        self._prompts: list[Prompt] = []
+        self._trace_url: str | None = None
+        self._leaving = False
+        self._commands: dict[str, Callable[[str], None]] = {
+            "/help": self._help,
+            "/tools": self._tools,
+            "/model": self._model,
+            "/prompt": self._prompt,
+            "/trace": self._trace,
+            "/reset": self._reset,
+            "/quit": self._quit,
+        }
+
+    def run(self) -> int:
+        self.introduce()
+        return self.loop()
+
+    def introduce(self) -> None:
+        names = [tool.name for tool in self.agent.tool_schemas]
+        tools = ", ".join(names) if len(names) <= 8 else f"{len(names)} tools"
+        note(f"surestep · {self._model_line()} · {tools or 'no tools (try --tools demo)'}", "bold")
+
+    def loop(self) -> int:
+        """Chat until the input ends. In a pipe, the exit code tells whether every line worked."""
+        interactive, failed = sys.stdin.isatty(), False
+        if interactive:
+            note("/help lists the commands. Ctrl-C stops a turn.")
+        for line in read_lines(self._commands):
+            try:
+                self._handle(line.strip())
+            except SurestepError as error:
+                drawing.show_error(error)
+                failed = True
+            except KeyboardInterrupt:
+                if not interactive:
+                    raise
+                note("\nStopped. That turn is forgotten.", "yellow")
+            if self._leaving:
+                break
+        return int(failed and not interactive)
+
+    def _handle(self, line: str) -> None:
+        if command := _COMMAND.fullmatch(line):
+            name = f"/{command[1].lower()}".replace("/exit", "/quit")
+            if name not in self._commands:
+                raise UsageError(f"there is no command {name}. {suggest(name, self._commands)}")
+            self._commands[name](command[2] or "")
+        elif line:
+            self.ask(line)
+
+    def ask(self, question: str) -> None:
+        reply = drawing.follow(self.agent.stream(question), watch=self._watch)
+        self._trace_url = reply.trace_url
+        drawing.show_reply(reply)
+
+    def _watch(self, event: events.Event) -> None:
+        if isinstance(event, events.TurnStarted):
+            self._prompts = []
+        elif isinstance(event, events.ModelCalled):
+            self._prompts.append(event.prompt)
+
+    def _model_line(self) -> str:
+        facts = run_blocking(self.agent.model.facts())
+        return f"{facts.name} ({self.agent.protocol_for(facts).name})"
+
+    def _help(self, _: str) -> None:
+        """List the commands."""
+        for name, command in self._commands.items():
+            drawing.say(f"{name:9}{inspect.getdoc(command)}")
+        drawing.say("Alt-Enter starts a new line. Ctrl-C stops a turn. Ctrl-D leaves.")
+
+    def _tools(self, _: str) -> None:
+        """List the tools as the model sees them."""
+        lines = [tool.line for tool in self.agent.tool_schemas]
+        drawing.say("\n".join(lines) or "There are no tools. Start with --tools to add some.")
+
+    def _model(self, spec: str) -> None:
+        """Show the model. /model SPEC switches to another and keeps the conversation."""
+        if spec:
+            self.agent.llm = resolve_llm(spec, self._context_window)
+        drawing.say(self._model_line())
+
+    def _prompt(self, which: str) -> None:
+        """Show exactly what the model was last sent. /prompt N shows the last turn's call N."""
+        count = len(self._prompts)
+        if not count:
+            raise UsageError("nothing has been sent yet. Ask a question first.")
+        if which and not (which.isdecimal() and 1 <= int(which) <= count):
+            raise UsageError(f"the last turn has no such call. Give a number from 1 to {count}.")
+        number = int(which or count)
+        prompt = self._prompts[number - 1]
+        note(f"Model call {number} of {count}")
+        for message in prompt.messages:
+            note(f"── {message.role} ──", "cyan")
+            calls = map(str, message.calls if message.role == "assistant" else ())
+            drawing.say("\n".join(filter(None, [message.content, *calls])))
+        for name, value in prompt.model_dump(exclude={"messages"}, exclude_defaults=True).items():
+            note(f"── {name} ──", "cyan")
+            drawing.say(to_json(value))
+
+    def _trace(self, switch: str) -> None:
+        """Turn tracing on, or link to the last turn in Phoenix. /trace off turns it off."""
+        if switch.lower() == "off":
+            stop_tracing()
+            drawing.say("Tracing is off.")
+        else:
+            page = trace()
+            drawing.say(self._trace_url or f"Tracing is on. The next turns will show at {page}")
+
+    def _reset(self, _: str) -> None:
+        """Forget the conversation."""
+        self.agent.reset()
+        drawing.say("The conversation is forgotten.")
+
+    def _quit(self, _: str) -> None:
+        """Leave."""
+        self._leaving = True

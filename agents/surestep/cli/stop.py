@@ -1,0 +1,15 @@
+"""Stop the Ollama and Phoenix servers that surestep started."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(args: argparse.Namespace) -> None:
+    from surestep.core.console import note
+    from surestep.local.daemons import stop_all
+
+    stopped = " and ".join(name.title() for name in stop_all())
+    note(f"Stopped {stopped}." if stopped else "Nothing that surestep started is running.", "")
