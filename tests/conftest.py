@@ -1,0 +1,101 @@
+import io
+import os
+import re
+import socket
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from fakes import Collector, FakeOllama, FakeOpenAI, Files
+from surestep.cli.main import main
+from surestep.local import daemons, ollama_install, ollama_server
+from surestep.tracing import setup
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("quick")
+
+OURS = re.compile(
+    r"(SURESTEP|OLLAMA|OPENAI|ANTHROPIC|GOOGLE|GEMINI|PHOENIX|OTEL|HF|XDG|LANG(SMITH|CHAIN))_"
+    r"|.*_PROXY$|FORCE_COLOR",
+    re.IGNORECASE,
+)
+
+
+@pytest.fixture
+def dead_url():
+    """An address that this test holds, and where nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch, dead_url):
+    """A home folder for each test, and no way to reach a server that it did not start."""
+    for name in filter(OURS.match, list(os.environ)):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SURESTEP_HOME", str(tmp_path / "home"))
+    for name in ("OLLAMA_HOST", "HF_ENDPOINT", "PHOENIX_COLLECTOR_ENDPOINT"):
+        monkeypatch.setenv(name, dead_url)
+    monkeypatch.setattr(ollama_server, "USUAL_URL", dead_url)
+    monkeypatch.setattr(ollama_install, "RELEASE", dead_url)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.chdir(tmp_path)
+    yield
+    setup.stop_tracing()
+    os.environ["SURESTEP_HOME"] = str(tmp_path / "home")
+    daemons.stop_all()
+
+
+@pytest.fixture
+def ollama(monkeypatch):
+    with FakeOllama() as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        yield server
+
+
+@pytest.fixture
+def openai(monkeypatch):
+    with FakeOpenAI() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
+        yield server
+
+
+@pytest.fixture
+def collector(monkeypatch):
+    with Collector() as server:
+        monkeypatch.setenv("PHOENIX_COLLECTOR_ENDPOINT", server.url)
+        yield server
+
+
+@pytest.fixture
+def files():
+    with Files() as server:
+        yield server
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs the command in this process, with `stdin` piped in."""
+
+    def run(*words, stdin=b""):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as stop:
+            code = stop.code
+        return Ran(code, *capsys.readouterr())
+
+    return run

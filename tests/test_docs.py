@@ -1,0 +1,36 @@
+"""The notebooks and the README's first example run as they are written."""
+
+import re
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+from fakes import FakeOllama
+from helpers import action
+
+ROOT = Path(__file__).parents[1]
+SUM = (action("multiply", a=2, b=4), action("add", a=20, b=8), "Answer: It is 28.")
+
+
+def outputs_of(name):
+    notebook = nbformat.read(ROOT / "notebooks" / name, as_version=4)
+    NotebookClient(notebook, timeout=300, startup_timeout=120).execute()
+    return str([cell.get("outputs") for cell in notebook.cells])
+
+
+def test_the_quickstart_notebook(ollama: FakeOllama, collector):
+    ollama.script(*SUM, action("get_weather", city="NY"), "Answer: 20 度")
+    ollama.script(action("word_count", text="to be or not to be"), "Answer: Six.")
+    shown = outputs_of("quickstart.ipynb")
+    assert "add(a=20, b=8) -> 28" in shown
+    assert "20 度" in shown
+    assert '"to be or not to be") -> 6' in shown
+
+
+def test_the_readme_s_first_example(ollama, capsys):
+    ollama.script(*SUM)
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], {}
+    )
+    assert "It is 28." in capsys.readouterr().out
