@@ -44,6 +44,18 @@ def test_every_native_call_is_answered_by_its_id(openai, own):
         assert asked == [m["tool_call_id"] for m in chat["messages"] if m["role"] == "tool"] != []
 
 
+def test_a_tool_may_have_a_name_that_the_provider_would_refuse(openai):
+    def 加法(a: int, b: int):  # noqa: N802
+        return a + b
+
+    def call_it(body):
+        name = body["tools"][0]["function"]["name"]
+        return Say(calls=[(name, {"a": 1, "b": 2})] * name.isascii())
+
+    openai.script(call_it, "3")
+    assert str(build_agent([加法], "openai:gpt-4.1").chat("1+2?").calls) == "[加法(a=1, b=2) -> 3]"
+
+
 def test_native_arguments_that_were_cut_off_do_not_run(openai):
     openai.script(Say(calls=[("add", '{"a": 1, "b": 2')], end="length"), "Sorry")
     assert build_agent([add], "openai:gpt-4.1").chat("1+25?").calls == []

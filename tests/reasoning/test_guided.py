@@ -55,7 +55,7 @@ def lead(ollama, index):
 
 
 def test_each_prompt_extends_the_last_so_that_the_server_can_reuse_it(turn, ollama):
-    reply = turn("What is 3+4?", draft("add(a=3, b=4)"), DONE)
+    reply = turn("What is 3 and 4?", draft("add(a=3, b=4)"), DONE)
     assert (made(reply), reply.text) == (["add(a=3, b=4) -> 7"], "Done.")
     assert sent(ollama.chats[1]).startswith(sent(ollama.chats[0]))
     assert lead(ollama, 1).endswith("Observation: 7\nThought:")
@@ -63,14 +63,23 @@ def test_each_prompt_extends_the_last_so_that_the_server_can_reuse_it(turn, olla
 
 
 def test_a_nested_call_runs_from_the_inside(turn):
-    reply = turn("5+(3*7)?", draft("add(5, multiply(3, 7))"), draft("add(5, 21)"), DONE)
+    reply = turn(
+        "5 more than 3 times 7?", draft("add(5, multiply(3, 7))"), draft("add(5, 21)"), DONE
+    )
     assert [call.result for call in reply.calls] == [21, 26]
 
 
-def test_a_sum_given_as_an_argument_becomes_its_own_step(turn, ollama):
-    reply = turn("5+3*7?", draft("add(5, 3*7)"), " multiply(3, 7)", draft("add(5, 21)"), DONE)
-    assert lead(ollama, 1) == "Thought: I need 3*7 first.\nAction:"
-    assert [call.result for call in reply.calls] == [21, 26]
+def test_a_written_sum_is_put_to_the_model_in_the_right_order(turn, ollama):
+    reply = turn("计算（1,005＋3）×7", " add(1005, 3)", " multiply(1008, 7)", DONE, "7056")
+    assert lead(ollama, 0) == "Thought: I need 1005+3.\nAction:"
+    assert lead(ollama, 1).endswith("Thought: I need 1008*7.\nAction:")
+    assert [call.result for call in reply.calls] == [1008, 7056]
+
+
+@pytest.mark.parametrize("question", ["On 2027-3-4?", "Open 24/7?", "Ring +44 20 7946", "3-5 days"])
+def test_dates_and_ranges_are_not_sums(turn, ollama, question):
+    turn(question, " I need nothing.\nAction: none\nAnswer: No.")
+    assert lead(ollama, 0) == "Thought:"
 
 
 def test_a_made_up_number_is_not_used(turn):
@@ -143,7 +152,7 @@ def test_an_answer_longer_than_a_draft_is_continued(turn):
 def test_a_model_that_cannot_continue_a_reply_is_never_sent_one(ollama):
     ollama.add("closed", "1.7B", template="{{ range .Messages }}{{ .Content }}</s>{{ end }}")
     ollama.script("Thought: Sum.\nAction: add(3, 4)", "It is 7.")
-    reply = build_agent(TOOLS, "closed").chat("3+4?")
+    reply = build_agent(TOOLS, "closed").chat("3 and 4?")
     assert (made(reply), reply.text) == (["add(a=3, b=4) -> 7"], "It is 7.")
     assert [chat["messages"][-1]["role"] for chat in ollama.chats] == ["user", "user"]
     assert "Observation: 7" in lead(ollama, 1)
@@ -151,5 +160,5 @@ def test_a_model_that_cannot_continue_a_reply_is_never_sent_one(ollama):
 
 def test_a_loop_ends_in_an_answer_at_the_first_repeat():
     agent = scripted([add], *["Action: add(3, 4)"] * 2, "Answer: 7", protocol="guided")
-    reply = agent.chat("3+4?")
+    reply = agent.chat("3 and 4?")
     assert (reply.text, reply.status, len(reply.calls)) == ("7", "looped", 1)

@@ -1,5 +1,7 @@
 """A tool as the model sees it."""
 
+import re
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,7 +54,17 @@ class ToolSchema:
         # Ollama's client drops the fields of a nested object, so the description repeats them.
         nested = "{" in self.signature
         description = f"{self.description}\n{self.signature}" if nested else self.description
-        return {"name": self.name, "description": description, "parameters": self.parameters}
+        return {
+            "name": wire_name(self.name),
+            "description": description,
+            "parameters": self.parameters,
+        }
+
+
+def wire_name(name: str) -> str:
+    """A tool's name in the few characters that providers allow, distinct from any other's."""
+    allowed = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+    return name if allowed == name else f"{allowed[:55]}_{zlib.crc32(name.encode()):08x}"
 
 
 def simplify(schema: Any, root: Schema | None = None, depth: int = 0) -> Schema:

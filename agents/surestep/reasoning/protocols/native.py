@@ -18,6 +18,7 @@ from surestep.reasoning.protocols.base import (
     user,
 )
 from surestep.reasoning.reading import answer_so_far, checked, read_reply
+from surestep.reasoning.schema import wire_name
 from surestep.reasoning.steps import Calls, Decision, Retry, Step, View
 from surestep.reasoning.values import (
     Arguments,
@@ -54,8 +55,12 @@ class Native(Protocol):
 
 def _read_calls(completion: Completion, view: View) -> Decision:
     said = "\n".join(f"{name}({as_text(args)})" for _, name, args in completion.calls)
+    names = {wire_name(name): name for name in view.tools}
     try:
-        written = [WrittenCall(name, _arguments(args), id_) for id_, name, args in completion.calls]
+        written = [
+            WrittenCall(names.get(name, name), _arguments(args), id_)
+            for id_, name, args in completion.calls
+        ]
     except CutShortError:
         return Retry(advice=prompts.say("cut_short"), said=said)
     except UnreadableError as error:
@@ -78,7 +83,7 @@ def _messages(steps: Iterable[Step]) -> Iterator[Message]:
             yield assistant(step.said or "…")
             yield user(step.advice)
             continue
-        requests = tuple(Request(tool=c.tool, args=c.args, id=c.id) for c in step.calls)
+        requests = tuple(Request(tool=wire_name(c.tool), args=c.args, id=c.id) for c in step.calls)
         yield Message(
             role="assistant", content=step.thought, calls=requests, original=step.original
         )

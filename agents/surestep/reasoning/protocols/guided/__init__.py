@@ -36,7 +36,7 @@ class Guided(Protocol):
         if view.closing or (view.acted and not view.acted[-1].ran):
             return (yield from self._answer(view, answer_lead(view), "looped"))
 
-        start = (steering.after_failure(view) if self.use.steering else None) or Redo(THOUGHT)
+        start = (steering.opening(view) if self.use.steering else None) or Redo(THOUGHT)
         tried: list[Redo] = []
         answer: tuple[Answer, str, Completion] | None = None
         while start not in tried and len(tried) < _DRAFTS:

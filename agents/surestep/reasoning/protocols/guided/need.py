@@ -4,6 +4,7 @@ Such a model nearly always calls something, and goes on after it has the answer.
 shows in its token probabilities, and a needless call has little to do with the question's words.
 """
 
+import math
 from collections.abc import Mapping
 
 from surestep.core.reply import Request
@@ -42,9 +43,9 @@ def wants_a_tool(view: View, tool: ToolSchema, thought: str, odds: Odds) -> bool
     text = topic(view, thought)
     asked = {word for word in relevance.words(text) if word.isascii()}
     explained = len(asked & relevance.vocabulary(tool)) / len(asked) if asked else 0
-    if not relevance.words(view.question) and grounding.literals(view.question):
-        explained = 1  # Nothing but figures, as in a sum.
-    match = max(relevance.name_share(text, tool), explained, 0.4 * bool(grounding.codes(text)))
+    # Codes, or figures with hardly a word round them, are not general knowledge.
+    specific = grounding.codes(text) or (len(asked) <= 2 and grounding.numbers(text))
+    match = max(relevance.name_share(text, tool), math.sqrt(explained), 0.5 * bool(specific))
     return _chance(odds, "none") < _NONE_IF_UNRELATED ** (1 - match) * _NONE_IF_MATCHING**match
 
 

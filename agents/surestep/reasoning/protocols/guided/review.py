@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from surestep.core.reply import Request
 from surestep.reasoning import grounding, guard
 from surestep.reasoning.arguments import WrongCallError, check_call, find_tool, same_name
-from surestep.reasoning.protocols.guided import need, steering
+from surestep.reasoning.protocols.guided import need, steering, sums
 from surestep.reasoning.protocols.guided.prompt import THOUGHT, phrase
 from surestep.reasoning.protocols.guided.steering import Redo
 from surestep.reasoning.reading import Written
@@ -104,14 +104,14 @@ class Review:
         again = any((call.tool, call.args) == (request.tool, request.args) for call in view.calls)
         if again and not guard.repeats([request], view.acted, view.tools)[0]:
             return draft.own  # It reads again what a later call may have changed.
-        return not again and need.wants_more(view, request, draft.odds)
+        return not again and (
+            bool(sums.next_operation(view)) or need.wants_more(view, request, draft.odds)
+        )
 
     def _wrong_arguments(self, call: WrittenCall, tool: ToolSchema, thought: str) -> Redo:
         written = call.arguments.named
         lacking = [name for name in tool.required if written and not same_name(name, written)]
-        if self.use.steering and (
-            redo := steering.inner_sum(call) or steering.supplier(self.view, lacking, tool.name)
-        ):
+        if self.use.steering and (redo := steering.supplier(self.view, lacking, tool.name)):
             return redo
         return steering.by_schema(thought, tool)
 

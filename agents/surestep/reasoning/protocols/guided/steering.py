@@ -1,6 +1,5 @@
 """Ways to start a step again for a weak model whose draft cannot be right."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 from surestep.core.reply import Request
 from surestep.core.text import as_text, call_text
 from surestep.reasoning import grounding, relevance
-from surestep.reasoning.protocols.guided import need
+from surestep.reasoning.protocols.guided import need, sums
 from surestep.reasoning.protocols.guided.prompt import THOUGHT, phrase
 from surestep.reasoning.schema import Schema, ToolSchema
 from surestep.reasoning.steps import View
 from surestep.reasoning.values import WrittenCall
 
-_ARITHMETIC = re.compile(r"[\d\s.()]+(?:[-+*/×÷^][\d\s.()]+)+")
 _RUNNER_UP = 0.1
 # Ollama turns a schema into a grammar, and fails the request on these.
 _NOT_IN_GRAMMARS = (
@@ -140,21 +138,16 @@ def supplier(view: View, parameters: Iterable[str], besides: str) -> Redo | None
     return None
 
 
-def after_failure(view: View) -> Redo | None:
-    """A tool that names a value as unknown was probably given the wrong kind of thing."""
+def opening(view: View) -> Redo | None:
+    """A start for a step's first draft, where it is plain what has to come next."""
+    if operation := sums.next_operation(view):
+        return Redo(f"{THOUGHT} {phrase('operation', what=operation)}\nAction:")
     if not (view.calls and (error := view.calls[-1].error)):
         return None
+    # A tool that names a value as unknown was probably given the wrong kind of thing.
     last = view.calls[-1]
     blamed = [name for name, value in last.args.items() if str(value).lower() in error.lower()]
     return supplier(view, blamed, last.tool)
-
-
-def inner_sum(call: WrittenCall) -> Redo | None:
-    """An argument such as `3*7` is a step of its own."""
-    for value in (*call.arguments.positional, *call.arguments.named.values()):
-        if isinstance(value, str) and _ARITHMETIC.fullmatch(value):
-            return Redo(f"{THOUGHT} {phrase('need_first', what=value.strip('() '))}\nAction:")
-    return None
 
 
 def forgotten_option(view: View, request: Request, thought: str) -> Redo | None:
