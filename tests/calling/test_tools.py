@@ -12,7 +12,7 @@ import pytest
 from llama_index.core.tools import FunctionTool, QueryEngineTool
 from llama_index.core.tools.tool_spec.base import BaseToolSpec
 from llama_index.core.workflow import Context
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from helpers import action, scripted
 from surestep import UsageError, tool
@@ -66,6 +66,7 @@ def test_arguments_arrive_as_their_own_types(wrap):
         ({"seats": 9}, "less than or equal to 5"),
         ({"seats": 2.5}, "valid integer"),
         ({"drink": "gin"}, "'tea' or 'water'"),
+        ({"day": 20270102}, "not a date"),
         ({"room": {}}, '"room.floor" is missing'),
         ({"room": {"floor": 1, "view": 1}}, 'no field "view"'),
         ({"colour": "red"}, 'no argument "colour"'),
@@ -92,6 +93,43 @@ def test_unusual_signatures_work():
 
     done = call([odd], "odd", schema="1", _id=7, rest=["2", 3], self="true", x=1)
     assert done.result == (1, "7", (2, 3), True, {"x": 1})
+
+
+def test_a_validator_is_applied_once_and_a_tool_cannot_rewrite_its_call():
+    def pay(cents: Annotated[int, AfterValidator(lambda v: v * 100)], tags: dict):
+        tags["seen"].append(2)
+        return cents
+
+    done = call([pay], "pay", cents=2, tags={"seen": [1]})
+    assert (done.result, done.args) == (200, {"cents": 2, "tags": {"seen": [1]}})
+
+
+def test_a_coroutine_behind_a_sync_wrapper_is_awaited():
+    async def double(n: int):
+        return 2 * n
+
+    wrapped = functools.wraps(double)(lambda n: double(n))  # noqa: PLW0108
+    assert call([FunctionTool.from_defaults(wrapped)], "double", n=4).result == 8
+
+
+def test_an_enormous_integer_is_a_result():
+    def power():
+        return 10**5000
+
+    assert call([power], "power").observation.startswith("10000")
+
+
+def test_no_part_of_a_key_is_shown_and_ordinary_text_is_left_alone(monkeypatch, capsys):
+    monkeypatch.setenv("MY_API_KEY", "abcdefghij" * 4)
+    monkeypatch.setenv("SORT_KEY", "created_at")
+
+    def columns():
+        return "created_at postgres://user:password@host"
+
+    step = f"Thought: {'x' * 280} {'abcdefghij' * 4}\nAction: columns"
+    reply = scripted([columns], step, "Done", verbose=True).chat("Go.")
+    assert "abcdefghij" not in capsys.readouterr().err
+    assert reply.calls[0].observation == columns()
 
 
 def test_partials_generators_and_async_functions_work():

@@ -7,6 +7,7 @@ import pytest
 
 from fakes import Say
 from helpers import SURESTEP, action, sent
+from surestep.cli.main import main
 
 
 def test_only_the_answer_goes_to_stdout(cli, ollama):
@@ -24,6 +25,24 @@ def test_a_piped_question_is_read_as_it_was_saved(cli, ollama, encoding):
     ollama.script("好")
     assert cli("ask", stdin="纽约\r\n天气\r\n".encode(encoding)).out == "好\n"
     assert ollama.chats[0]["messages"][-1]["content"] == "纽约\n天气"
+
+
+def test_a_dash_reads_stdin_only_at_an_end(cli, ollama):
+    ollama.script("a", "b")
+    cli("ask", "5", "-", "3", stdin="unread")
+    cli("ask", "Sum", "up:", "-", stdin="notes")
+    assert [chat["messages"][-1]["content"] for chat in ollama.chats] == [
+        "5 - 3",
+        "Sum up:\n\nnotes",
+    ]
+
+
+def test_what_a_tool_s_child_process_prints_stays_off_stdout(ollama, capfd):
+    Path("t.py").write_text("import os\ndef noisy():\n    return os.system('echo chatter')\n")
+    ollama.script(action("noisy"), "Done")
+    main(["ask", "-t", "t.py", "Go"])
+    shown = capfd.readouterr()
+    assert (shown.out, "chatter" in shown.err) == ("Done\n", True)
 
 
 def test_json_holds_the_whole_reply(cli, ollama):
@@ -45,7 +64,7 @@ def test_a_model_s_text_cannot_drive_the_terminal(cli, ollama):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["-t", "missing.py", "Hi"], "no tools file"),
+        (["-t", "~nobody-at-all/missing.py", "Hi"], "no tools file"),
         (["-t", "demo", "-t", "surestep_tools.demo:add", "Hi"], "two tools are named"),
         (["-m", "openai:gpt-6-luna", "Hi"], "OPENAI_API_KEY"),
         (["--max-steps", "0", "Hi"], "above 0"),

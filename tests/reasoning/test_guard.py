@@ -35,6 +35,8 @@ READ, BUMP, NOOP = action("read"), action("bump"), action("noop")
         ([BUMP, BUMP, BUMP], ["ok"], "looped"),
         ([f"{BUMP}\n{BUMP}"], ["ok"], "answered"),
         ([READ, action("read", fresh=True)], [0], "answered"),
+        ([READ, READ, BUMP, BUMP, READ], [0, "ok", 1], "answered"),
+        ([f"{READ}\n{action('read', fresh=False)}", READ], [0, 0], "answered"),
         ([READ, BUMP, READ], [0, "ok", 1], "answered"),
         ([BUMP, READ, BUMP, READ, BUMP, READ], ["ok", 1, "ok", 2, "ok", 3], "answered"),
         ([READ, NOOP] * 3, [0, "ok", 0, "ok"], "looped"),

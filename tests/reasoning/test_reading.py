@@ -17,9 +17,10 @@ def get_weather(city: str): ...
 def search(query: str, limit: int = 5): ...
 def create_event(title: str, attendees: list[str], place: dict): ...
 def now(): ...
+def clean(folder: str = "/"): ...
 
 
-FUNCTIONS = [add, multiply, get_weather, search, create_event, now]
+FUNCTIONS = [add, multiply, get_weather, search, create_event, now, clean]
 TOOLS = {name: tool.schema for name, tool in check_tools(FUNCTIONS, None).items()}
 RECORDED = Path(__file__).parents[1] / "data" / "replies.jsonl"
 CASES = [json.loads(line) for line in RECORDED.read_text(encoding="utf-8").splitlines()]
@@ -98,6 +99,18 @@ ARGS = '{"a": 1, "b": 2}'
         f'```json\n{{"tool": "add", "args": {ARGS}}}\n```',
         f'{{"type": "function", "function": {{"name": "add", "arguments": {ARGS}}}}}',
         f'I will add them.\n{{"name": "add", "arguments": {ARGS}}}',
+        f"Action: add\nParams: {ARGS}",
+        f"Action: add\nAction Input = {ARGS}",
+        f"I need the sum. Action: add Action Input: {ARGS}",
+        f"Step 1: Action: add\nAction Args: {ARGS}",
+        f"行動：add\n行動輸入：{ARGS}",
+        f"Thought: Do I know? Answer: not yet.\nAction: add\nAction Input: {ARGS}",
+        f'<|tool_call|>{{"name": "add", "arguments": {ARGS}, "reason": "a sum"}}',
+        "Ok.\n<think>\nAction: multiply(1, 2)\nNo.\n</think>\nAction: add(1, 2)",
+        "[THINK]Action: now[/THINK]Action: add(1, 2)",
+        "Action: now\nNo.</think>Action: add(1, 2)",
+        "Action: add(1, 2)\n<observation>3</observation>\nAction: multiply(3, 4)",
+        "Action: add(1, 2)\nThat gives 3. Now:\nAction: multiply(3, 4)",
         f"Answer: no, wait.\n</think>\nAction: add\nAction Input: {ARGS}<|im_end|>",
     ],
 )
@@ -116,6 +129,11 @@ def test_other_spellings_of_one_call(text):
         (r'{"query": "\u4e2d\ud83d\ude00 C:\Users"}', "中😀 C:\\Users"),
         ('{"query": "https://example.org/#a // b", "limit": null}', "https://example.org/#a // b"),
         ('{"query": 1984}', "1984"),
+        ('{"query": 3.10}', "3.10"),
+        ("**tides**", "tides"),
+        ("[urgent] tides", "[urgent] tides"),
+        ('search(query="tides")', "tides"),
+        ("\n```python\nx = 1\n\nprint(x)\n```", "x = 1\n\nprint(x)"),
         ('{"query": "[1, 2]"}', "[1, 2]"),
     ],
 )
@@ -136,6 +154,10 @@ def test_text_arguments_arrive_unchanged(written, query):
         "Tools: a hammer and a saw.",
         "Wrap it in <think> and </think>",
         "print(1) shows 1.",
+        "Q1: 2+2?\nAnswer: 4\nQ2: 3+3?\nAnswer: 6",
+        "You can get the time like this:\n```python\nnow()\n```",
+        '{"name": "Now"}',
+        "材料：木板\n工具：锤子",
     ],
 )
 def test_prose_and_data_are_answers_as_they_stand(text):
@@ -148,6 +170,10 @@ def test_prose_and_data_are_answers_as_they_stand(text):
         ("思考：够了。\n最终答案：二十度。", "二十度。"),
         ("Thought: I know it. Answer: 4", "4"),
         ("Answer: **4**", "**4**"),
+        ("**Final Answer: It is 4.**", "It is 4."),
+        ("Answer: End with\n</think>\nand go on.", "End with\n</think>\nand go on."),
+        ("```\nThought: Ok.\n```\nAnswer: Run\n```\nls\n```\nnow.", "Run\n```\nls\n```\nnow."),
+        ("Action: Final Answer\nAction Input: [1] Note: one\n\ntwo", "[1] Note: one\n\ntwo"),
         ("Answer: Write\nAction: add\nto add.", "Write\nAction: add\nto add."),
         ("Answer:\n```python\nx = 1\n```", "```python\nx = 1\n```"),
         ("Action: N/A\nAction Input: {}\nFinal Answer: Hi", "Hi"),
@@ -169,6 +195,19 @@ def test_labelled_answers(text, answer):
         "Answer:",
         "Action: add",
         "Action: add(1, 2",
+        "Action: add\nAction Input: 1,000",
+        'Action: search\nAction Input: {"query": "a"}, limit=3',
+        "Action: search\nAction Input: query=cats limit=3",
+        'Action: search\nAction Input: topic="cats"',
+        'Action: search\nAction Input: Here it is:\n{"query": "a"}',
+        "Action: search\nAction Input:\nI will wait for the result.",
+        '{"name": "add", "a": 1, "b": 2}',
+        f'I will check. {{"name": "add", "arguments": {ARGS}}} Please wait.',
+        'Action: clean\nThought: Carefully.\nAction Input: {"folder": "tmp"}',
+        'Action: clean\n(folder="tmp")',
+        "Action: clean\nAction Inp",
+        '<tool_call>{"name": "clean"}\n{"folder": "tmp"}</tool_call>',
+        "<function=clean><parameter=folder>tmp</function>",
         "Action: add(1, 2, 3)",
         "Action: add(1, multiply(2, 3))",
         "Action: add(__import__('os').getpid(), 1)",

@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -17,7 +17,9 @@ from llama_index.core.tools.tool_spec.base import BaseToolSpec
 
 import surestep_tools
 from surestep.calling.signatures import underlying
+from surestep.core.console import tool_output_to_stderr
 from surestep.core.errors import SurestepError, UsageError, describe
+from surestep.core.files import expanded
 from surestep.core.text import suggest
 
 
@@ -31,12 +33,22 @@ def load_tools(specs: Iterable[str]) -> list[object]:
     return [tool for spec in dict.fromkeys(specs) for tool in _load(spec)]
 
 
-def _load(spec: str) -> list[object]:
+def source_stamps(specs: Iterable[str]) -> list[str]:
+    """A digest of the file behind each spec that has been loaded, which changes with its code."""
+    sources = [_split(spec)[0] for spec in specs]
+    paths = [expanded(getattr(sys.modules.get(s), "__file__", None) or s) for s in sources]
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
+
+
+def _split(spec: str) -> tuple[str, str]:
     source, _, name = spec.rpartition(":")
-    if not (source and name.isidentifier()):
-        source, name = spec, ""
+    return (source, name) if source and name.isidentifier() else (spec, "")
+
+
+def _load(spec: str) -> list[object]:
+    source, name = _split(spec)
     if source.lower().endswith(".py"):
-        module = _import_file(Path(source).expanduser())
+        module = _import_file(expanded(source))
     elif source.lower() in tool_sets():
         module = importlib.import_module(f"surestep_tools.{source.lower()}")
     elif name:
@@ -60,7 +72,7 @@ def _importing(source: object, folder: Path) -> Iterator[None]:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     try:
-        with redirect_stdout(sys.stderr):  # Only the answer goes to stdout.
+        with tool_output_to_stderr():
             yield
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(source)]

@@ -9,7 +9,7 @@ from llama_index.core.tools import ToolOutput
 from surestep.calling.tools import CheckedTool
 from surestep.core.errors import describe
 from surestep.core.reply import Call, Request
-from surestep.core.secrets import redact
+from surestep.core.secrets import hide_keys, redact
 from surestep.core.text import clip, valid_unicode
 from surestep.reasoning.budget import cut_to
 from surestep.reasoning.prompts import say
@@ -38,7 +38,7 @@ def record_call(request: Request, output: ToolOutput, allowance: int, seconds: f
         result, error = None, clip(valid_unicode(cause), _LONGEST_ERROR)
         observation = say("tool_failed", error=error)
     else:
-        observation = cut_to(redact(valid_unicode(output.content)), allowance)
+        observation = cut_to(hide_keys(valid_unicode(output.content)), allowance)
     return Call(
         **dict(request),
         result=result,

@@ -71,7 +71,7 @@ def arguments_model(function: Function, leave_out: Collection[str] = ()) -> type
         described = any(isinstance(f, FieldInfo) and f.description for f in (*extras, default))
         # Aliases, because names such as `schema` or `_id` cannot be pydantic fields.
         field = Field(alias=name) if described or not note else Field(alias=name, description=note)
-        fields[f"p{index}"] = (
+        fields[f"surestep_parameter_{index}"] = (
             Annotated[hint, field],
             ... if default is parameter.empty else default,
         )

@@ -52,7 +52,7 @@ class CheckedTool(FunctionTool):
         context = {name: given.pop(name) for name in [self.ctx_param_name] if name in given}
         try:
             async with asyncio.timeout(self.timeout) as limit:
-                return await self._invoke(self.schema.convert(given) | context)
+                return await self._invoke(self.schema.convert(_copied(given)) | context)
         except TimeoutError:
             if limit.expired():
                 raise TimeoutError(f"no result after {self.timeout:g} s") from None
@@ -68,6 +68,13 @@ class CheckedTool(FunctionTool):
 
     def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
         return run_blocking(self.acall(*args, **kwargs))
+
+
+def _copied(value: Any) -> Any:
+    """So that a tool which changes a list or a dict does not change the record of its call."""
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list) else value
 
 
 def _text(result: Any) -> str:
@@ -97,6 +104,10 @@ def _without_signature(description: str, name: str) -> str:
 async def _call_function(function: signatures.Function, arguments: dict[str, Any]) -> Any:
     call = partial(signatures.call_with, function, arguments)
     result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
+    return await _settled(result)
+
+
+async def _settled(result: Any) -> Any:
     if inspect.isawaitable(result):
         return await result
     if inspect.isasyncgen(result):
@@ -142,7 +153,7 @@ def _from_llama_index(tool: BaseTool, timeout: float | None) -> CheckedTool:
         else:
             output = await tool.acall(**arguments)
         plain = output.content == str(output.raw_output) and not output.is_error
-        return output.raw_output if plain else output
+        return await _settled(output.raw_output) if plain else output
 
     return CheckedTool(invoke, metadata, options_of(function, tool), timeout, tool.ctx_param_name)
 

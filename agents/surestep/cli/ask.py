@@ -10,7 +10,7 @@ _LONGEST_INPUT = 8 * 2**20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "question", nargs="*", help="read from stdin if left out, and in place of -"
+        "question", nargs="*", help="read from stdin if left out, or for a - at either end"
     )
     options.add_agent_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the whole reply as JSON")
@@ -24,13 +24,14 @@ def read_question(words: list[str]) -> str:
 
     if not words and sys.stdin.isatty():
         raise UsageError("there is no question. Give it as an argument, or pipe it in.")
-    if words and "-" not in words:
+    rest, typed_first = (words[1:], False) if words[:1] == ["-"] else (words[:-1], True)
+    if words and "-" not in (words[0], words[-1]):
         return checked_question(" ".join(words))
     data = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
     if len(data) > _LONGEST_INPUT:
         raise UsageError("the question is over 8 MB, more than any model's context. Shorten it.")
-    piped = decode(data, "the input").strip()
-    return checked_question("\n\n".join(piped if word == "-" else word for word in words or "-"))
+    typed, piped = " ".join(rest), decode(data, "the input").strip()
+    return checked_question("\n\n".join([typed, piped] if typed_first else [piped, typed]).strip())
 
 
 def run(args: argparse.Namespace) -> None:

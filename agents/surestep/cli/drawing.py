@@ -2,21 +2,27 @@
 
 import json
 import re
-import sys
 import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing, redirect_stdout
+from contextlib import ExitStack, closing
 
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 
 from surestep.core import events
-from surestep.core.console import note, print_step, stderr, styled, usage_line
+from surestep.core.console import (
+    note,
+    print_step,
+    stderr,
+    styled,
+    tool_output_to_stderr,
+    usage_line,
+)
 from surestep.core.errors import SurestepError
 from surestep.core.events import Event
 from surestep.core.reply import Reply
-from surestep.core.secrets import redact
+from surestep.core.secrets import hide_keys
 from surestep.core.text import one_line, printable
 
 
@@ -59,7 +65,7 @@ def follow(
     """Show a turn's steps on stderr as they happen, and give its reply."""
     progress = _Progress()
     with ExitStack() as stack:
-        stack.enter_context(redirect_stdout(sys.stderr))  # Tools may print.
+        stack.enter_context(tool_output_to_stderr())
         if stderr.is_terminal and not quiet:
             stack.enter_context(
                 Live(progress, console=stderr, transient=True, refresh_per_second=6)
@@ -76,7 +82,7 @@ def follow(
 
 def say(text: str) -> None:
     """Write a result to stdout."""
-    print(printable(redact(text)), flush=True)
+    print(printable(hide_keys(text)), flush=True)
 
 
 def show_json(value: object) -> None:

@@ -1,7 +1,9 @@
 """Notes, progress bars and steps for a person to read. All of it goes to stderr."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from rich import progress
@@ -10,7 +12,7 @@ from rich.text import Text
 
 from surestep.core import events
 from surestep.core.reply import STATUS_NOTES, Usage
-from surestep.core.secrets import redact
+from surestep.core.secrets import hide_keys
 from surestep.core.text import one_line, printable
 
 stderr = Console(stderr=True, highlight=False)
@@ -18,11 +20,25 @@ stderr = Console(stderr=True, highlight=False)
 
 def styled(text: str, style: str = "") -> Text:
     """Text that is shown as it is: no markup, no control characters and no keys."""
-    return Text(printable(redact(text)), style)
+    return Text(printable(hide_keys(text)), style)
 
 
 def note(text: str, style: str = "dim") -> None:
     stderr.print(styled(text, style), soft_wrap=True)
+
+
+@contextmanager
+def tool_output_to_stderr() -> Iterator[None]:
+    """Keep stdout for the answer, whatever tools and the programs that they start may print."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from surestep.core.secrets import redact
 
 if TYPE_CHECKING:
+    from pydantic import ValidationError
+
     from surestep.core.reply import Call
 
 
@@ -25,6 +27,10 @@ class UsageError(SurestepError):
     """The caller asked for something that cannot work."""
 
 
+class TooLongError(UsageError):
+    """A question does not fit the model's context."""
+
+
 class ModelError(SurestepError):
     """The model refused, or had nothing more to say."""
 
@@ -37,6 +43,11 @@ def describe(error: BaseException) -> str:
     """One line with an exception's type and text, since `str(KeyError("x"))` is just `'x'`."""
     text = " ".join(str(error).split())
     return redact(f"{type(error).__name__}: {text}" if text else type(error).__name__)
+
+
+def wrong_option(error: "ValidationError") -> UsageError:
+    problem = error.errors()[0]
+    return UsageError(f"{problem['loc'][0]} is wrong: {problem['msg']}.")
 
 
 def disk_error(error: OSError, path: object = None) -> ServiceError:

@@ -1,10 +1,17 @@
 """Reading text as people really save it."""
 
 import codecs
+import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
 from surestep.core.errors import UsageError
+
+
+def expanded(path: str) -> Path:
+    """With ~ filled in. `Path.expanduser` raises on a user who does not exist."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def decode(data: bytes, source: object) -> str:
@@ -18,6 +25,17 @@ def decode(data: bytes, source: object) -> str:
                 continue
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise UsageError(f"{source} is not text. Save it as UTF-8.")
+
+
+def read_text(path: Path, largest: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(largest + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > largest:
+        raise UsageError(f"{path} is over {largest // 2**20} MB. Split it into smaller files.")
+    return decode(data, path)
 
 
 def _has_run_of_high_bytes(data: bytes) -> bool:

@@ -8,10 +8,16 @@ from platformdirs import user_data_path
 from surestep.core.errors import writing
 
 
+def home_path() -> Path:
+    """SURESTEP_HOME, which may not exist yet."""
+    chosen = os.environ.get("SURESTEP_HOME") or user_data_path("surestep")
+    return Path(chosen).expanduser().absolute()
+
+
 def home(*parts: str) -> Path:
     """A folder under SURESTEP_HOME. What this makes is private to its owner."""
-    root = Path(os.environ.get("SURESTEP_HOME") or user_data_path("surestep")).expanduser()
-    folder = root.absolute().joinpath(*parts)
+    root = home_path()
+    folder = root.joinpath(*parts)
     with writing(folder):
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

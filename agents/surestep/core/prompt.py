@@ -53,4 +53,5 @@ class ModelFacts(Record):
     continues: bool = False
     """Whether it continues a last assistant message rather than starting a new one."""
     small: bool = False
-    digest: str = ""
+    tuned: str = ""
+    """The protocol that was measured to suit it best, if any was."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 
 _SECRET_ENDINGS = frozenset({"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"})
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
@@ -20,10 +21,24 @@ def is_secret_name(variable: str) -> bool:
     return variable.upper().rpartition("_")[2] in _SECRET_ENDINGS
 
 
+def _keys() -> Iterator[str]:
+    yield from _known
+    for name in filter(is_secret_name, os.environ):
+        value = os.environ[name]
+        # SORT_KEY=created_at is no secret.
+        ordinary = name.upper().endswith("_KEY") and not name.upper().endswith("API_KEY")
+        if not ordinary or any(map(str.isdigit, value)):
+            yield value
+
+
+def hide_keys(text: str) -> str:
+    """Hide every key that this process knows of."""
+    for key in sorted((key.strip() for key in _keys()), key=len, reverse=True):
+        if len(key) >= _SHORTEST:
+            text = text.replace(key, "[redacted]")
+    return text
+
+
 def redact(text: str) -> str:
-    """Hide every key that this process knows of, and passwords inside URLs."""
-    secrets = _known | {os.environ[name] for name in os.environ if is_secret_name(name)}
-    for secret in sorted((s.strip() for s in secrets), key=len, reverse=True):
-        if len(secret) >= _SHORTEST:
-            text = text.replace(secret, "[redacted]")
-    return _URL_PASSWORD.sub("[redacted]", text)
+    """For what is kept or reported: hide keys, and also passwords inside URLs."""
+    return _URL_PASSWORD.sub("[redacted]", hide_keys(text))

@@ -4,10 +4,14 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from surestep.core.secrets import hide_keys
+
+_LONGEST_KEY = 400
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CHINESE = re.compile("[\u3400-\u9fff]")
@@ -32,12 +36,13 @@ def clip(text: str, limit: int) -> str:
     """Keep the first `limit` characters, and say how many were cut."""
     if len(text) <= limit:
         return text
-    return f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]"
+    # Keys are hidden before any cut, since half a key would no longer be recognised.
+    return f"{hide_keys(text[: limit + _LONGEST_KEY])[:limit]}… [cut: {len(text) - limit:,} more characters]"
 
 
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 8].split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return line if len(line) <= limit else hide_keys(line)[: limit - 1] + "…"
 
 
 def plain(value: Any) -> Any:
@@ -53,6 +58,8 @@ def _tidy(value: Any) -> Any:
         # 8.0 and 0.30000000000000004 cost tokens, and small models copy them into answers.
         whole = value.is_integer() and abs(value) < 1e16
         return int(value) if whole else float(f"{value:.15g}")
+    if isinstance(value, int) and value.bit_length() > 14_000:
+        return f"{Decimal(value):f}"  # Python refuses to print an int of over 4,300 digits.
     if isinstance(value, dict):
         return {key: _tidy(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from surestep.core.console import progress_bar
 from surestep.core.errors import ServiceError, UsageError, describe, writing
+from surestep.core.files import expanded
 from surestep.core.home import home
 from surestep.local.downloads import download
 from surestep.local.ollama_api import connect, show
@@ -28,7 +29,7 @@ _QUANTIZATION = "q4_K_M"
 
 def ollama_name(source: str) -> str:
     """The name under which a repository, folder or GGUF file is kept in Ollama."""
-    path = Path(source).expanduser()
+    path = expanded(source)
     if path.exists():
         # The files' sizes and times are part of the name, so that new weights are imported again.
         stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in _local_files(path)]
@@ -41,7 +42,7 @@ def ollama_name(source: str) -> str:
 
 
 def import_model(url: str, source: str) -> None:
-    name, path = ollama_name(source), Path(source).expanduser()
+    name, path = ollama_name(source), expanded(source)
     scratch = home("downloads") / name
     with writing(scratch), FileLock(home("downloads") / f"{name}.lock"):
         if show(url, name) is None:  # Another process may have done it while this one waited.

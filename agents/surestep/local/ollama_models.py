@@ -1,6 +1,7 @@
 """Choosing a local model, and getting it into Ollama."""
 
 import re
+from collections.abc import Mapping
 
 import ollama
 from ollama._types import ModelDetails
@@ -21,20 +22,25 @@ class PullError(UsageError):
     """Ollama's registry did not give the model."""
 
 
+def name_in_ollama(spec: str) -> str:
+    provider, _, rest = spec.partition(":")
+    if provider.lower() == "hf":
+        return huggingface.ollama_name(rest)
+    name = rest if provider.lower() == "ollama" else spec
+    if not re.fullmatch(r"\w[\w.:/-]*", name, re.ASCII):
+        raise UsageError(f'"{name}" is not a model name. Write one such as {DEFAULT_MODEL}.')
+    return name
+
+
 def ensure(url: str, spec: str | None) -> tuple[str, ollama.ShowResponse]:
     """The model's name in Ollama and its description. It is pulled or imported if missing."""
     if spec is None:
         return _default(url)
-    provider, _, rest = spec.partition(":")
-    imported = provider.lower() == "hf"
-    name = rest if provider.lower() == "ollama" else spec
-    name = huggingface.ollama_name(rest) if imported else name
-    if not re.fullmatch(r"\w[\w.:/-]*", name, re.ASCII):
-        raise UsageError(f'"{name}" is not a model name. Write one such as {DEFAULT_MODEL}.')
+    name = name_in_ollama(spec)
     if shown := show(url, name):
         return name, shown
-    if imported:
-        huggingface.import_model(url, rest)
+    if spec.lower().startswith("hf:"):
+        huggingface.import_model(url, spec.partition(":")[2])
     else:
         _pull(url, name)
     if shown := show(url, name):
@@ -52,8 +58,10 @@ def _default(url: str) -> tuple[str, ollama.ShowResponse]:
         return ensure(url, FALLBACK_MODEL)
 
 
-def installed(url: str) -> list[ollama.ListResponse.Model]:
-    with connect(url, "list its models") as client:
+def installed(
+    url: str, headers: Mapping[str, str] | None = None
+) -> list[ollama.ListResponse.Model]:
+    with connect(url, "list its models", headers=headers) as client:
         return list(client.list().models)
 
 

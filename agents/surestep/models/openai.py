@@ -57,7 +57,7 @@ def openai_llm(model: str, context_window: int | None = None) -> OpenAI:
             f"openai:{model} needs a key, and OPENAI_API_KEY is not set.\n"
             "Set it, or set OPENAI_BASE_URL to reach a compatible server that needs none."
         )
-    if not url.startswith(("http://", "https://")):
+    if not re.fullmatch(r"https?://([^/@]+@)?(\[[^]]+\]|[^/:\s]+)(:\d+)?(/\S*)?", url):
         raise UsageError(f"OPENAI_BASE_URL is {url}. Write it as http://HOST:PORT/v1.")
     limits = PROVIDERS["openai" if _is("own", model) else "compatible"]
     try:

@@ -1,5 +1,6 @@
 """Checking a written call against the tools, and converting its arguments."""
 
+import copy
 import math
 import re
 import unicodedata
@@ -14,7 +15,13 @@ from surestep.core.reply import Request
 from surestep.core.text import one_line, to_json
 from surestep.reasoning.prompts import say
 from surestep.reasoning.schema import Schema, ToolSchema
-from surestep.reasoning.values import Arguments, UnreadableError, WrittenCall, read_value
+from surestep.reasoning.values import (
+    Arguments,
+    UnreadableError,
+    WrittenCall,
+    WrittenNumber,
+    read_value,
+)
 
 _WRAPPERS = {"properties", "kwargs", "arguments", "args", "parameters", "params", "input", "inputs"}
 _SCHEMA_WORDS = {"type", "required", "title", "description"}
@@ -56,19 +63,13 @@ def check_call(call: WrittenCall, tools: Mapping[str, ToolSchema]) -> Request:
         raise WrongCallError(say(key, name=one_line(call.name, 60), tools=names))
     try:
         given = _coerce(_bind(call.arguments, tool), tool.parameters)
-        converted = tool.convert(given)
-    except (ValueError, TypeError) as error:
+        args = to_jsonable_python(given, fallback=str)
+        tool.convert(copy.deepcopy(args))
+    except Exception as error:  # A user's validator can raise anything.
         problem = _problems(error) if isinstance(error, ValidationError) else str(error)
         advice = say("bad_arguments", problem=one_line(problem, 300), signature=tool.signature)
         raise WrongCallError(advice) from error
-    args = {name: _as_data(converted.get(name, value), value) for name, value in given.items()}
     return Request(tool=tool.name, args=args, id=call.id)
-
-
-def _as_data(converted: Any, given: Any) -> Any:
-    """The converted value if it is a JSON scalar. Others are converted again when the tool runs."""
-    scalar = type(converted) in (int, float, bool)
-    return converted if scalar else to_jsonable_python(given, fallback=str)
 
 
 def _problems(error: ValidationError) -> str:
@@ -137,6 +138,12 @@ def _coerce(value: Any, schema: Schema) -> Any:
         kinds = {option.get("type") for option in schema["anyOf"]}
         value = value if "string" in kinds else from_text(value)
     kind = schema.get("type")
+    if isinstance(value, WrittenNumber):
+        value = value.spelling if kind == "string" else float(value)
+    if schema.get("format") in ("date", "date-time") and re.fullmatch(r"[\d.]+", str(value)):
+        raise ValueError(f"{value} is not a date in the form YYYY-MM-DD")  # It would be seconds.
+    if kind == "boolean" and str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
     if kind in ("array", "object"):
         value = from_text(value)
     elif kind and isinstance(value, dict) and set(value) - _SCHEMA_WORDS == {"value"}:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from surestep.reasoning.arguments import find_tool, from_text
-from surestep.reasoning.labels import INPUT_LABEL, next_label
+from surestep.reasoning.labels import INPUT_LABEL, first_label, next_label
 from surestep.reasoning.schema import ToolSchema
 from surestep.reasoning.values import (
     Arguments,
@@ -20,7 +19,7 @@ from surestep.reasoning.values import (
 Tools = Mapping[str, ToolSchema]
 
 CALL_TAG = re.compile(
-    r"(?<![`\"'])(?:<(?:tool_calls?|function_calls?|tool_use)>|\[TOOL_CALLS\]|<\|python_tag\|>"
+    r"(?<![`\"'])(?:<\|?(?:tool_?calls?|function_?calls?|tool_use)\|?>|\[TOOL_CALLS\]|<\|python_tag\|>"
     r"|(?=<function=))",
     re.IGNORECASE,
 )
@@ -29,10 +28,13 @@ _ARGUMENT_KEYS = (
     *("arguments", "parameters", "args", "params", "kwargs"),
     *("action_input", "tool_input", "input"),
 )
+_OTHER_KEYS = {"id", "type", "index", "thought", "reason", "reasoning", "explanation"}
+_FENCED = re.compile(r"\s*```[\w+-]*[ \t]*\n(.*?)\n[ \t]*```", re.DOTALL)
 _LEAD = re.compile(r"\s*(?:(?:```|~~~)(?:[\w-]*[ \t]*\n|json)?\s*|`|\*\*|[-*][ \t]+)?")
 _NAME = re.compile(r"[^\n(（{]*")
 _NEXT_CALL = re.compile(r"[ \t`]*(?:[,;]|and\b)?\s*(?:[-*][ \t]+)?`?(?=([\w.]+)\()")
-_CLOSING = re.compile(r"[\s`~;.]*(?:</\w+>\s*)*")
+_CLOSING = re.compile(r"[\s`~;.]*(?:<\|?/\w+\|?>\s*)*")
+_UNLABELLED = re.compile(r"^[ \t]*+(?:```\w*\s*|`)?(?=[{\[]|[\w.]+\()", re.MULTILINE)
 _XML_FUNCTION = re.compile(r"\s*<function=([^>\n]+)>")
 _XML_PARAMETER = re.compile(r"\s*<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 
@@ -56,7 +58,7 @@ def calls_in_value(value: Any) -> list[WrittenCall]:
             return calls_in_value(fields[key])
     name = next((fields.pop(k) for k in _NAME_KEYS if isinstance(fields.get(k), str)), None)
     given = [from_text(fields.pop(key)) for key in _ARGUMENT_KEYS if key in fields]
-    if name is None or len(given) > 1 or set(fields) - {"id", "type", "thought", "reasoning"}:
+    if name is None or len(given) > 1 or set(fields) - _OTHER_KEYS:
         return []
     return [WrittenCall(name, Arguments(given))]
 
@@ -98,27 +100,37 @@ def _is_remark(text: str, name_end: int, bracket: int) -> bool:
 def _read_input(text: str, at: int, tool: ToolSchema | None) -> tuple[Arguments, int]:
     label = next_label(text, at, inline=False)
     limit = label.start() if label else len(text)
+    takes_text = tool is None or (len(tool.required) <= 1 and _first_type(tool) == "string")
     scanner = Scanner(text, _skip(_LEAD, text, at))
-    if text.startswith(("{", "｛", "(", "["), scanner.at) and scanner.at < limit:
-        is_list = text[scanner.at] == "["
+    opener = text[scanner.at : min(scanner.at + 1, limit)]
+    if opener and opener in "{｛([":
         arguments = scanner.arguments()
-        if _skip(_LEAD, text, scanner.at) < limit and text[scanner.at :].lstrip(", \n")[:1] == "{":
-            raise UnreadableError("one action has several inputs")
-        return Arguments([arguments.positional]) if is_list else arguments, scanner.at
+        rest = text[scanner.at : max(limit, scanner.at)]
+        if re.match(r"[\s,]*\{|[ \t,]*[\"']?\w+[\"']?\s*=|[ \t]*,\s*\S", rest):
+            raise UnreadableError("more arguments follow its end")
+        # In "[urgent] tickets" the bracket is only the start of some text.
+        if opener in "{｛" or not (takes_text and rest.partition("\n")[0].strip(" `")):
+            return Arguments([arguments.positional]) if opener == "[" else arguments, scanner.at
+    if takes_text and (fenced := _FENCED.match(text, at)):
+        return Arguments([fenced[1]]), fenced.end()
 
-    loose = text[scanner.at : limit].split("\n\n")[0].strip().strip("`").strip()
+    loose = text[at:limit].strip().split("\n\n")[0].rstrip().strip("`~").strip()
     if loose.lower() in ("", "none", "null", "n/a", "无"):
         return Arguments(), limit
-    takes_text = tool is None or (len(tool.required) <= 1 and _first_type(tool) == "string")
-    with suppress(UnreadableError):
+    end = text.index(loose, at) + len(loose)
+    if tool is None:
+        return Arguments(), end  # The name is the fault to report.
+    if (
+        not takes_text
+        or re.match(rf"[\"'“]|{re.escape(tool.name)}\(|[\w-]+ ?=", loose)
+        or (loose.partition(":")[0] in tool.properties)
+    ):
         arguments = Scanner(f"({loose}\n)").arguments()
-        if arguments.named and (tool is None or set(arguments.named) & set(tool.properties)):
-            return arguments, limit
-        if not takes_text or loose[0] in "\"'“":
-            return Arguments([from_text(v) for v in arguments.positional], arguments.named), limit
-    if not takes_text or loose[0] in "\"'“":
+        return Arguments([from_text(v) for v in arguments.positional], arguments.named), end
+    line, _, more = loose.partition("\n")
+    if "{" in loose or more[:1] not in ("", "(") or text.startswith("\n", at):
         raise UnreadableError("it is not JSON")
-    return Arguments([loose if tool is None else loose.partition("\n")[0]]), limit
+    return Arguments([re.sub(r"^\*\*(.+)\*\*$", r"\1", line)]), end
 
 
 def _first_type(tool: ToolSchema) -> str:
@@ -133,6 +145,8 @@ def read_tagged(text: str, at: int) -> tuple[list[WrittenCall], int]:
             raise CutShortError("it ends too soon")
         body = text[function.end() : end].strip()
         named = {found[1]: found[2] for found in _XML_PARAMETER.finditer(body)}
+        if body.count("<parameter=") != len(named):
+            raise UnreadableError("a parameter is not closed")
         arguments = Arguments(named=named) if named or not body else Arguments([read_value(body)])
         return [WrittenCall(function[1], arguments)], _skip(_CLOSING, text, end)
     calls, end = _read_values(text, at)
@@ -154,25 +168,34 @@ def _read_values(text: str, at: int) -> tuple[list[WrittenCall], int]:
     return calls, _skip(_CLOSING, text, scanner.at)
 
 
+def names_a_tool(text: str, tools: Tools) -> bool:
+    """Whether the text holds the start of a JSON call to one of the tools."""
+    keys = "|".join(_NAME_KEYS)
+    names = re.findall(rf"(?<!`)\{{\s*[\"']?(?:{keys})[\"']?\s*:\s*[\"']([^\"']+)", text)
+    return any(name in tools for name in names)
+
+
 def read_unlabelled(text: str, tools: Tools) -> tuple[list[WrittenCall], int]:
     """Calls that have no label or tag, and where they start. JSON that is only data is none."""
-    for line in re.finditer(r"^[ \t]*(?:```\w*\s*|`)?(?=[{\[]|[\w.]+\()", text, re.MULTILINE):
-        start = line.start()
-        try:
-            calls, end = _read_values(text, line.end())
-        except UnreadableError:
-            keys = "|".join(_NAME_KEYS)
-            opening = rf"[\[\s]*(?:\{{\s*[\"']?(?:{keys})[\"']?\s*:\s*[\"']([^\"']+)|([\w.]+)\()"
-            named = re.compile(opening).match(text, line.end())
-            if named and find_tool(named[1] or named[2], tools):
-                raise
-            return [], 0
-        is_json = text[line.end()] in "{["
-        known = bool(calls) and all(find_tool(call.name, tools) for call in calls)
-        shaped = is_json and bool(calls) and all(call.arguments.positional for call in calls)
-        rest = text[end:].strip()
-        ends_here = not rest or bool(next_label(rest, 0, inline=False))
-        if (known and ends_here) or (start == 0 and shaped and (known or ends_here)):
-            return calls, start
+    line = _UNLABELLED.search(text)
+    if line is None:
         return [], 0
-    return [], 0
+    is_json, after_prose = text[line.end()] in "{[", line.start() > 0 and not first_label(text)
+    if after_prose and not is_json:
+        return [], 0  # Code that an answer shows.
+    try:
+        calls, end = _read_values(text, line.end())
+    except UnreadableError:
+        named = re.compile(r"\[?([\w.]+)\(").match(text, line.end())
+        if names_a_tool(text[line.end() :], tools) or (named and find_tool(named[1], tools)):
+            raise
+        return [], 0
+    rest = text[end:].strip()
+    ends_here = not rest or bool(next_label(rest, 0, inline=False))
+    with_arguments = all(call.arguments.positional for call in calls)
+    known = all(
+        call.name in tools or (with_arguments and find_tool(call.name, tools)) for call in calls
+    )
+    if is_json and with_arguments and not after_prose:
+        return (calls if known or ends_here else []), line.start()
+    return (calls if known and ends_here else []), line.start()

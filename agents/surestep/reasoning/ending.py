@@ -7,12 +7,13 @@ from surestep.core.text import has_chinese
 from surestep.reasoning.prompts import say
 from surestep.reasoning.steps import Acted, Retry, Step
 
-_REPEATS_ALLOWED = 1
+_REPEATS_IN_A_ROW = 2
 _CORRECTIONS_IN_A_ROW = 3
 
 
 def reason_to_end(steps: Sequence[Step], max_steps: int) -> Status | None:
-    if sum(isinstance(step, Acted) and not step.ran for step in steps) > _REPEATS_ALLOWED:
+    acted = [step for step in steps if isinstance(step, Acted)]
+    if sum(not step.ran for step in acted[-_REPEATS_IN_A_ROW:]) == _REPEATS_IN_A_ROW:
         return "looped"
     recent = steps[-_CORRECTIONS_IN_A_ROW:]
     if sum(isinstance(step, Retry) for step in recent) == _CORRECTIONS_IN_A_ROW:

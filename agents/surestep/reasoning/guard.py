@@ -34,10 +34,12 @@ def repeats(
 def _still_current(key: str, steps: Sequence[Acted], tools: Mapping[str, ToolSchema]) -> bool:
     """Whether the call ran, and nothing that could change its result ran with it or since."""
     for step in reversed(steps):
-        others = [call for call in step.ran if _key(call, tools) != key]
+        own = next((call for call in step.ran if _key(call, tools) == key), None)
+        # Calls to one tool in one step were asked for as independent of each other.
+        others = [call for call in step.ran if not (own and call.tool == own.tool)]
         if not all(call.tool in tools and tools[call.tool].read_only for call in others):
             return False
-        if len(others) < len(step.ran):
+        if own:
             return True
     return False
 

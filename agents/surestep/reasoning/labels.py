@@ -3,38 +3,44 @@
 import re
 
 _WORDS = {
-    "input": r"action[ _-]?input|tool[ _]input|(?:行动|动作|操作|工具)(?:输入|参数)",
-    "action": r"action|tool(?:[ _]call)?|行动|动作|操作|工具",
+    "input": r"(?:action|tool)[ _-]?(?:inputs?|args|arguments|params|parameters)"
+    r"|(?:行[动動]|[动動]作|操作|工具)(?:[输輸]入|[参參][数數])",
+    "action": r"(?:next )?action|tool(?:[ _]call)?|行[动動]|[动動]作|操作|工具",
     "thought": r"thoughts?|思考|想法|思路",
-    "observation": r"observation|观察结果|观察|观测",
-    "answer": r"final[ _]answer|answer|最终答案|最终回答|最后答案|答案|回答",
+    "observation": r"observation|[观觀]察(?:[结結]果)?|观测",
+    "answer": r"final[ _]answer|answer|最[终終后](?:答案|回答)|答案|回答",
 }
 _ANY_WORD = "|".join(f"(?P<{kind}>{words})" for kind, words in _WORDS.items())
 _COLON = r"(?:[ ]?\d{1,2})?(?:[*_`\]】]{0,3}[ \t]?[:：](?(bold)(?:[*_]{1,3}(?=\s|$)|\*\*)?)"
 
 LINE_LABEL = re.compile(
-    rf"^[ \t]*(?:(?P<heading>\#{{1,6}})[ \t]*|[-*>•][ \t]+|\d{{1,2}}[.)][ \t]*)?"
+    rf"^[ \t]*(?:(?P<heading>\#{{1,6}})[ \t]*|[-*>•][ \t]+|\d{{1,2}}[.)][ \t]*"
+    r"|(?:step ?\d{1,2}|assistant)[:.][ \t]*)?"
     rf"(?P<bold>[*_]{{1,3}})?[`\[【]?(?:{_ANY_WORD})"
     rf"{_COLON}|(?(heading)[ \t]*$|(?(bold)[*_]{{2}}[ \t]*$|(?!))))[ \t]*",
     re.IGNORECASE | re.MULTILINE,
 )
 # A label may also follow the end of a sentence, when a whole step is on one line.
 INLINE_LABEL = re.compile(
-    rf"(?:(?<=[.!?}})])[ \t]+|(?<=[。！？])[ \t]*)(?P<bold>\*\*)?(?:{_ANY_WORD}){_COLON})[ \t]*",
+    rf"(?:(?<=[.!?}})])[ \t]++|(?<=[。！？])[ \t]*+)(?P<bold>\*\*)?(?:{_ANY_WORD}){_COLON})[ \t]*",
     re.IGNORECASE,
 )
 INPUT_LABEL = re.compile(
-    rf"[\s,;，>#*_`-]*(?:\d[.)]\s*)?(?:{_WORDS['input']}|input|arguments|args|parameters|输入|参数)"
-    r"(?:[ ]?\d{1,2})?[*_` ]{0,3}(?:[:：]|(?=\n))(?:[*_]{1,3}(?=\s)|\*\*)?[ \t]*",
+    rf"[\s,;，>#*_`-]{{0,24}}+(?:\d[.)] ?)?"
+    rf"(?:{_WORDS['input']}|inputs?|arguments|args|parameters|params|输入|参数)"
+    r"(?:[ ]?\d{1,2})?[*_` ]{0,3}(?:[:：=]|(?=\n))(?:[*_]{1,3}(?=\s)|\*\*)?[ \t]*",
     re.IGNORECASE,
 )
+FENCE = re.compile(r"`{3,}|~{3,}")
 
-_THINK_TAGS = "think|thinking|reasoning"
-_THINK = re.compile(rf"\s*<({_THINK_TAGS})>(.*?)(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-# Some chat templates write the opening tag themselves, so only the closing one arrives.
-_THINK_END = re.compile(rf"^</(?:{_THINK_TAGS})>|</(?:{_THINK_TAGS})>[ \t]*$", re.MULTILINE)
+_OPENING_FENCE = re.compile(rf"(?:{FENCE.pattern})[\w-]*[ \t]*\n\s*")
+_THINK_NAMES = "think|thinking|thought|reasoning"
+_THINK_END = re.compile(rf"[<\[◁]/(?:{_THINK_NAMES})[>\]▷]", re.IGNORECASE)
+_THINK = re.compile(
+    rf"^[ \t]*+[<\[◁](?:{_THINK_NAMES})[>\]▷](?![:：])(.*?)(?:{_THINK_END.pattern}|\Z)",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
+)
 _END_TOKENS = re.compile(r"(?:\s?(?:<\|(?:im_end|eot_id|eom_id|end|endoftext)\|>|</s>)){1,4}\Z")
-_FENCE = re.compile(r"(`{3,}|~{3,})[\w-]*[ \t]*\n(.*?)(?:\n?\1)?", re.DOTALL)
 
 
 def kind_of(label: re.Match[str]) -> str:
@@ -46,17 +52,29 @@ def next_label(text: str, at: int, *, inline: bool) -> re.Match[str] | None:
     return min(filter(None, found), key=lambda label: label.start(), default=None)
 
 
+def first_label(text: str) -> re.Match[str] | None:
+    """The label that the text starts with, inside a code fence or not."""
+    fence = _OPENING_FENCE.match(text)
+    return LINE_LABEL.match(text, text.rfind("\n", 0, fence.end()) + 1 if fence else 0)
+
+
 def unwrap(text: str) -> tuple[str, str]:
-    """Split a reply into its private thinking and the rest, less a fence round all its steps."""
+    """Split a reply into its private thinking and the rest."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
     thinking = []
-    while block := _THINK.match(text):
-        thinking.append(block[2].strip())
-        text = text[block.end() :]
-    if (end := _THINK_END.search(text)) and f"<{end[0].strip()[2:]}" not in text[: end.start()]:
-        thinking.append(text[: end.start()].strip())
-        text = text[end.end() :]
-    text = _END_TOKENS.sub("", text.strip())
-    if (fence := _FENCE.fullmatch(text)) and LINE_LABEL.match(fence[2].lstrip()):
-        text = fence[2].strip()
-    return "\n".join(thinking), text
+    while (block := _THINK.search(text)) and not _inside_answer(text[: block.start()]):
+        thinking.append(block[1].strip())
+        text = text[: block.start()] + text[block.end() :]
+    # Some chat templates write the opening tag themselves, so only the closing one arrives.
+    if (end := _THINK_END.search(text)) and end[0].replace("/", "") not in text[: end.start()]:
+        before, after = text[: end.start()], text[end.end() :]
+        alone = before.endswith("\n") or after.startswith("\n")
+        if first_label(after.lstrip()) or (alone and not _inside_answer(before)):
+            thinking.append(before.strip())
+            text = after
+    return "\n".join(thinking), _END_TOKENS.sub("", text.strip())
+
+
+def _inside_answer(before: str) -> bool:
+    in_fence = len(FENCE.findall(before)) % 2 == 1
+    return in_fence or any(label["answer"] for label in LINE_LABEL.finditer(before))

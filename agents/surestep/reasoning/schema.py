@@ -34,6 +34,10 @@ class ToolSchema:
     def required(self) -> list[str]:
         return list(self.parameters.get("required", ()))
 
+    @property
+    def required_types(self) -> list[str]:
+        return [str(self.properties[name].get("type")) for name in self.required]
+
     @cached_property
     def signature(self) -> str:
         """Shown instead of the schema, which small models copy into their calls."""

@@ -30,6 +30,12 @@ class CutShortError(UnreadableError):
     """The text ends in the middle of a value."""
 
 
+class WrittenNumber(float):
+    """Keeps its spelling, since 3.10 given for a text parameter is not "3.1"."""
+
+    spelling: str
+
+
 @dataclass
 class Arguments:
     positional: list[Any] = field(default_factory=list)
@@ -135,8 +141,16 @@ class Scanner:
         word = self.text[start : self.at].strip()
         if not word or '"' in word or word in ("...", "…"):
             raise UnreadableError("a value is missing or badly quoted")
+        if re.search(r"\s[^\W\d]\w*=[^=]", word):
+            raise UnreadableError("a comma is missing")
+        if re.fullmatch(r"\d,0\d\d(\.\d+)?", self.text[max(start - 2, 0) : start] + word):
+            raise UnreadableError("a number has a thousands separator")
+        if _NUMBER.fullmatch(word) and word.lstrip("-").isdigit():
+            return int(word)
         if _NUMBER.fullmatch(word):
-            return int(word) if word.lstrip("+-").isdigit() else float(word)
+            number = WrittenNumber(word)
+            number.spelling = word
+            return number
         return _CONSTANTS.get(word.lower(), word)
 
 
