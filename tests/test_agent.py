@@ -43,6 +43,7 @@ def test_the_removed_llama_index_api_works(capsys):
     [
         ({"max_step": 3}, "Did you mean max_steps"),
         ({"protocol": "guide"}, "Did you mean guided"),
+        ({"tool_timeout": "5"}, "tool_timeout is wrong"),
         ({"max_steps": 0}, "max_steps is wrong"),
     ],
 )

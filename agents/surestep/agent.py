@@ -15,7 +15,7 @@ from surestep import workflow_steps
 from surestep.calling.tools import check_tools
 from surestep.conversation import Conversation
 from surestep.core.chat import Chat
-from surestep.core.errors import UsageError
+from surestep.core.errors import UsageError, wrong_option
 from surestep.core.events import Event
 from surestep.core.prompt import ModelFacts
 from surestep.core.text import suggest
@@ -43,7 +43,8 @@ class ReActAgent(workflow.ReActAgent, Chat):
 
     protocol: str | Protocol = "auto"
     max_steps: int = Field(default=10, ge=1)
-    tool_timeout: float | None = Field(default=60, gt=0)
+    max_tools: int | None = Field(default=None, ge=1)
+    tool_timeout: float | None = Field(default=60, gt=0, strict=True)
     verbose: bool = False
 
     _model: tuple[LLM, Model] | None = PrivateAttr(default=None)
@@ -57,9 +58,10 @@ class ReActAgent(workflow.ReActAgent, Chat):
         instructions: str | None = None,
         protocol: str | Protocol = "auto",
         max_steps: int = 10,
+        max_tools: int | None = None,
         tool_timeout: float | None = 60,
         context_window: int | None = None,
-        chat_history: Iterable[Any] = (),
+        chat_history: Iterable[Any] | None = None,
         verbose: bool = False,
         **options: Any,
     ) -> None:
@@ -80,14 +82,14 @@ class ReActAgent(workflow.ReActAgent, Chat):
                 system_prompt=instructions or renamed.get("instructions"),
                 protocol=protocol,
                 max_steps=renamed.get("max_steps", max_steps),
+                max_tools=max_tools,
                 tool_timeout=tool_timeout,
                 **{name: value for name, value in options.items() if value is not None},
             )
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise UsageError(f"{problem['loc'][0]} is wrong: {problem['msg']}.") from error
+            raise wrong_option(error) from error
         self.verbose = verbose  # LlamaIndex's own flag of this name prints workflow internals.
-        self._conversation = Conversation(self, chat_history)
+        self._conversation = Conversation(self, chat_history or ())
 
     @classmethod
     def from_tools(
@@ -128,6 +130,7 @@ class ReActAgent(workflow.ReActAgent, Chat):
             tools=check_tools(tools, self.tool_timeout),
             instructions=self.system_prompt or "",
             max_steps=self.max_steps,
+            max_tools=self.max_tools,
         )
 
     async def take_step(
@@ -157,7 +160,7 @@ def build_agent(
         tools: Functions, sync or async, LlamaIndex tools or tool specs.
         llm: A model spec such as "qwen3.5:4b" or "openai:ID", or any LlamaIndex LLM. By default a
             local model, which is set up if there is none.
-        options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `tool_timeout`,
-            `context_window` and `verbose`. An unknown option is an error.
+        options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
+            `tool_timeout`, `context_window` and `verbose`. An unknown option is an error.
     """
     return ReActAgent(tools, llm, **options)

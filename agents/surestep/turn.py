@@ -3,10 +3,10 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -18,11 +18,15 @@ from surestep.core.events import Event
 from surestep.core.loops import drain
 from surestep.core.prompt import Completion, ModelFacts
 from surestep.core.reply import Call, Reply, Request, Status, Usage
+from surestep.core.text import as_text
 from surestep.models.base import Model
 from surestep.reasoning import budget, ending, guard
 from surestep.reasoning.prompts import say
 from surestep.reasoning.protocols.base import Ask, Protocol
+from surestep.reasoning.shortlist import shortlist, showing
 from surestep.reasoning.steps import Acted, Answer, Calls, Decision, Exchange, Retry, Step, View
+
+T = TypeVar("T")
 
 
 class TurnState(BaseModel):
@@ -30,6 +34,8 @@ class TurnState(BaseModel):
 
     question: str
     history: tuple[Exchange, ...] = ()
+    shown: list[str] | None = None
+    """The tools that the model is shown, chosen once so that the prompt's start stays the same."""
     steps: list[Step] = Field(default_factory=list)
     pending: Calls | None = None
     """The calls that were decided on and have not run yet."""
@@ -65,6 +71,14 @@ class TurnState(BaseModel):
 
 
 @dataclass
+class _Talk(Generic[T]):
+    """A dialogue and a place for its result, which an async generator cannot return."""
+
+    dialogue: Generator[Ask, Completion, T]
+    result: T = field(init=False)
+
+
+@dataclass
 class Turn:
     state: TurnState
     model: Model
@@ -73,6 +87,7 @@ class Turn:
     tools: Mapping[str, CheckedTool]
     instructions: str
     max_steps: int
+    max_tools: int | None
     context: Any = None
     """The workflow `Context`, for tools that ask for one."""
 
@@ -87,23 +102,24 @@ class Turn:
         """Take one step with the model. It leaves calls pending, a correction or the reply."""
         state = self.state
         forced = ending.reason_to_end(state.steps, self.max_steps)
-        view = budget.fit(self._view(closing=forced is not None), self.protocol.render)
+        view = self._view(closing=forced is not None)
+        if state.shown is None:
+            choosing = _Talk(shortlist(view, self.max_tools))
+            async with aclosing(self._converse(choosing)) as happening:
+                async for event in happening:
+                    yield event
+            state.shown = choosing.result
+        view = budget.fit(showing(view, state.shown), self.protocol.render)
         if (forgotten := len(state.history) - len(view.history)) > state.forgotten:
             state.forgotten = forgotten
             yield events.Notice(text=ending.forgetting(forgotten))
 
-        dialogue = self.protocol.step(view)
-        decision: Decision | None = None
+        stepping = _Talk(self.protocol.step(view))
         try:
-            ask = next(dialogue)
-            while decision is None:
-                async with aclosing(self._ask(ask)) as call:
-                    async for event in call:
-                        yield event
-                try:
-                    ask = dialogue.send(state.completions[-1])
-                except StopIteration as stop:
-                    decision = stop.value
+            async with aclosing(self._converse(stepping)) as happening:
+                async for event in happening:
+                    yield event
+            decision = stepping.result
         except SurestepError as error:
             if not (forced and state.calls):
                 raise
@@ -126,6 +142,20 @@ class Turn:
             steps=tuple(state.steps),
             closing=closing,
         )
+
+    async def _converse(self, talk: "_Talk[Any]") -> AsyncGenerator[Event, None]:
+        """Make each model call that a dialogue asks for, and keep what it returns."""
+        completion: Any = None
+        while True:
+            try:
+                ask = talk.dialogue.send(completion)
+            except StopIteration as stop:
+                talk.result = stop.value
+                return
+            async with aclosing(self._ask(ask)) as call:
+                async for event in call:
+                    yield event
+            completion = self.state.completions[-1]
 
     async def _ask(self, ask: Ask) -> AsyncGenerator[Event, None]:
         """The one place where a model is called."""
@@ -205,7 +235,7 @@ class Turn:
         self.record(together.result())
         for call in together.result():
             if self.tools[call.tool].metadata.return_direct and not call.error:
-                text = call.result if isinstance(call.result, str) else call.observation
+                text = as_text(call.result)
                 for event in self._accept(Answer(text=text), None):
                     yield event
                 break

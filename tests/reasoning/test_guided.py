@@ -133,6 +133,12 @@ def test_a_further_call_must_bring_something_from_the_question(turn):
     assert len(turn("Weather in NY and BJ?", first, second, DONE).calls) == 2
 
 
+def test_the_rest_of_a_list_is_not_forgotten(turn, ollama):
+    reply = turn("Postage for 20 and 35 grams?", draft("postage(20)"), " postage(35)", DONE)
+    assert lead(ollama, 1).endswith("Thought: I still need the same for 35.\nAction:")
+    assert [call.result for call in reply.calls] == [20, 35]
+
+
 def test_a_sum_done_in_the_head_is_sent_to_a_tool(turn):
     guess = Say(" That answers the question.\nAnswer: 45.", odds={" That": 0.9})
     replies = draft('parcel_weight("Z9")'), guess, " multiply(14, 3)", DONE

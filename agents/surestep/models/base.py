@@ -13,9 +13,9 @@ from llama_index.core.tools import FunctionTool, ToolMetadata
 from surestep.core.errors import SurestepError, UsageError, describe
 from surestep.core.loops import in_thread, run_on
 from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
-from surestep.core.secrets import remember_secret
+from surestep.core.secrets import redact, remember_secret
 from surestep.core.text import valid_unicode
-from surestep.models import failures
+from surestep.models import failures, tuning
 
 OnText = Callable[[str], None]
 
@@ -58,8 +58,18 @@ class Model:
 
     async def facts(self) -> ModelFacts:
         if self._facts is None:
-            self._facts = await in_thread(self.find_facts)
+            self._facts = await in_thread(self._tuned_facts)
         return self._facts
+
+    def _tuned_facts(self) -> ModelFacts:
+        facts, tuned = self.find_facts(), tuning.tuned_protocols()
+        return (
+            facts.model_copy(update={"tuned": tuned.get(self.identity(), "")}) if tuned else facts
+        )
+
+    def identity(self) -> str:
+        """What stays the same exactly as long as the model's behaviour does."""
+        return redact(f"{self.provider}:{self.name} at {self.address}")
 
     def find_facts(self) -> ModelFacts:
         try:

@@ -10,8 +10,9 @@ import ollama
 from llama_index.core.llms import LLM, ChatResponse
 from llama_index.llms.ollama import Ollama
 from llama_index.llms.ollama.base import DEFAULT_REQUEST_TIMEOUT
+from pydantic import ValidationError
 
-from surestep.core.errors import ServiceError, SurestepError, UsageError
+from surestep.core.errors import ServiceError, SurestepError, UsageError, wrong_option
 from surestep.core.prompt import ModelFacts, Prompt
 from surestep.core.text import suggest
 from surestep.local import ollama_api, ollama_models, ollama_server
@@ -41,7 +42,7 @@ def get_local_ollama(model: str | None = None, **options: Any) -> Ollama:
     configured = os.environ.get("SURESTEP_MODEL", "").strip()
     local = configured if configured.partition(":")[0].lower() not in HOSTED else None
     name, shown = ollama_models.ensure(url, model or local or None)
-    defaults = {
+    defaults: dict[str, Any] = {
         "context_window": _default_context(shown),
         "temperature": 0,
         "request_timeout": _TIMEOUT,
@@ -50,7 +51,10 @@ def get_local_ollama(model: str | None = None, **options: Any) -> Ollama:
         "thinking": False,
         "is_function_calling_model": "tools" in (shown.capabilities or ()),
     }
-    return Ollama(model=name, base_url=url, **(defaults | options))
+    try:
+        return Ollama(model=name, base_url=url, **(defaults | options))
+    except ValidationError as error:
+        raise wrong_option(error) from error
 
 
 def _default_context(shown: ollama.ShowResponse) -> int:
@@ -88,6 +92,13 @@ class OllamaModel(Model):
     def address(self) -> str:
         return self.llm.base_url
 
+    def identity(self) -> str:
+        # A name can be pointed at new weights, and the same weights can have several names.
+        names = (self.name.lower(), f"{self.name.lower()}:latest")
+        installed = ollama_models.installed(self.address, self.llm.headers)
+        digests = (model.digest for model in installed if (model.model or "").lower() in names)
+        return next(digests, None) or super().identity()
+
     def find_facts(self) -> ModelFacts:
         shown = ollama_api.show(self.address, self.name, self.llm.headers)
         if shown is None:
@@ -110,7 +121,7 @@ class OllamaModel(Model):
 
     def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
         # Ollama reloads the model whenever num_ctx changes, so it is fixed for the agent's life.
-        options = self.llm.additional_kwargs | {
+        options: dict[str, Any] = self.llm.additional_kwargs | {
             "num_ctx": facts.context_window,
             "num_predict": min(prompt.max_tokens or facts.max_output, facts.max_output),
         }

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from surestep.core.errors import UsageError
+from surestep.core.errors import TooLongError
 from surestep.core.prompt import ModelFacts, Prompt
 from surestep.core.text import clip, to_json
 from surestep.reasoning.steps import Acted, Exchange, Retry, Step, View
@@ -55,7 +55,7 @@ def fit(view: View, render: Callable[[View], Prompt]) -> View:
     question = estimate_tokens(view.question[: room * 8]) * max(1, len(view.question) // (room * 8))
     bare = prompt_tokens(render(replace(view, question="", history=(), steps=())))
     fix = "Shorten it" if question > bare else "Offer fewer tools or shorter instructions"
-    raise UsageError(
+    raise TooLongError(
         f"the question (about {question:,} tokens) with the tools and instructions ({bare:,}) "
         f"does not fit the context of {view.model.name}, which has room for {room:,}.\n"
         f"{fix}, or use a larger context window (--context-window, or context_window= in Python)."

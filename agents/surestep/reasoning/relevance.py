@@ -42,12 +42,12 @@ def vocabulary(tool: ToolSchema) -> frozenset[str]:
 
 
 def scores(text: str, tools: Mapping[str, ToolSchema]) -> dict[str, float]:
-    """About 1 for each word shared with `text`: twice that in a name, and less if many have it."""
+    """About 1 for each word shared with `text`: more in a name, and less if many have it."""
     asked = words(text)
     shared = {name: asked & vocabulary(tool) for name, tool in tools.items()}
     holders = Counter(word for found in shared.values() for word in found)
     return {
-        name: sum((1 + (word in words(name))) / math.sqrt(holders[word]) for word in found)
+        name: sum((1.5 if word in words(name) else 1) / math.sqrt(holders[word]) for word in found)
         for name, found in shared.items()
     }
 

@@ -1,7 +1,7 @@
 """What a model's reply can ask for, and the record of a turn so far."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import Field
@@ -68,6 +68,13 @@ class View:
     steps: tuple[Step, ...] = ()
     closing: bool = False
     """No more calls are allowed: the model has to answer from what it has."""
+
+    hidden: Mapping[str, ToolSchema] = field(default_factory=dict)
+    """Tools that are left out of the prompt, though a call to one is still run."""
+
+    @property
+    def all_tools(self) -> Mapping[str, ToolSchema]:
+        return {**self.tools, **self.hidden}
 
     @property
     def acted(self) -> list[Acted]:

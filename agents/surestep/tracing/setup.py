@@ -34,7 +34,7 @@ def trace(endpoint: str | None = None, *, project: str | None = None) -> str:
     endpoint = (endpoint or env.get("PHOENIX_COLLECTOR_ENDPOINT", "")).strip()
     with _lock:
         ours = None if endpoint else _local_phoenix()
-        page = ours.url if ours else _page(endpoint)
+        page = ours.url if ours else collector_page(endpoint)
         if _current is None or _current[0] != (page, project):
             stop_tracing()
             sender = Sender(page + _PATH, {} if ours else _headers(), ours)
@@ -71,7 +71,7 @@ def _local_phoenix() -> daemons.Daemon:
     return daemon
 
 
-def _page(endpoint: str) -> str:
+def collector_page(endpoint: str) -> str:
     url = endpoint if "://" in endpoint else f"http://{endpoint}"
     if not url.startswith(("http://", "https://")):
         raise UsageError(f"the collector's address is {endpoint}. Write it as http://HOST:PORT.")

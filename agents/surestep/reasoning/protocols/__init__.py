@@ -21,6 +21,8 @@ def choose_protocol(choice: str | Protocol, model: ModelFacts) -> Protocol:
     if isinstance(choice, Protocol):
         return choice
     check_protocol(choice)
-    if choice == "auto":
+    if choice == "auto" and model.tuned in PROTOCOLS:
+        choice = model.tuned
+    elif choice == "auto":
         choice = "guided" if model.small else "native" if model.native_calls else "react"
     return PROTOCOLS[choice]

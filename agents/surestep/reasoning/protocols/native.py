@@ -50,12 +50,14 @@ class Native(Protocol):
         if completion.calls:
             return _read_calls(completion, view)
         # A server that fails to parse its model's call passes it on as text.
-        return noting_truncation(read_reply(completion.text, view.tools), completion)
+        return noting_truncation(
+            read_reply(completion.text, view.all_tools, told_labels=False), completion
+        )
 
 
 def _read_calls(completion: Completion, view: View) -> Decision:
     said = "\n".join(f"{name}({as_text(args)})" for _, name, args in completion.calls)
-    names = {wire_name(name): name for name in view.tools}
+    names = {wire_name(name): name for name in view.all_tools}
     try:
         written = [
             WrittenCall(names.get(name, name), _arguments(args), id_)
@@ -65,7 +67,7 @@ def _read_calls(completion: Completion, view: View) -> Decision:
         return Retry(advice=prompts.say("cut_short"), said=said)
     except UnreadableError as error:
         return Retry(advice=prompts.say("unreadable", problem=error), said=said)
-    decision = checked(written, view.tools, completion.text.strip())
+    decision = checked(written, view.all_tools, completion.text.strip())
     if isinstance(decision, Calls):
         return decision.model_copy(update={"original": completion.original})
     return Retry(advice=decision.advice, said=said)

@@ -38,7 +38,7 @@ class React(Protocol):
     def step(self, view: View) -> Dialogue:
         preview = partial(answer_so_far, wait_for_label=bool(view.tools))
         completion = yield Ask(self.render(view), preview)
-        decision = read_reply(completion.text, view.tools)
+        decision = read_reply(completion.text, view.all_tools)
         # An input with no closing bracket, or none yet, reads as whole when it is not.
         open_ended = completion.truncated and not completion.text.rstrip().endswith(("}", ")"))
         if isinstance(decision, Calls) and open_ended:

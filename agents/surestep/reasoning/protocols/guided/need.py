@@ -5,11 +5,12 @@ shows in its token probabilities, and a needless call has little to do with the 
 """
 
 import math
+import re
 from collections.abc import Mapping
 
 from surestep.core.reply import Request
 from surestep.core.text import has_chinese
-from surestep.reasoning import grounding, relevance
+from surestep.reasoning import grounding, prompts, relevance
 from surestep.reasoning.schema import ToolSchema
 from surestep.reasoning.steps import View
 
@@ -20,8 +21,8 @@ Odds = Mapping[str, float]
 _NONE_IF_UNRELATED = 0.04
 _NONE_IF_MATCHING = 0.7
 # How sure the model must be that it is not done, to make a call that brings nothing new.
-_SURE = 0.85
-_SURE_TO_COMBINE = 0.5
+SURE = 0.9
+_LIKELY = 0.5
 
 
 def topic(view: View, thought: str = "") -> str:
@@ -38,6 +39,11 @@ def _chance(odds: Odds, *words: str) -> float:
     return sum(p for token, p in odds.items() if token.strip().lower() in words)
 
 
+def going_on(odds: Odds) -> float:
+    """The chance that a thought starts on a further need, and not on the answer."""
+    return _chance(odds, "i", "now", "next", "then")
+
+
 def wants_a_tool(view: View, tool: ToolSchema, thought: str, odds: Odds) -> bool:
     """Whether a turn should start with a call at all. `odds` are for the word after "Action:"."""
     text = topic(view, thought)
@@ -46,7 +52,8 @@ def wants_a_tool(view: View, tool: ToolSchema, thought: str, odds: Odds) -> bool
     # Codes, or figures with hardly a word round them, are not general knowledge.
     specific = grounding.codes(text) or (len(asked) <= 2 and grounding.numbers(text))
     match = max(relevance.name_share(text, tool), math.sqrt(explained), 0.5 * bool(specific))
-    return _chance(odds, "none") < _NONE_IF_UNRELATED ** (1 - match) * _NONE_IF_MATCHING**match
+    limit = _NONE_IF_UNRELATED * math.pow(_NONE_IF_MATCHING / _NONE_IF_UNRELATED, match)
+    return _chance(odds, "none") < limit
 
 
 def open_words(view: View) -> frozenset[str]:
@@ -69,5 +76,10 @@ def wants_more(view: View, request: Request, odds: Odds) -> bool:
     if open_words(view) & relevance.words(f"{tool.name} {tool.description}"):
         return True
     results = [call.observation.lower() for call in view.calls if not call.error]
-    combines = sum(any(grounding.occurs(v, text) for text in results) for v in values - taken) > 1
-    return _chance(odds, "i", "now", "next", "then") >= (_SURE_TO_COMBINE if combines else _SURE)
+    carried = sum(any(grounding.occurs(v, text) for text in results) for v in values - taken)
+    if not carried and any(call.tool == request.tool for call in view.calls):
+        # A reworded or translated value is wanted only if the question lists several things.
+        return going_on(odds) >= _LIKELY and bool(
+            re.search(prompts.load("language")["joiners"], question)
+        )
+    return going_on(odds) >= (_LIKELY if carried > 1 else SURE)

@@ -47,22 +47,22 @@ class Review:
     use: Techniques
 
     def judge(self, draft: Draft) -> Calls | Redo | Enough:
-        if not isinstance(draft.found, Written):
-            return (self._too_soon(draft) if draft.own else None) or Enough()
-        verdicts = [self._call(call, draft) for call in _innermost(draft.found.calls)]
+        written = draft.found.calls if isinstance(draft.found, Written) else []
+        verdicts = [self._call(call, draft) for call in _innermost(written)]
         if requests := tuple(v for v in verdicts if isinstance(v, Request)):
             return Calls(requests=requests, thought=draft.thought)
-        return next((v for v in verdicts if isinstance(v, Redo)), Enough())
+        redo = next((v for v in verdicts if isinstance(v, Redo)), None)
+        return redo or self._too_soon(draft) or Enough()
 
     def _too_soon(self, draft: Draft) -> Redo | None:
         view, thought = self.view, draft.thought
-        if not (self.use.steering and draft.odds):
+        if not (self.use.steering and view.model.continues):
             return None
         if view.calls:
             answer = draft.found.text if isinstance(draft.found, Answer) else ""
             return None if view.calls[-1].error else steering.go_on(view, thought, answer)
-        tool = steering.named_tool(view, thought)
-        if tool and need.wants_a_tool(view, tool, thought, draft.odds):
+        tool = None if isinstance(draft.found, Written) else steering.named_tool(view, thought)
+        if tool and draft.odds and need.wants_a_tool(view, tool, thought, draft.odds):
             return steering.calling(thought, tool)
         return None
 
@@ -103,13 +103,17 @@ class Review:
             return True  # With no probabilities to weigh, the model is taken at its word.
         again = any((call.tool, call.args) == (request.tool, request.args) for call in view.calls)
         if again and not guard.repeats([request], view.acted, view.tools)[0]:
-            return draft.own  # It reads again what a later call may have changed.
+            # It may be reading again what a later call has changed.
+            return need.going_on(draft.odds) >= need.SURE
         return not again and (
             bool(sums.next_operation(view)) or need.wants_more(view, request, draft.odds)
         )
 
-    def _wrong_arguments(self, call: WrittenCall, tool: ToolSchema, thought: str) -> Redo:
+    def _wrong_arguments(self, call: WrittenCall, tool: ToolSchema, thought: str) -> Redo | Enough:
         written = call.arguments.named
+        made = (done.args for done in self.view.calls if done.tool == tool.name)
+        if any(args and args.items() <= written.items() for args in made):
+            return Enough()  # An earlier call again, with an argument that the tool does not have.
         lacking = [name for name in tool.required if written and not same_name(name, written)]
         if self.use.steering and (redo := steering.supplier(self.view, lacking, tool.name)):
             return redo

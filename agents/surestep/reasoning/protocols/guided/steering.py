@@ -1,5 +1,6 @@
 """Ways to start a step again for a weak model whose draft cannot be right."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from surestep.reasoning.schema import Schema, ToolSchema
 from surestep.reasoning.steps import View
 from surestep.reasoning.values import WrittenCall
 
+_ITEM = r"(?<![A-Za-z\d.-])[A-Za-z-]*\d[A-Za-z\d-]*(?:\.\d+)?"
+_LISTED = re.compile(rf"(?=({_ITEM})(?:, and |, | and | ?[和与、] ?)({_ITEM}))")
 _RUNNER_UP = 0.1
 # Ollama turns a schema into a grammar, and fails the request on these.
 _NOT_IN_GRAMMARS = (
@@ -73,19 +76,26 @@ def best_match(view: View, text: str, among: Iterable[str], floor: float = 0) ->
     return view.tools[name] if name else None
 
 
+def _fillable(view: View) -> list[str]:
+    """The tools not yet called, less those that need a number when nobody has given one."""
+    has_numbers = bool(grounding.numbers(grounding.known_text(view)))
+    return [
+        name
+        for name in _unused(view, view.tools)
+        if has_numbers or not {"integer", "number"} & set(view.tools[name].required_types)
+    ]
+
+
 def named_tool(view: View, thought: str) -> ToolSchema | None:
-    """A tool not yet called, whose name is at least half among the question's open words."""
+    """A tool whose name is at least half among the question's open words."""
     text = need.topic(view, thought)
     left = need.open_words(view) if view.calls else relevance.words(text)
-    has_numbers = bool(grounding.numbers(grounding.known_text(view)))
-
-    def fits(tool: ToolSchema) -> bool:
-        name = relevance.words(tool.name)
-        kinds = {tool.properties[required].get("type") for required in tool.required}
-        fillable = has_numbers or not kinds & {"integer", "number"}
-        return fillable and 2 * len(name & left) >= max(len(name), 1)
-
-    return best_match(view, text, (n for n in _unused(view, view.tools) if fits(view.tools[n])))
+    named = (
+        name
+        for name in _fillable(view)
+        if 2 * len(relevance.words(name) & left) >= max(len(relevance.words(name)), 1)
+    )
+    return best_match(view, text, named)
 
 
 def meant_tool(view: View, call: WrittenCall, thought: str) -> ToolSchema | None:
@@ -102,11 +112,12 @@ def better_tool(view: View, chosen: ToolSchema, thought: str, odds: need.Odds) -
     """For a first call: a tool that the words point to, and that the model's choice ignores."""
     starts = tuple(token.strip() for token, p in odds.items() if p >= _RUNNER_UP and token.strip())
     runners_up = (name for name in view.tools if name.startswith(starts))
-    floor = relevance.scores(thought, view.tools)[chosen.name] + 1.5
-    unrelated = not relevance.scores(need.topic(view, thought), view.tools)[chosen.name]
-    return best_match(view, thought, runners_up, floor) or (
-        named_tool(view, thought) if unrelated else None
-    )
+    floor = relevance.scores(thought, view.tools)[chosen.name] + 1
+    if runner_up := best_match(view, thought, runners_up, floor):
+        return runner_up
+    text = need.topic(view, thought)
+    unrelated = not relevance.scores(text, view.tools)[chosen.name]
+    return best_match(view, text, _fillable(view), 1.25) if unrelated else None
 
 
 def go_on(view: View, thought: str, answer: str) -> Redo | None:
@@ -138,10 +149,23 @@ def supplier(view: View, parameters: Iterable[str], besides: str) -> Redo | None
     return None
 
 
+def _next_in_list(view: View) -> str | None:
+    """After a call on A1 of "A1 and B2", the B2."""
+    taken = {value for call in view.calls for value in grounding.values_of(call)}
+    last = grounding.values_of(view.calls[-1]) if view.calls else set()
+    for first, second in _LISTED.findall(view.question):
+        alike = first[0].isdigit() == second[0].isdigit()
+        if alike and first.lower() in last and second.lower() not in taken:
+            return str(second)
+    return None
+
+
 def opening(view: View) -> Redo | None:
     """A start for a step's first draft, where it is plain what has to come next."""
     if operation := sums.next_operation(view):
         return Redo(f"{THOUGHT} {phrase('operation', what=operation)}\nAction:")
+    if other := _next_in_list(view):
+        return Redo(f"{THOUGHT} {phrase('same_for', what=other)}\nAction:")
     if not (view.calls and (error := view.calls[-1].error)):
         return None
     # A tool that names a value as unknown was probably given the wrong kind of thing.
@@ -156,13 +180,14 @@ def forgotten_option(view: View, request: Request, thought: str) -> Redo | None:
     taken = " ".join(grounding.values_of(request))
     left = relevance.words(view.question) - relevance.words(f"{tool.name} {taken}")
     left -= relevance.words(" ".join(request.args))
-    spare_numbers = set(grounding.numbers(view.question)) - set(grounding.numbers(taken))
+    listed = " ".join(second for _, second in _LISTED.findall(view.question))
+    spare = set(grounding.numbers(view.question)) - set(grounding.numbers(f"{taken} {listed}"))
     for name, field in tool.properties.items():
         if name in request.args or not request.args:
             continue
         options = relevance.words(" ".join(map(str, field.get("enum", ()))))
         if field.get("type") in ("integer", "number"):
-            spoken_of = bool(spare_numbers)
+            spoken_of = len(spare) == 1 or bool(spare and relevance.words(name) & left)
         else:
             named = field.get("type") == "boolean" and relevance.words(name) & left
             spoken_of = bool(named or options & left)

@@ -24,7 +24,7 @@ class _PendingError(Exception):
 
 def next_operation(view: View) -> str | None:
     """Such as "6*13", if the question holds a sum and the tools take two numbers at a time."""
-    kinds = [[t.properties[name].get("type") for name in t.required] for t in view.tools.values()]
+    kinds = [tool.required_types for tool in view.tools.values()]
     in_pairs = any(len(k) == 2 and set(k) <= {"number", "integer"} for k in kinds)
     calculator = any("expression" in tool.line.lower() for tool in view.tools.values())
     if not in_pairs or calculator or any(call.error for call in view.calls):
