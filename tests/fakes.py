@@ -288,6 +288,9 @@ class Collector(Server):
     def handle(self, http):
         from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
+        if http.command == "GET":
+            http.send(b"OK")
+            return
         self.raw += http.raw
         for resource in trace_service_pb2.ExportTraceServiceRequest.FromString(
             http.raw

@@ -7,9 +7,16 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surestep.cli import ask, chat, demo, stop
+from surestep.cli import ask, chat, demo, doctor, evaluate, stop
 
-_COMMANDS = {"chat": chat, "ask": ask, "demo": demo, "stop": stop}
+_COMMANDS = {
+    "chat": chat,
+    "ask": ask,
+    "demo": demo,
+    "eval": evaluate,
+    "doctor": doctor,
+    "stop": stop,
+}
 _INTERRUPTED = 130
 
 

@@ -1,6 +1,7 @@
 """The flags that commands share, and the agent that they describe."""
 
 import argparse
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
         "--max-steps", type=positive, default=10, metavar="N", help="steps in a turn (default: 10)"
     )
     parser.add_argument(
+        "--max-tools", type=positive, metavar="N", help="tools shown in a turn (default: 12 or 20)"
+    )
+    parser.add_argument(
         "--tool-timeout", type=positive, default=60, metavar="SECONDS", help="(default: 60)"
     )
     parser.add_argument(
@@ -42,28 +46,32 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trace", action="store_true", help="record every step in Phoenix")
 
 
-def add_agent_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-m", "--model", metavar="SPEC", help=MODEL_HELP)
+def add_agent_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    action, again = ("append", "; may be repeated") if several else ("store", "")
+    parser.add_argument("-m", "--model", action=action, metavar="SPEC", help=MODEL_HELP + again)
     add_tools_flag(parser)
     parser.add_argument(
         "--protocol",
+        action=action,
         type=str.lower,
         choices=PROTOCOL_NAMES,
-        default="auto",
-        help="how the model writes its steps (default: auto)",
+        default=None if several else "auto",
+        help=f"how the model writes its steps (default: auto){again}",
     )
     add_turn_flags(parser)
 
 
-def agent_from(args: argparse.Namespace, **overrides: Any) -> "ReActAgent":
+def agent_from(
+    args: argparse.Namespace, tools: Sequence[object] | None = None, **overrides: Any
+) -> "ReActAgent":
     from surestep.agent import build_agent
     from surestep.calling.loading import load_tools
 
     settings = vars(args) | overrides
-    tools = load_tools(args.tools)
+    tools = load_tools(args.tools) if tools is None else tools
     if args.trace:
         from surestep.tracing.setup import trace
 
         trace()
-    names = ("protocol", "instructions", "max_steps", "tool_timeout", "context_window")
+    names = ("protocol", "instructions", "max_steps", "max_tools", "tool_timeout", "context_window")
     return build_agent(tools, settings["model"], **{name: settings[name] for name in names})

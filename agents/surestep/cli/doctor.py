@@ -1,0 +1,98 @@
+"""Check the set-up and your tools, and find the best protocol for a model."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from surestep.cli import evaluate, options
+
+if TYPE_CHECKING:
+    from surestep.evals.results import Result
+    from surestep.evals.setup_checks import Finding
+
+_MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", "--model", metavar="SPEC", help=options.MODEL_HELP)
+    options.add_tools_flag(parser)
+    options.add_turn_flags(parser)
+    parser.add_argument(
+        "--tune", action="store_true", help="try each protocol, and remember the best for auto"
+    )
+    parser.add_argument(
+        "--tasks", type=Path, help="tune on these tasks, which runs your tools (default: built-in)"
+    )
+    parser.add_argument(
+        "--fresh", action="store_true", help="do not carry on an interrupted tuning"
+    )
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    from surestep.cli import drawing, scores
+    from surestep.core.errors import UsageError
+    from surestep.evals.setup_checks import check_setup
+
+    if args.tasks and not args.tune:
+        raise UsageError("--tasks goes with --tune. Add it, or use `surestep eval` only to score.")
+    findings = [*check_setup(args.model, args.context_window), *_check_tools(args.tools)]
+    if not args.json:
+        for finding in findings:
+            drawing.say(f"{_MARKS[finding.level]} {finding.topic:8} {finding.text}")
+    healthy = all(finding.level != "error" for finding in findings)
+    results, best = _tune(args) if args.tune and healthy else ([], None)
+    if args.json:
+        drawing.show_json(
+            {
+                "findings": [finding.model_dump() for finding in findings],
+                "results": [result.model_dump(mode="json") for result in results],
+                "tuned": best,
+            }
+        )
+    elif results:
+        scores.show_table(results)
+        name = results[0].model
+        drawing.say(
+            f"auto now uses {best} for {name}."
+            if best
+            else "No protocol got a task right, so auto is unchanged."
+        )
+    return 0 if healthy else 1
+
+
+def _check_tools(specs: list[str]) -> "list[Finding]":
+    from surestep.calling.loading import load_tools
+    from surestep.calling.tools import check_tools
+    from surestep.core.errors import SurestepError
+    from surestep.evals.setup_checks import Finding
+    from surestep.evals.tool_checks import tool_problems
+
+    try:
+        tools = [tool.schema for tool in check_tools(load_tools(specs), None).values()]
+    except SurestepError as error:
+        return [Finding(topic="tools", level="error", text=" ".join(str(error).splitlines()))]
+    problems = [Finding(topic="tools", level="warning", text=text) for text in tool_problems(tools)]
+    fine = f"{len(tools)} look fine" if tools else "none given; --tools checks yours"
+    return problems or [Finding(topic="tools", text=fine)]
+
+
+def _tune(args: argparse.Namespace) -> "tuple[list[Result], str | None]":
+    from surestep.core.loops import run_blocking
+    from surestep.evals import probe
+    from surestep.models import tuning
+
+    tuning.check_writable()
+    tasks = evaluate.read_tasks_for(args) if args.tasks else probe.TASKS
+    tools = None if args.tasks else probe.TOOLS
+    agents = [options.agent_from(args, tools, protocol=name) for name in ("react", "guided")]
+    model = agents[0].model
+    if run_blocking(model.facts()).native_calls:
+        agents.insert(0, options.agent_from(args, tools, protocol="native"))
+    results = evaluate.measure(args, agents, tasks)
+    # On a tie the first wins, which is the one with the least machinery.
+    best = max(results, key=lambda result: (result.right, -result.turns_with_stray_calls))
+    if not best.right:
+        return results, None
+    tuning.remember(model.identity(), best.protocol)
+    return results, best.protocol

@@ -1,0 +1,1 @@
+"""Measuring an agent on tasks, and checking a set-up."""

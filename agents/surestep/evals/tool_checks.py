@@ -1,0 +1,33 @@
+"""Pointing at tools that a model is likely to misuse. Nothing here runs one."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import combinations
+
+from surestep.reasoning.schema import ToolSchema, type_text
+
+_ALIKE = 0.85
+
+
+def _alike(one: str, other: str) -> bool:
+    matcher = SequenceMatcher(None, one.lower(), other.lower())
+    return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+
+
+def tool_problems(tools: Sequence[ToolSchema]) -> Iterator[str]:
+    for tool in tools:
+        if not tool.description:
+            yield f"{tool.name} has no docstring. Say in one line what it does and gives."
+        fields = tool.properties
+        if untyped := [name for name, field in fields.items() if not type_text(field)]:
+            yield f'{tool.name} has no type for {", ".join(untyped)}. Annotate it, or 2 may arrive as "2".'
+        for one, other in combinations(fields, 2):
+            explained = fields[one].get("description") and fields[other].get("description")
+            numbered = one.rstrip("0123456789_") == other.rstrip("0123456789_")
+            if (numbered or _alike(one, other)) and not explained:
+                yield f"{tool.name} has look-alike parameters {one} and {other}. Rename or describe them."
+    for first, second in combinations(tools, 2):
+        if first.description and _alike(first.description, second.description):
+            yield (
+                f"{first.name} and {second.name} are described almost alike. Say when to use which."
+            )
