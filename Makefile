@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint bench stop
+.PHONY: demo test lint bench accuracy stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
@@ -18,6 +18,9 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) python benchmarks/overhead.py
+
+accuracy: $(UV)
+	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) --group bench python benchmarks/accuracy.py $(ARGS)
 
 stop: $(UV)
 	@$(RUN) --no-dev surestep stop

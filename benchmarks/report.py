@@ -1,0 +1,122 @@
+"""Scoring what is in results/, and writing the table and the plot in docs/."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import bfcl
+import suite
+from surestep.evals.results import Result
+from surestep.evals.running import Journal
+from surestep.evals.scoring import interval
+from surestep.evals.tasks import Task
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks/results"
+CACHE = ROOT / "benchmarks/.cache"
+PAGE = ROOT / "docs/benchmarks.md"
+PEERS = {
+    "stock": "stock LlamaIndex",
+    "langgraph": "LangGraph",
+    "pydantic-ai": "pydantic-ai",
+    "smolagents": "smolagents",
+}
+OURS = "surestep"
+HEADER = ("Model", "Tasks", "Agent", "Right", "95% interval", "Chains", "Stray", "Broken", "s/task")
+
+
+@dataclass
+class Row:
+    model: str
+    tasks: str
+    agent: str
+    right: int
+    total: int
+    chains: str = ""
+    stray: str = ""
+    broken: str = ""
+    seconds: str = ""
+
+    def cells(self) -> tuple[str, ...]:
+        low, high = interval(self.right, self.total)
+        right = f"{self.right}/{self.total} ({self.right / self.total:.0%})"
+        details = (self.chains, self.stray, self.broken, self.seconds)
+        return (self.model, self.tasks, self.agent, right, f"{low:.0%}-{high:.0%}", *details)
+
+
+def finished(path: Path, tasks: list[Task]) -> Result | None:
+    """A run is reported only when it is whole."""
+    attempts = Journal(path).attempts
+    if all(task.id in attempts for task in tasks):
+        return Result.of("", "", tasks, [attempts[task.id] for task in tasks])
+    print(f"{path.relative_to(RESULTS)}: {len(attempts)} of {len(tasks)} tasks so far")
+    return None
+
+
+def suite_rows(folder: Path, model: str) -> Iterator[Row]:
+    runs = {"held-out": OURS, **{f"peer-{key}": name for key, name in PEERS.items()}}
+    for path in sorted(folder.glob("without-*.jsonl")):
+        runs[path.stem] = f"{OURS} {path.stem.replace('-', ' ')}"
+    runs["tuning"] = OURS
+    for name, agent in runs.items():
+        path = folder / f"{name}.jsonl"
+        sets, label = (
+            (suite.TUNING, "tuning") if name == "tuning" else (suite.HELD_OUT, "set aside")
+        )
+        if not (path.exists() and (result := finished(path, suite.tasks(sets)))):
+            continue
+        chains = [row.score.miss is None for row in result.tasks if row.task.kind == "chain"]
+        yield Row(
+            *(model, label, agent, result.right, result.total),
+            chains=f"{sum(chains)}/{len(chains)}",
+            stray=str(result.turns_with_stray_calls),
+            broken=str(result.broken_turns),
+            seconds="" if name.startswith("without") else f"{result.seconds_per_task:.0f}",
+        )
+
+
+def bfcl_rows(folder: Path, model: str) -> Iterator[Row]:
+    path = folder / "bfcl.jsonl"
+    cases = bfcl.load(CACHE) if path.exists() else []
+    if not (cases and (result := finished(path, [case.task for case in cases]))):
+        return
+    right = [case.is_right(row.attempt) for case, row in zip(cases, result.tasks, strict=True)]
+    broken, seconds = str(result.broken_turns), f"{result.seconds_per_task:.0f}"
+    yield Row(model, "BFCL", OURS, sum(right), len(right), broken=broken, seconds=seconds)
+    for kind in bfcl.CATEGORIES:
+        part = [ok for case, ok in zip(cases, right, strict=True) if case.task.kind == kind]
+        yield Row(model, f"BFCL {kind}", OURS, sum(part), len(part))
+
+
+def plot(rows: list[Row]) -> None:
+    from matplotlib.figure import Figure
+
+    rows = [row for row in reversed(rows) if row.tasks in ("set aside", "BFCL")]
+    figure = Figure(figsize=(9, 1.2 + 0.34 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    for position, row in enumerate(rows):
+        share = 100 * row.right / row.total
+        low, high = (100 * end for end in interval(row.right, row.total))
+        colour = "#2a6fb0" if row.agent == OURS else "#a9c5de" if OURS in row.agent else "#b0b0b0"
+        axes.barh(position, share, height=0.65, color=colour)
+        axes.plot([low, high], [position] * 2, color="#222222", linewidth=1)
+        axes.text(high + 1.5, position, f"{row.right}/{row.total}", va="center", fontsize=9)
+    axes.set_yticks(range(len(rows)), [f"{row.model}, {row.tasks}: {row.agent}" for row in rows])
+    axes.set(xlim=(0, 108), xlabel="Right answers, % (lines are 95% intervals)")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(ROOT / "docs/images/accuracy.png", dpi=110)
+
+
+def write() -> None:
+    rows = []
+    for folder in sorted(RESULTS.iterdir()):
+        model = folder.name.removesuffix("-Instruct")
+        rows += [*suite_rows(folder, model), *bfcl_rows(folder, model)]
+    lines = [HEADER, ("---",) * len(HEADER), *(row.cells() for row in rows)]
+    table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    print(table)
+    page = PAGE.read_text(encoding="utf-8")
+    marked = re.compile(r"(?<=<!-- table -->\n).*?(?=\n<!-- /table -->)", re.DOTALL)
+    PAGE.write_text(marked.sub(lambda _: table, page), encoding="utf-8")
+    plot(rows)
