@@ -69,7 +69,9 @@ def _unpack(archive: Path, target: Path) -> None:
         return
     opener = zstandard.open if archive.suffix == ".zst" else open
     with opener(archive, "rb") as stream, tarfile.open(fileobj=stream, mode="r|*") as tar:
-        tar.extractall(target, filter="data")
+        # Debian 12's Python has no extraction filters.
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(target)  # noqa: S202
 
 
 def _from_conda_forge(target: Path) -> None:

@@ -28,7 +28,7 @@ _NO_ACTION = re.compile(
 )
 _ANSWER_AS_TOOL = re.compile(r"(?i)(?:final[ _]?)?answer|finish|respond|最终答案")
 # All that may stand between calls that do not depend on each other.
-_BETWEEN_CALLS = re.compile(r"(?i)(?:[\s`~,;.*_=-]|and|also|json|和)*+")
+_BETWEEN_CALLS = re.compile(r"(?i)(?:[\s`~,;.*_=-]|and|also|json|和)*")
 _QUIZ = re.compile(r"(?im)^\W*(?:q|question|问|问题|题目) ?\d*\W{0,2}[:：]")
 # Text with no label may yet turn into a call, so it is streamed only once it is this long.
 _PLAIN_PREVIEW = 120
