@@ -46,17 +46,17 @@ class Bench:
         self.replies = report.CACHE / "replies" / self.folder.name
         self.replies.mkdir(parents=True, exist_ok=True)
 
-    def agent(self, tools: list[Any], protocol: Any = "auto") -> ReActAgent:
-        """With a technique off, a prompt that was seen before gets the reply that it got then.
+    def agent(self, tools: list[Any], protocol: Any, *, timed: bool) -> ReActAgent:
+        """Unless the run is timed, a prompt that was seen before gets the reply that it got then.
 
-        The temperature is 0, so this only saves time, and those runs' seconds are not reported.
+        The temperature is 0, so this only saves time.
         """
         agent = build_agent(tools, self.llm, protocol=protocol, max_steps=STEP_CAP)
         complete = agent.model.complete
 
         async def recording(prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
             path = self.replies / fingerprint(prompt)
-            if protocol != "auto" and path.exists():
+            if not timed and path.exists():
                 return Completion.model_validate_json(path.read_bytes())
             completion = await complete(prompt, on_text)
             path.write_text(completion.model_dump_json(), encoding="utf-8")
@@ -71,7 +71,8 @@ class Bench:
             for done, (task, tools) in enumerate(work):
                 update(total=len(work), completed=done)
                 if task.id not in journal.attempts:
-                    journal.add(task.id, attempt(self.agent(tools, protocol), task))
+                    agent = self.agent(tools, protocol, timed=name == "held-out")
+                    journal.add(task.id, attempt(agent, task))
 
     def peers(self, names: list[str]) -> None:
         command = ["uv", "run", "--no-project", "--isolated", "--with-requirements"]

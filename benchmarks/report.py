@@ -72,7 +72,7 @@ def suite_rows(folder: Path, model: str) -> Iterator[Row]:
             chains=f"{sum(chains)}/{len(chains)}",
             stray=str(result.turns_with_stray_calls),
             broken=str(result.broken_turns),
-            seconds="" if name.startswith("without") else f"{result.seconds_per_task:.0f}",
+            seconds=f"{result.seconds_per_task:.0f}" if name.startswith(("held", "peer")) else "",
         )
 
 
@@ -82,8 +82,7 @@ def bfcl_rows(folder: Path, model: str) -> Iterator[Row]:
     if not (cases and (result := finished(path, [case.task for case in cases]))):
         return
     right = [case.is_right(row.attempt) for case, row in zip(cases, result.tasks, strict=True)]
-    broken, seconds = str(result.broken_turns), f"{result.seconds_per_task:.0f}"
-    yield Row(model, "BFCL", OURS, sum(right), len(right), broken=broken, seconds=seconds)
+    yield Row(model, "BFCL", OURS, sum(right), len(right), broken=str(result.broken_turns))
     for kind in bfcl.CATEGORIES:
         part = [ok for case, ok in zip(cases, right, strict=True) if case.task.kind == kind]
         yield Row(model, f"BFCL {kind}", OURS, sum(part), len(part))

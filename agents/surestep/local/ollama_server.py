@@ -59,7 +59,11 @@ def find_or_start() -> str:
     if not (program := shutil.which("ollama")):
         from surestep.local.ollama_install import install
 
-        program = str(install())
+        installed = install()
+        program = str(installed)
+        if (installed.parents[1] / "conda-meta").exists():
+            # That build runs on the CPU, where flash attention only slows it down.
+            settings["OLLAMA_FLASH_ATTENTION"] = os.environ.get("OLLAMA_FLASH_ATTENTION", "0")
         # Ollama keeps its models and key pair under the home folder.
         settings |= dict.fromkeys(("HOME", "USERPROFILE"), str(home("ollama")))
     # Not the usual port, which has to stay free for an Ollama that the user starts later.

@@ -125,7 +125,8 @@ def go_on(view: View, thought: str, answer: str) -> Redo | None:
     taken = " ".join(value for call in view.calls for value in grounding.values_of(call))
     last = view.calls[-1].observation
     spare = [n for n in grounding.numbers(view.question) if not grounding.has_number(n, taken)]
-    if spare and grounding.numbers(last) and len(last) < 20:
+    can_combine = any(sums.takes_two_numbers(view.tools[name]) for name in _unused(view, view.tools))
+    if spare and can_combine and grounding.numbers(last) and len(last) < 20:
         return Redo(f"{THOUGHT} {phrase('combine', result=last, value=as_text(spare[0]))}\nAction:")
     if tool := named_tool(view, thought):
         wanted = need.open_words(view) & relevance.words(tool.name)
