@@ -28,13 +28,12 @@ from surestep.reasoning.protocols.guided import Guided, Techniques
 HERE = Path(__file__).parent
 MODELS = ("hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", "hf:HuggingFaceTB/SmolLM2-360M-Instruct")
 PARTS = ("held-out", "bfcl", "tuning", "techniques", "peers")
-STEP_CAP = 6
 WITHOUT: dict[str, Any] = {
     "need": Guided(Techniques(need=False)),
     "grounding": Guided(Techniques(grounding=False)),
     "steering": Guided(Techniques(steering=False)),
     "all-three": Guided(Techniques(need=False, grounding=False, steering=False)),
-    "examples": "react",
+    "guided": "react",
 }
 
 
@@ -51,7 +50,7 @@ class Bench:
 
         The temperature is 0, so this only saves time.
         """
-        agent = build_agent(tools, self.llm, protocol=protocol, max_steps=STEP_CAP)
+        agent = build_agent(tools, self.llm, protocol=protocol, max_steps=suite.CALL_CAP)
         complete = agent.model.complete
 
         async def recording(prompt: Prompt, on_text: Callable[[str], None]) -> Completion:

@@ -30,7 +30,7 @@ class Case:
     task: Task
     functions: list[dict[str, Any]]
     truth: list[dict[str, Any]]
-    """For each call, its name and every accepted value of each argument. "" allows leaving it out."""
+    """For each call, its name and the accepted values of each argument, where "" means none."""
 
     def tools(self) -> list[FunctionTool]:
         # The data gives no results, so every function returns the same one.

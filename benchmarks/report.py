@@ -1,6 +1,5 @@
 """Scoring what is in results/, and writing the table and the plot in docs/."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +45,7 @@ class Row:
 
 
 def finished(path: Path, tasks: list[Task]) -> Result | None:
-    """A run is reported only when it is whole."""
+    """A run of the suite is reported only when it is whole."""
     attempts = Journal(path).attempts
     if all(task.id in attempts for task in tasks):
         return Result.of("", "", tasks, [attempts[task.id] for task in tasks])
@@ -74,24 +73,36 @@ def suite_rows(folder: Path, model: str) -> Iterator[Row]:
             broken=str(result.broken_turns),
             seconds=f"{result.seconds_per_task:.0f}" if name.startswith(("held", "peer")) else "",
         )
+        if name == "held-out":
+            # The peers are stopped at this many model calls, and guided's drafts can pass it.
+            rows = (row for row in result.tasks if row.attempt.usage.model_calls <= suite.CALL_CAP)
+            right = sum(row.score.miss is None for row in rows)
+            yield Row(
+                model, label, f"{OURS} within {suite.CALL_CAP} model calls", right, result.total
+            )
 
 
 def bfcl_rows(folder: Path, model: str) -> Iterator[Row]:
     path = folder / "bfcl.jsonl"
-    cases = bfcl.load(CACHE) if path.exists() else []
+    done = Journal(path).attempts
+    everything = bfcl.load(CACHE) if done else []
+    # The categories are interleaved, so the cases so far are a fair part of the sample.
+    cases = [case for case in everything if case.task.id in done]
     if not (cases and (result := finished(path, [case.task for case in cases]))):
         return
+    label = "BFCL" if cases == everything else f"BFCL, first {len(cases)} of {len(everything)}"
     right = [case.is_right(row.attempt) for case, row in zip(cases, result.tasks, strict=True)]
-    yield Row(model, "BFCL", OURS, sum(right), len(right), broken=str(result.broken_turns))
+    yield Row(model, label, OURS, sum(right), len(right), broken=str(result.broken_turns))
     for kind in bfcl.CATEGORIES:
         part = [ok for case, ok in zip(cases, right, strict=True) if case.task.kind == kind]
-        yield Row(model, f"BFCL {kind}", OURS, sum(part), len(part))
+        if part:
+            yield Row(model, f"of which {kind}", OURS, sum(part), len(part))
 
 
 def plot(rows: list[Row]) -> None:
     from matplotlib.figure import Figure
 
-    rows = [row for row in reversed(rows) if row.tasks in ("set aside", "BFCL")]
+    rows = [row for row in reversed(rows) if row.tasks.startswith(("set aside", "BFCL"))]
     figure = Figure(figsize=(9, 1.2 + 0.34 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for position, row in enumerate(rows):
@@ -116,6 +127,6 @@ def write() -> None:
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     print(table)
     page = PAGE.read_text(encoding="utf-8")
-    marked = re.compile(r"(?<=<!-- table -->\n).*?(?=\n<!-- /table -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda _: table, page), encoding="utf-8")
+    before, after = page[: page.index("<!-- table -->")], page[page.index("<!-- /table -->") :]
+    PAGE.write_text(f"{before}<!-- table -->\n\n{table}\n\n{after}", encoding="utf-8")
     plot(rows)

@@ -112,5 +112,5 @@ def _role_and_content(item: Any) -> tuple[str, str]:
             return role, content
     raise UsageError(
         f"{item!r:.60} is not a message.\n"
-        'Give history as ChatMessages, {"role": ..., "content": ...} dicts or (role, content) pairs.'
+        'Give ChatMessages, {"role": ..., "content": ...} dicts or (role, content) pairs.'
     )

@@ -10,6 +10,7 @@ import asyncio
 import functools
 import inspect
 import json
+import re
 import runpy
 import sys
 import time
@@ -158,6 +159,8 @@ async def run_task(peer: str, url: str, model: str, source: Path, task: Any) -> 
         try:
             answer, error = await ask(question), None
         except Exception as raised:
+            if re.search("Connect|Timeout", f"{type(raised).__name__} {raised}"):
+                raise  # The server's fault is not the peer's, and the run can be carried on.
             answer, error = "", f"{type(raised).__name__}: {raised}"[:200]
         seconds = time.perf_counter() - started
     attempt = {"answer": answer, "error": error, "calls": calls, "usage": {"seconds": seconds}}

@@ -7,6 +7,7 @@ from surestep.evals.task_files import read_tasks
 from surestep.evals.tasks import Task
 
 FOLDER = Path(__file__).parent
+CALL_CAP = 6
 TUNING = ("shop", "office", "travel", "maths")
 # Whole tool sets are set aside, and not just questions. Do not tune on these.
 HELD_OUT = ("library", "servers")

@@ -26,6 +26,9 @@ def scored(answer, *calls, **task):
         ("It is −3 C", "-3", True),
         ("In PARIS.", "Paris", True),
         ("在北京市", "北京", True),
+        ("1.2e-05", "0.000012", True),
+        ("5e-05", "5", False),
+        ("19.94", "19.90", False),
         ("128", "28", False),
         ("28.4", "28", False),
         ("0.28", "28", False),
@@ -46,6 +49,10 @@ def test_a_right_value_must_have_come_from_a_tool():
         == "28 is in the answer, but no tool gave it"
     )
     assert scored("22", call("add", 28), answer_has=28).miss == "28 is not in the answer"
+
+
+def test_a_value_after_an_escaped_line_break_is_found():
+    assert scored("42", call("read", r'{"text": "Total:\n42"}'), answer_has=42).miss is None
 
 
 def test_an_error_that_echoes_the_value_is_no_source_unless_that_call_is_expected():

@@ -28,6 +28,7 @@ def read(name, text, encoding="utf-8"):
         ("t.json", '[\n {\n  "question": "和?",\n  "answer_has": [2.5, "x"]\n }\n]', "utf-16"),
         ("t.csv", "question,answer_has\n和?,2.5|x\n,\n", "utf-8"),
         ("t.csv", 'My tasks\r\n\r\n Answer Has ;QUESTION;\r\n"[2.5, ""x""]";和?;\r\n', "gbk"),
+        ("t.csv", "```csv\nquestion,answer_has\n和?,2.5|x\n```\n", "utf-8"),
         ("t.txt", "问题\t答案\n和?\t2.5 | x", "utf-16"),
     ],
 )
@@ -66,6 +67,7 @@ GOOD = '{"question": "A", "answer_has": 1}\n\n'
         ("t.csv", 'question,expected\nA,1\n"B,2\nC,3', "line 3: it is not valid CSV"),
         ("t.csv", "question;expected\nA;1.234", "line 2: 1.234 could be a decimal or thousands"),
         ("t.csv", "question,expected\nA,1.41E+06", "rounded by a spreadsheet"),
+        ("t.csv", 'question,expected\nA,"20,30"', "20,30 is unclear"),
         ("t.csv", "A,1\n", "no header row"),
         ("t.csv", "", "holds no tasks"),
     ],

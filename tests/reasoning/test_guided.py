@@ -1,5 +1,7 @@
 """The mock gives what a small model writes after the words that were put in its mouth."""
 
+import re
+
 import pytest
 
 from fakes import Say
@@ -143,6 +145,57 @@ def test_a_sum_done_in_the_head_is_sent_to_a_tool(turn):
     guess = Say(" That answers the question.\nAnswer: 45.", odds={" That": 0.9})
     replies = draft('parcel_weight("Z9")'), guess, " multiply(14, 3)", DONE
     assert turn("Weight of 3 parcels like Z9?", *replies).calls[-1].result == 42
+
+
+def create_parcel(sender: str):
+    """Make a new parcel, and give its parcel id."""
+
+
+def purge(older_than_days: int = 0):
+    """Delete old parcels."""
+    return older_than_days
+
+
+def resize(width: int, height: int):
+    """Change a label's size."""
+
+
+@pytest.mark.parametrize(
+    ("question", "replies", "ran"),
+    [
+        ("Weigh Q7.", [draft('parcel_weight("Q7")'), DONE], ["parcel_weight"]),
+        ("Restore old parcels.", [draft("restore_parcels()"), " I cannot."], []),
+        (
+            "Is NY wet? I must resize 2 hats.",
+            [draft('get_weather("NY")'), DONE, DONE],
+            ["get_weather"],
+        ),
+        ("Weigh Z9 and do not purge.", [draft('parcel_weight("Z9")'), DONE], ["parcel_weight"]),
+        ("Is it warm from 9 - 11?", [" I need nothing.\nAction: none\nAnswer: Yes."], []),
+        ("Purge what is over three fortnights old.", [draft("purge(42)")] * 2, []),
+    ],
+)
+def test_a_tool_that_changes_things_is_never_picked_for_the_model(ollama, question, replies, ran):
+    ollama.add("tiny", "1.7B")
+    ollama.script(*replies)
+    tools = [get_weather, parcel_weight, create_parcel, purge, resize]
+    assert [call.tool for call in build_agent(tools, "tiny").chat(question).calls] == ran
+    for index in range(len(ollama.chats)):
+        assert not re.search("create_parcel|purge|resize|9-11", lead(ollama, index))
+
+
+@pytest.mark.parametrize(
+    ("words", "value"), [("two weeks", 14), ("sixty-five days", 65), ("a year", 365)]
+)
+def test_a_number_may_be_in_words_or_in_another_unit(ollama, words, value):
+    ollama.add("tiny", "1.7B")
+    ollama.script(draft(f"purge({value})"), DONE)
+    assert build_agent([purge], "tiny").chat(f"Purge after {words}.").calls[0].result == value
+
+
+@pytest.mark.parametrize("question", ["What is the weather in 北京?", "東京の天気はどうですか？"])
+def test_other_languages_are_not_answered_in_chinese(turn, question):
+    assert turn(question, draft('get_weather("BJ")'), DONE).text == "Done."
 
 
 def test_a_chinese_question_has_its_answer_started_in_chinese(turn):

@@ -28,8 +28,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def has_chinese(text: str) -> bool:
-    return bool(_CHINESE.search(text))
+def is_chinese(text: str) -> bool:
+    """Whether it is written in Chinese, and does not just quote some, and is not Japanese."""
+    characters, words = len(_CHINESE.findall(text)), len(re.findall("[A-Za-z]{2,}", text))
+    return characters >= max(words, 1) and not re.search("[\u3040-\u30ff]", text)
 
 
 def clip(text: str, limit: int) -> str:
@@ -37,7 +39,8 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     # Keys are hidden before any cut, since half a key would no longer be recognised.
-    return f"{hide_keys(text[: limit + _LONGEST_KEY])[:limit]}… [cut: {len(text) - limit:,} more characters]"
+    kept = hide_keys(text[: limit + _LONGEST_KEY])[:limit]
+    return f"{kept}… [cut: {len(text) - limit:,} more characters]"
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -46,7 +46,7 @@ def fingerprint(*parts: object) -> str:
 
 
 def attempt(agent: ReActAgent, task: Task) -> Attempt:
-    """A failing server or a wrong key is no fault of the model's, so it is raised and not scored."""
+    """A failing server or a wrong key is not the model's fault, so it is raised, not scored."""
     conversation = agent.conversation()
     try:
         for question in (*task.earlier, task.question):

@@ -17,6 +17,7 @@ from surestep.reasoning.ending import last_resort
 
 _NUMBER = re.compile(
     r"(?<![a-z\d.])(?<![a-z]-)(?:(?<![\d)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
+    r"(?:e[-+]?\d{1,3})?"
 )
 _PROTOCOL_TEXT = re.compile(
     r"^\W*(?:Thought|Action|Action Input|Observation)\W{0,2}:|</?tool_(?:call|response)>"
@@ -53,7 +54,7 @@ def holds(text: str, value: str) -> bool:
     if not _NUMBER.fullmatch(value):
         return grounding.occurs(value, text)
     wanted = Decimal(value.replace(",", ""))
-    decimals = len(value.partition(".")[2].rstrip("0"))
+    decimals = 0 if wanted == wanted.to_integral() else -int(wanted.as_tuple().exponent)
     # 3.14 is met by 3.14159, but 3 is not met by 3.4.
     slack = Decimal(10) ** -decimals / 2 if decimals else 0
     return any(abs(Decimal(n.replace(",", "")) - wanted) <= slack for n in _NUMBER.findall(text))
@@ -87,7 +88,9 @@ def _gave(call: Call, spellings: Iterable[str], task: Task) -> bool:
         # An error counts only where that call was expected, since errors echo their arguments.
         expected = any(want.tool == call.tool for want in task.calls or ())
         return expected and any(holds(call.error, value) for value in spellings)
-    return any(holds(call.observation or as_text(call.result), value) for value in spellings)
+    # In JSON, the n of an escaped line break would join the word after it.
+    text = re.sub(r"\\[nrt]", " ", call.observation or as_text(call.result))
+    return any(holds(text, value) or holds(call.observation, value) for value in spellings)
 
 
 def _stray(task: Task, calls: Sequence[Call]) -> int:

@@ -90,7 +90,7 @@ def _model(spec: str | None, context_window: int | None) -> Iterator[Finding]:
     )
     text = f"{facts.context_window:,} tokens"
     if facts.context_window < _SMALLEST_USEFUL_CONTEXT:
-        advice = f"Turns will be forgotten soon; use --context-window {_SMALLEST_USEFUL_CONTEXT} or more."
+        advice = f"Little will be remembered; use --context-window {_SMALLEST_USEFUL_CONTEXT}."
         yield Finding(topic="context", level="warning", text=f"{text}. {advice}")
     else:
         yield Finding(topic="context", text=text)
@@ -98,7 +98,8 @@ def _model(spec: str | None, context_window: int | None) -> Iterator[Finding]:
 
 def _memory(weights: int) -> Finding:
     memory = psutil.virtual_memory()
-    text = f"{memory.available / _GB:.1f} of {memory.total / _GB:.1f} GB free, for {weights / _GB:.1f} GB of weights"
+    free = f"{memory.available / _GB:.1f} of {memory.total / _GB:.1f} GB free"
+    text = f"{free}, for {weights / _GB:.1f} GB of weights"
     if weights + 2 * _GB > memory.total:  # The context and the system need room too.
         return Finding(topic="memory", level="warning", text=f"{text}. Use a smaller model.")
     return Finding(topic="memory", text=text)

@@ -35,8 +35,9 @@ class _BadRowError(ValueError):
 
 
 def read_tasks(path: Path, tools: Iterable[ToolSchema] | None = None) -> list[Task]:
-    """All the tasks, or an error that names the first bad line. Calls are checked against `tools`."""
-    text = read_text(path, _LARGEST_FILE)
+    """All the tasks, with their calls checked against `tools`, or an error with the bad line."""
+    # Tasks that were pasted from a chat come in a code fence. The line numbers stay the same.
+    text = re.sub(r"\A```\w*|(?<=\n)```\s*\Z", "", read_text(path, _LARGEST_FILE))
     is_json = path.suffix.lower() in (".jsonl", ".json", ".ndjson") or text.lstrip()[:1] in "{["
     schemas = None if tools is None else {tool.name: tool for tool in tools}
     try:
@@ -162,5 +163,9 @@ def _cell(column: str, text: str, delimiter: str, line: int) -> str:
         )
     decimal = re.fullmatch(r"(-?\d+|-?\d{1,3}(?:\.\d{3})+),(\d+)", text.strip())
     if decimal and not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", decimal[0]):
+        if delimiter == ",":
+            raise _BadRowError(
+                line, f"{text} is unclear; write 20|30 for two values, or 20.3 for one"
+            )
         return f"{decimal[1].replace('.', '')}.{decimal[2]}"
     return text

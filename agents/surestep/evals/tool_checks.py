@@ -20,12 +20,12 @@ def tool_problems(tools: Sequence[ToolSchema]) -> Iterator[str]:
             yield f"{tool.name} has no docstring. Say in one line what it does and gives."
         fields = tool.properties
         if untyped := [name for name, field in fields.items() if not type_text(field)]:
-            yield f'{tool.name} has no type for {", ".join(untyped)}. Annotate it, or 2 may arrive as "2".'
+            yield f"{tool.name} has no type for {', '.join(untyped)}. Add one."
         for one, other in combinations(fields, 2):
             explained = fields[one].get("description") and fields[other].get("description")
             numbered = one.rstrip("0123456789_") == other.rstrip("0123456789_")
             if (numbered or _alike(one, other)) and not explained:
-                yield f"{tool.name} has look-alike parameters {one} and {other}. Rename or describe them."
+                yield f"{tool.name} has look-alike parameters {one} and {other}. Describe them."
     for first, second in combinations(tools, 2):
         if first.description and _alike(first.description, second.description):
             yield (

@@ -93,7 +93,8 @@ def _from_conda_forge(target: Path) -> None:
             run_blocking(work())
     except Exception as error:
         raise ServiceError(
-            f"Ollama could not be installed from its own site or conda-forge ({describe(error)[:200]}).\n"
+            "Ollama could not be installed from its own site or conda-forge "
+            f"({describe(error)[:200]}).\n"
             "Check your network and disk, or install it from https://ollama.com and try again."
         ) from error
     shutil.rmtree(cache, ignore_errors=True)

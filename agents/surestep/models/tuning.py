@@ -40,7 +40,8 @@ def tuned_protocols() -> dict[str, str]:
 
 def check_writable() -> None:
     """Fail now if a result could not be kept, and not after minutes of measuring."""
-    _read()
+    with writing(_path()), FileLock(_path().with_suffix(".lock")):
+        _read()
 
 
 def remember(identity: str, protocol: str) -> None:

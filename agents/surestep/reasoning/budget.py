@@ -21,7 +21,7 @@ _SHORTEST_RESULT = 16
 
 
 def estimate_tokens(text: str) -> int:
-    """A little more than most tokenizers count. Small vocabularies spend 2 on a Chinese character."""
+    """A little more than most tokenizers count. Some spend 2 on a Chinese character."""
     extra_bytes = len(text.encode(errors="replace")) - len(text)
     return _PIECE.subn("", text)[1] + extra_bytes * 2 // 3
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from surestep.core.reply import Call, Status
-from surestep.core.text import has_chinese
+from surestep.core.text import is_chinese
 from surestep.reasoning.prompts import say
 from surestep.reasoning.steps import Acted, Retry, Step
 
@@ -23,7 +23,7 @@ def reason_to_end(steps: Sequence[Step], max_steps: int) -> Status | None:
 
 def last_resort(question: str, calls: Sequence[Call]) -> str:
     """An answer made of the results alone, so that the work is not lost."""
-    language = "_zh" if has_chinese(question) else ""
+    language = "_zh" if is_chinese(question) else ""
     if not calls:
         return say(f"gave_up{language}")
     heading = f"{say(f'gave_up{language}')} {say(f'results_so_far{language}')}"

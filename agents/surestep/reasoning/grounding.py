@@ -3,6 +3,7 @@
 Only numbers and codes are judged. A query, a date or a translation is rightly reworded.
 """
 
+import itertools
 import math
 import re
 import unicodedata
@@ -43,17 +44,27 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def has_number(value: float, text: str) -> bool:
-    """Whether `text` gives that number in digits or words, or as a percentage or a multiple."""
+def spelt_numbers(text: str) -> list[float]:
     table = prompts.load("language")["numbers"]
-    spelt = [table[word] for word in re.findall("[a-z]+", text.lower()) if word in table]
+    found = [table.get(word) for word in re.findall("[a-z]+", text.lower())]
+    compounds = [a + b for a, b in itertools.pairwise(found) if a and b and a >= 20 and b < 10]
+    return [number for number in found if number is not None] + compounds
+
+
+def has_number(value: float, text: str) -> bool:
+    """Whether `text` gives that number, in digits or words, as it is or in a larger unit."""
     written = [float(number.replace(",", "")) for number in _NUMBER.findall(text)]
     written += [float(number) for number in re.findall(r"\d+", text)]  # As in "[10,200]".
-    scales = [1, *(n for n in spelt if n >= 100)]
-    scales += [0.01] * bool(re.search("%|percent", text)) + [1000] * bool(re.search(r"\dk\b", text))
-    return any(
-        math.isclose(abs(value), number * scale) for number in written + spelt for scale in scales
-    )
+    lowered = text.lower().replace("%", " percent")
+    scales = [
+        scale
+        for unit, factors in prompts.load("language")["scales"].items()
+        if re.search(rf"(?<![a-z]){unit}s?(?![a-z])", lowered)
+        for scale in factors
+    ]
+    given = {*written, *spelt_numbers(text)}
+    candidates = given | {number * scale for number in (*given, 1) for scale in scales}
+    return abs(value) < 1e300 and any(math.isclose(abs(value), number) for number in candidates)
 
 
 def invented(request: Request, tool: ToolSchema, view: View) -> list[str]:

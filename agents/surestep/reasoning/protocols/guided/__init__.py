@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from surestep.core.prompt import Completion, Prompt
 from surestep.core.reply import Status
-from surestep.core.text import has_chinese
+from surestep.core.text import is_chinese
 from surestep.reasoning import prompts
 from surestep.reasoning.labels import LINE_LABEL, unwrap
 from surestep.reasoning.protocols.base import Ask, Dialogue, Protocol, noting_truncation
@@ -58,7 +58,7 @@ class Guided(Protocol):
             return noting_truncation(answer[0], answer[2])
         missing = next((redo.missing for redo in (*tried, start) if redo.missing), "")
         if missing and not (answer or view.calls):
-            key = "missing_zh" if has_chinese(view.question) else "missing"
+            key = "missing_zh" if is_chinese(view.question) else "missing"
             return Answer(text=phrase(key, parameter=missing.replace("_", " ")))
         # An answer that was longer than a draft may be is continued from where it stopped.
         lead = answer[1] if answer else answer_lead(view, thought)
@@ -71,7 +71,7 @@ class Guided(Protocol):
         if "\nAnswer:" in start.lead:
             return Prompt(messages=messages, stop=(*_STOP, "\nAction:"))
         # Left to itself, the model would answer a Chinese question in English.
-        pause = ("\nAnswer:",) if has_chinese(view.question) else ()
+        pause = ("\nAnswer:",) if is_chinese(view.question) else ()
         decides_after = THOUGHT if view.calls else "Action:"
         return Prompt(
             messages=messages,

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 
 from surestep.core.reply import Request
-from surestep.core.text import has_chinese
+from surestep.core.text import is_chinese
 from surestep.reasoning import grounding, prompts, relevance
 from surestep.reasoning.schema import ToolSchema
 from surestep.reasoning.steps import View
@@ -32,7 +32,7 @@ def topic(view: View, thought: str = "") -> str:
     Chinese question; for an English one it would only echo the model's choice.
     """
     before = [past.question for past in view.history[-1:] if past.steps]
-    return " ".join([*before, view.question, thought if has_chinese(view.question) else ""])
+    return " ".join([*before, view.question, thought if is_chinese(view.question) else ""])
 
 
 def _chance(odds: Odds, *words: str) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from surestep.core.prompt import Message
-from surestep.core.text import call_text, has_chinese, one_line
+from surestep.core.text import call_text, is_chinese, one_line
 from surestep.reasoning import grounding, prompts
 from surestep.reasoning.protocols.base import assistant, system, user
 from surestep.reasoning.steps import Acted, View
@@ -53,7 +53,7 @@ def answer_lead(view: View, thought: str = "") -> str:
         known = "" if grounding.literals(view.question) else phrase("known")
         reason = f"{one_line(thought, 300)} {known}".strip() + "\nAction: none"
     chinese = phrase("result_zh" if view.calls and not failed else "reply_zh")
-    return f"{THOUGHT} {reason}\nAnswer:{f' {chinese}' if has_chinese(view.question) else ''}"
+    return f"{THOUGHT} {reason}\nAnswer:{f' {chinese}' if is_chinese(view.question) else ''}"
 
 
 def messages(view: View, lead: str) -> tuple[Message, ...]:

@@ -1,12 +1,12 @@
 """Judging a weak model's draft of a step."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from surestep.core.reply import Request
 from surestep.reasoning import grounding, guard
 from surestep.reasoning.arguments import WrongCallError, check_call, find_tool, same_name
-from surestep.reasoning.protocols.guided import need, steering, sums
+from surestep.reasoning.protocols.guided import effects, need, steering, sums
 from surestep.reasoning.protocols.guided.prompt import THOUGHT, phrase
 from surestep.reasoning.protocols.guided.steering import Redo
 from surestep.reasoning.reading import Written
@@ -48,11 +48,17 @@ class Review:
 
     def judge(self, draft: Draft) -> Calls | Redo | Enough:
         written = draft.found.calls if isinstance(draft.found, Written) else []
-        verdicts = [self._call(call, draft) for call in _innermost(written)]
+        verdicts = [self._seeing(call)._call(call, draft) for call in _innermost(written)]
         if requests := tuple(v for v in verdicts if isinstance(v, Request)):
             return Calls(requests=requests, thought=draft.thought)
         redo = next((v for v in verdicts if isinstance(v, Redo)), None)
         return redo or self._too_soon(draft) or Enough()
+
+    def _seeing(self, call: WrittenCall) -> "Review":
+        """A call to a tool that was left out of the prompt is judged like any other."""
+        if not (tool := find_tool(call.name, self.view.hidden)):
+            return self
+        return replace(self, view=replace(self.view, tools={**self.view.tools, tool.name: tool}))
 
     def _too_soon(self, draft: Draft) -> Redo | None:
         view, thought = self.view, draft.thought
@@ -123,7 +129,10 @@ class Review:
         """The call without options that were made up, if all that it must have has a source."""
         view = self.view
         invented = grounding.invented(request, tool, view)
-        needed = [name for name in invented if name in tool.required]
+        # Falling back on a default could do harm when the user did give some number.
+        given = grounding.numbers(view.question) or grounding.spelt_numbers(view.question)
+        careful = given and not effects.is_harmless(tool)
+        needed = [name for name in invented if careful or name in tool.required]
         doubtful = needed + grounding.words_for_codes(request, view)
         if self.use.steering and (redo := steering.supplier(view, doubtful, tool.name)):
             return redo

@@ -7,16 +7,17 @@ from typing import Any
 
 from surestep.core.reply import Request
 from surestep.core.text import as_text, call_text
-from surestep.reasoning import grounding, relevance
-from surestep.reasoning.protocols.guided import need, sums
+from surestep.reasoning import grounding, prompts, relevance
+from surestep.reasoning.protocols.guided import effects, need, sums
 from surestep.reasoning.protocols.guided.prompt import THOUGHT, phrase
 from surestep.reasoning.schema import Schema, ToolSchema
 from surestep.reasoning.steps import View
 from surestep.reasoning.values import WrittenCall
 
 _ITEM = r"(?<![A-Za-z\d.-])[A-Za-z-]*\d[A-Za-z\d-]*(?:\.\d+)?"
-_LISTED = re.compile(rf"(?=({_ITEM})(?:, and |, | and | ?[和与、] ?)({_ITEM}))")
+_LISTED = re.compile(rf"(?=({_ITEM})(?:, and |, (?=[^.?!]* and )| and | ?[和与、] ?)({_ITEM}))")
 _RUNNER_UP = 0.1
+_CERTAIN = 0.97
 # Ollama turns a schema into a grammar, and fails the request on these.
 _NOT_IN_GRAMMARS = (
     "pattern",
@@ -71,8 +72,10 @@ def _unused(view: View, names: Iterable[str]) -> list[str]:
 
 
 def best_match(view: View, text: str, among: Iterable[str], floor: float = 0) -> ToolSchema | None:
+    """The best of those that may be picked for the model. Every pick comes through here."""
     scores = relevance.scores(text, view.tools)
-    name = max((n for n in among if scores[n] >= floor), key=scores.__getitem__, default=None)
+    allowed = (n for n in among if effects.may_pick(view.tools[n], view.question))
+    name = max((n for n in allowed if scores[n] >= floor), key=scores.__getitem__, default=None)
     return view.tools[name] if name else None
 
 
@@ -116,16 +119,27 @@ def better_tool(view: View, chosen: ToolSchema, thought: str, odds: need.Odds) -
     if runner_up := best_match(view, thought, runners_up, floor):
         return runner_up
     text = need.topic(view, thought)
-    unrelated = not relevance.scores(text, view.tools)[chosen.name]
+    unsure = max(odds.values(), default=1) < _CERTAIN
+    unrelated = unsure and not relevance.scores(text, view.tools)[chosen.name]
     return best_match(view, text, _fillable(view), 1.25) if unrelated else None
 
 
+def _may_press(view: View) -> bool:
+    """Whether what the model left undone can be taken as forgotten, and not as meant."""
+    question = view.question.lower()
+    called = [view.all_tools[call.tool] for call in view.calls if call.tool in view.all_tools]
+    listing = re.search(r"\band\b|[和与、]", question) or all(map(effects.is_harmless, called))
+    return bool(listing) and not re.search(prompts.load("language")["negations"], question)
+
+
 def go_on(view: View, thought: str, answer: str) -> Redo | None:
-    """Say what is left, if the model stops with a value unused or with one worked out in its head."""
+    """Say what is left, if the model stops with a value unused or one worked out in its head."""
+    if not _may_press(view):
+        return None
     taken = " ".join(value for call in view.calls for value in grounding.values_of(call))
     last = view.calls[-1].observation
     spare = [n for n in grounding.numbers(view.question) if not grounding.has_number(n, taken)]
-    can_combine = any(sums.takes_two_numbers(view.tools[name]) for name in _unused(view, view.tools))
+    can_combine = any(effects.is_arithmetic(view.tools[name]) for name in _unused(view, view.tools))
     if spare and can_combine and grounding.numbers(last) and len(last) < 20:
         return Redo(f"{THOUGHT} {phrase('combine', result=last, value=as_text(spare[0]))}\nAction:")
     if tool := named_tool(view, thought):
@@ -165,7 +179,7 @@ def opening(view: View) -> Redo | None:
     """A start for a step's first draft, where it is plain what has to come next."""
     if operation := sums.next_operation(view):
         return Redo(f"{THOUGHT} {phrase('operation', what=operation)}\nAction:")
-    if other := _next_in_list(view):
+    if _may_press(view) and (other := _next_in_list(view)):
         return Redo(f"{THOUGHT} {phrase('same_for', what=other)}\nAction:")
     if not (view.calls and (error := view.calls[-1].error)):
         return None

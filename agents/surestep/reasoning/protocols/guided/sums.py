@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from surestep.core.text import as_text
 from surestep.reasoning import grounding
-from surestep.reasoning.schema import ToolSchema
+from surestep.reasoning.protocols.guided.effects import is_arithmetic
 from surestep.reasoning.steps import View
 
 _CANDIDATE = re.compile(r"(?<![A-Za-z\d.:/-])[\d(][\d. ()+*/-]{2,200}")
@@ -23,13 +23,9 @@ class _PendingError(Exception):
     """Carries the first operation that has no result yet."""
 
 
-def takes_two_numbers(tool: ToolSchema) -> bool:
-    return len(tool.required) == 2 and set(tool.required_types) <= {"number", "integer"}
-
-
 def next_operation(view: View) -> str | None:
-    """Such as "6*13", if the question holds a sum and the tools take two numbers at a time."""
-    in_pairs = any(map(takes_two_numbers, view.tools.values()))
+    """Such as "6*13", if the question holds a sum and a tool does one operation at a time."""
+    in_pairs = any(map(is_arithmetic, view.tools.values()))
     calculator = any("expression" in tool.line.lower() for tool in view.tools.values())
     if not in_pairs or calculator or any(call.error for call in view.calls):
         return None
