@@ -164,7 +164,7 @@ def resize(width: int, height: int):
     ("question", "replies", "ran"),
     [
         ("Weigh Q7.", [draft('parcel_weight("Q7")'), DONE], ["parcel_weight"]),
-        ("Restore old parcels.", [draft("restore_parcels()"), " I cannot."], []),
+        ("Restore old parcels.", [draft("restore_parcels()"), "=", " I cannot."], []),
         (
             "Is NY wet? I must resize 2 hats.",
             [draft('get_weather("NY")'), DONE, DONE],
