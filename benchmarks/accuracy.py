@@ -76,11 +76,11 @@ class Bench:
     def peers(self, names: list[str]) -> None:
         command = ["uv", "run", "--no-project", "--isolated", "--with-requirements"]
         command += [str(HERE / "peers/requirements.txt"), str(HERE / "peers/run_peer.py")]
-        files = [str(suite.FOLDER / f"{name}.jsonl") for name in suite.HELD_OUT]
+        tasks = [str(suite.FOLDER), *(task.id for task in suite.for_peers())]
         for name in names:
             output = str(self.folder / f"peer-{name}.jsonl")
             subprocess.run(
-                [*command, name, self.llm.base_url, self.llm.model, output, *files], check=True
+                [*command, name, self.llm.base_url, self.llm.model, output, *tasks], check=True
             )
 
 

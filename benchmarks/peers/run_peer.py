@@ -1,9 +1,9 @@
-"""Run one peer framework on task files, and append what it did to a JSONL file.
+"""Run one peer framework on tasks of the suite, and append what it did to a JSONL file.
 
 This runs in the peers' own environment, so it cannot import surestep. It only records;
 the records are scored by the same code as ours.
 
-    python run_peer.py PEER OLLAMA_URL MODEL OUTPUT.jsonl TASKS.jsonl...
+    python run_peer.py PEER OLLAMA_URL MODEL OUTPUT.jsonl SUITE_FOLDER TASK_ID...
 """
 
 import asyncio
@@ -167,13 +167,13 @@ async def run_task(peer: str, url: str, model: str, source: Path, task: Any) -> 
     return {"key": task["id"], "attempt": attempt}
 
 
-async def main(peer: str, url: str, model: str, output: str, *task_files: str) -> None:
+async def main(peer: str, url: str, model: str, output: str, suite: str, *wanted: str) -> None:
     log = Path(output)
     lines = log.read_text().splitlines() if log.exists() else []
     done = {json.loads(line)["key"] for line in lines}
-    for path in map(Path, task_files):
+    for path in sorted(Path(suite).glob("*.jsonl")):
         for task in map(json.loads, path.read_text().splitlines()):
-            if task["id"] in done:
+            if task["id"] in done or task["id"] not in wanted:
                 continue
             record = await run_task(peer, url, model, path.with_suffix(".py"), task)
             text = json.dumps(record, default=lambda v: getattr(v, "__dict__", str(v)))
