@@ -22,6 +22,9 @@ PEERS = {
     "smolagents": "smolagents",
 }
 OURS = "surestep"
+SAMPLE = "20 set aside"
+# The runs whose seconds are compared. They need an otherwise idle machine.
+TIMED = ("held-out", "peer-stock")
 HEADER = ("Model", "Tasks", "Agent", "Right", "95% interval", "Chains", "Stray", "Broken", "s/task")
 
 
@@ -53,33 +56,38 @@ def finished(path: Path, tasks: list[Task]) -> Result | None:
     return None
 
 
+def suite_row(result: Result, model: str, tasks: str, agent: str, *, timed: bool) -> Row:
+    chains = [row.score.miss is None for row in result.tasks if row.task.kind == "chain"]
+    return Row(
+        *(model, tasks, agent, result.right, result.total),
+        chains=f"{sum(chains)}/{len(chains)}",
+        stray=str(result.turns_with_stray_calls),
+        broken=str(result.broken_turns),
+        seconds=f"{result.seconds_per_task:.0f}" if timed else "",
+    )
+
+
 def suite_rows(folder: Path, model: str) -> Iterator[Row]:
-    runs = {"held-out": OURS, **{f"peer-{key}": name for key, name in PEERS.items()}}
-    for path in sorted(folder.glob("without-*.jsonl")):
-        runs[path.stem] = f"{OURS} {path.stem.replace('-', ' ')}"
-    runs["tuning"] = OURS
-    for name, agent in runs.items():
+    aside, sample = suite.tasks(suite.HELD_OUT), suite.for_peers()
+    without = [path.stem for path in sorted(folder.glob("without-*.jsonl"))]
+    compared = any(folder.glob("peer-*.jsonl"))
+    runs = [
+        ("held-out", OURS, "set aside", aside),
+        *((name, f"{OURS} {name.replace('-', ' ')}", "set aside", aside) for name in without),
+        *[("held-out", OURS, SAMPLE, sample)] * compared,
+        *((f"peer-{key}", name, SAMPLE, sample) for key, name in PEERS.items()),
+        ("tuning", OURS, "tuning", suite.tasks(suite.TUNING)),
+    ]
+    for name, agent, label, tasks in runs:
         path = folder / f"{name}.jsonl"
-        sets, label = (
-            (suite.TUNING, "tuning") if name == "tuning" else (suite.HELD_OUT, "set aside")
-        )
-        if not (path.exists() and (result := finished(path, suite.tasks(sets)))):
+        if not (path.exists() and (result := finished(path, tasks))):
             continue
-        chains = [row.score.miss is None for row in result.tasks if row.task.kind == "chain"]
-        yield Row(
-            *(model, label, agent, result.right, result.total),
-            chains=f"{sum(chains)}/{len(chains)}",
-            stray=str(result.turns_with_stray_calls),
-            broken=str(result.broken_turns),
-            seconds=f"{result.seconds_per_task:.0f}" if name.startswith(("held", "peer")) else "",
-        )
-        if name == "held-out":
+        yield suite_row(result, model, label, agent, timed=name in TIMED)
+        if (agent, label) == (OURS, SAMPLE):
             # The peers are stopped at this many model calls, and guided's drafts can pass it.
             rows = (row for row in result.tasks if row.attempt.usage.model_calls <= suite.CALL_CAP)
             right = sum(row.score.miss is None for row in rows)
-            yield Row(
-                model, label, f"{OURS} within {suite.CALL_CAP} model calls", right, result.total
-            )
+            yield Row(model, label, f"{OURS} within {suite.CALL_CAP} calls", right, result.total)
 
 
 def bfcl_rows(folder: Path, model: str) -> Iterator[Row]:
@@ -102,7 +110,7 @@ def bfcl_rows(folder: Path, model: str) -> Iterator[Row]:
 def plot(rows: list[Row]) -> None:
     from matplotlib.figure import Figure
 
-    rows = [row for row in reversed(rows) if row.tasks.startswith(("set aside", "BFCL"))]
+    rows = [row for row in reversed(rows) if row.tasks.startswith(("set", SAMPLE, "BFCL"))]
     figure = Figure(figsize=(9, 1.2 + 0.34 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for position, row in enumerate(rows):

@@ -221,3 +221,33 @@ def test_a_loop_ends_in_an_answer_at_the_first_repeat():
     agent = scripted([add], *["Action: add(3, 4)"] * 2, "Answer: 7", protocol="guided")
     reply = agent.chat("3 and 4?")
     assert (reply.text, reply.status, len(reply.calls)) == ("7", "looped", 1)
+
+
+@pytest.mark.parametrize("greeting", ["Hello!", "Good morning, how are you?", "谢谢你！"])
+def test_a_pleasantry_is_answered_without_the_chance_to_call_a_tool(turn, ollama, greeting):
+    assert turn(greeting, " Hello.").calls == []
+    assert "Action: none\nAnswer:" in lead(ollama, 0)
+
+
+@pytest.mark.parametrize("question", ["Hello, weather in NY?", "NY", "Thanks. And NY today?"])
+def test_a_question_after_a_pleasantry_still_gets_its_call(turn, question):
+    assert made(turn(question, draft('get_weather("NY")'), DONE)) == [
+        'get_weather(city="NY") -> 20'
+    ]
+
+
+def test_a_code_is_not_searched_for_as_a_word_when_a_tool_takes_codes(ollama):
+    def search(topic: str):
+        """Search the parcels."""
+
+    ollama.add("tiny", "1.7B")
+    ollama.script(draft('search("Z9")'), ' weight.\nAction: parcel_weight("Z9")', DONE)
+    reply = build_agent([search, parcel_weight], "tiny").chat("How heavy is Z9?")
+    assert made(reply) == ['parcel_weight(parcel_id="Z9") -> 14']
+    assert lead(ollama, 1) == "Thought: I have the id Z9, and I need its"
+
+
+def test_a_call_that_failed_is_made_again_with_the_value_that_it_lacked(turn):
+    again = Say(' I need it.\nAction: parcel_weight("Z9")', odds={" I": 0.6})
+    reply = turn("How heavy is A1?", draft('parcel_weight("A1")'), '="A1")', again, DONE)
+    assert made(reply)[-1] == 'parcel_weight(parcel_id="Z9") -> 14'

@@ -90,17 +90,22 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
 
 
-def words_for_codes(request: Request, view: View) -> list[str]:
+def words_for_codes(request: Request, tool: ToolSchema, view: View) -> list[str]:
     """The arguments that should hold a code, and hold an everyday word that no tool gave."""
-    endings = prompts.load("language")["identifier_words"].split()
     results = "\n".join(call.observation for call in view.calls if not call.error)
     return [
         name
         for name, value in request.args.items()
-        if name.lower().rpartition("_")[2] in endings
+        if name in takes(tool, "identifier")
         and isinstance(value, str)
         and not (re.search(r"\d", value) or value.isupper() or value in results)
     ]
+
+
+def takes(tool: ToolSchema, kind: str) -> list[str]:
+    """The parameters whose names end in one of the "identifier" or the "wording" words."""
+    endings = prompts.load("language")[f"{kind}_words"].split()
+    return [name for name in tool.properties if name.lower().rpartition("_")[2] in endings]
 
 
 def codes(text: str) -> set[str]:

@@ -21,6 +21,7 @@ def _common() -> frozenset[str]:
 
 @lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
+    word = prompts.load("language")["plurals"].get(word, word)
     return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer is not thread-safe.
 
 

@@ -9,7 +9,7 @@ from surestep.core.text import is_chinese
 from surestep.reasoning import prompts
 from surestep.reasoning.labels import LINE_LABEL, unwrap
 from surestep.reasoning.protocols.base import Ask, Dialogue, Protocol, noting_truncation
-from surestep.reasoning.protocols.guided import prompt, steering
+from surestep.reasoning.protocols.guided import need, prompt, steering
 from surestep.reasoning.protocols.guided.prompt import THOUGHT, answer_lead, phrase
 from surestep.reasoning.protocols.guided.review import Draft, Review, Techniques
 from surestep.reasoning.protocols.guided.steering import Redo
@@ -35,6 +35,8 @@ class Guided(Protocol):
             return (yield from React().step(view))
         if view.closing or (view.acted and not view.acted[-1].ran):
             return (yield from self._answer(view, answer_lead(view), "looped"))
+        if self.use.need and need.is_pleasantry(view.question):
+            return (yield from self._answer(view, answer_lead(view, phrase("greet")), "answered"))
 
         start = (steering.opening(view) if self.use.steering else None) or Redo(THOUGHT)
         tried: list[Redo] = []

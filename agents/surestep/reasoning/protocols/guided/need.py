@@ -35,6 +35,11 @@ def topic(view: View, thought: str = "") -> str:
     return " ".join([*before, view.question, thought if is_chinese(view.question) else ""])
 
 
+def is_pleasantry(question: str) -> bool:
+    pattern = prompts.load("language")["pleasantries"]
+    return len(question) < 60 and bool(re.fullmatch(pattern, question, re.IGNORECASE))
+
+
 def _chance(odds: Odds, *words: str) -> float:
     return sum(p for token, p in odds.items() if token.strip().lower() in words)
 
@@ -77,6 +82,8 @@ def wants_more(view: View, request: Request, odds: Odds) -> bool:
         return True
     results = [call.observation.lower() for call in view.calls if not call.error]
     carried = sum(any(grounding.occurs(v, text) for text in results) for v in values - taken)
+    if carried and any(call.error and call.tool == request.tool for call in view.calls):
+        return True  # It failed for want of the value that has now been found.
     if not carried and any(call.tool == request.tool for call in view.calls):
         # A reworded or translated value is wanted only if the question lists several things.
         return going_on(odds) >= _LIKELY and bool(

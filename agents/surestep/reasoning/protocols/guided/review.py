@@ -90,6 +90,8 @@ class Review:
         except WrongCallError:
             return self._wrong_arguments(call, tool, thought)
 
+        if self.use.steering and draft.own and (redo := steering.code_as_word(view, request)):
+            return redo
         if self.use.grounding:
             grounded = self._grounded(request, tool)
             if isinstance(grounded, Redo):
@@ -133,7 +135,7 @@ class Review:
         given = grounding.numbers(view.question) or grounding.spelt_numbers(view.question)
         careful = given and not effects.is_harmless(tool)
         needed = [name for name in invented if careful or name in tool.required]
-        doubtful = needed + grounding.words_for_codes(request, view)
+        doubtful = needed + grounding.words_for_codes(request, tool, view)
         if self.use.steering and (redo := steering.supplier(view, doubtful, tool.name)):
             return redo
         if needed:

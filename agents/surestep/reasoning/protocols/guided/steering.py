@@ -17,6 +17,7 @@ from surestep.reasoning.values import WrittenCall
 _ITEM = r"(?<![A-Za-z\d.-])[A-Za-z-]*\d[A-Za-z\d-]*(?:\.\d+)?"
 _LISTED = re.compile(rf"(?=({_ITEM})(?:, and |, (?=[^.?!]* and )| and | ?[和与、] ?)({_ITEM}))")
 _RUNNER_UP = 0.1
+_TORN = 0.5
 _CERTAIN = 0.97
 # Ollama turns a schema into a grammar, and fails the request on these.
 _NOT_IN_GRAMMARS = (
@@ -114,14 +115,27 @@ def meant_tool(view: View, call: WrittenCall, thought: str) -> ToolSchema | None
 def better_tool(view: View, chosen: ToolSchema, thought: str, odds: need.Odds) -> ToolSchema | None:
     """For a first call: a tool that the words point to, and that the model's choice ignores."""
     starts = tuple(token.strip() for token, p in odds.items() if p >= _RUNNER_UP and token.strip())
-    runners_up = (name for name in view.tools if name.startswith(starts))
-    floor = relevance.scores(thought, view.tools)[chosen.name] + 1
-    if runner_up := best_match(view, thought, runners_up, floor):
-        return runner_up
+    runners_up = [name for name in view.tools if name.startswith(starts)]
     text = need.topic(view, thought)
+    torn = max(odds.values(), default=1) < _TORN
+    for words in [thought, text] if torn else [thought]:
+        floor = relevance.scores(words, view.tools)[chosen.name] + 1
+        if runner_up := best_match(view, words, runners_up, floor):
+            return runner_up
     unsure = max(odds.values(), default=1) < _CERTAIN
     unrelated = unsure and not relevance.scores(text, view.tools)[chosen.name]
     return best_match(view, text, _fillable(view), 1.25) if unrelated else None
+
+
+def code_as_word(view: View, request: Request) -> Redo | None:
+    """Start again if the call searches for a code as a word, though other tools take codes."""
+    worded = (
+        str(request.args.get(p)) for p in grounding.takes(view.tools[request.tool], "wording")
+    )
+    code = next((value for value in worded if value.lower() in grounding.codes(value)), None)
+    if code and any(grounding.takes(tool, "identifier") for tool in view.tools.values()):
+        return Redo(f"{THOUGHT} {phrase('have_code', what=code)}")
+    return None
 
 
 def _may_press(view: View) -> bool:
