@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint bench accuracy stop
+.PHONY: demo test lint bench bench-panel accuracy stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
@@ -18,6 +18,10 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) python benchmarks/overhead.py
+
+bench-panel: $(UV)
+	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) python benchmarks/panel_speed.py
+	$(RUN) python benchmarks/panel_accuracy.py $(ARGS)
 
 accuracy: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) --group bench python benchmarks/accuracy.py $(ARGS)

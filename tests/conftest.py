@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from fake_hosted import FakeAnthropic, FakeGemini
 from fakes import Collector, FakeOllama, FakeOpenAI, Files
 from surestep.cli.main import main
 from surestep.local import daemons, ollama_install, ollama_server
@@ -62,6 +63,22 @@ def openai(monkeypatch):
     with FakeOpenAI() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
+        yield server
+
+
+@pytest.fixture
+def anthropic(monkeypatch):
+    with FakeAnthropic() as server:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-test-0123456789")
+        yield server
+
+
+@pytest.fixture
+def gemini(monkeypatch):
+    with FakeGemini() as server:
+        monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
+        monkeypatch.setenv("GEMINI_API_KEY", "AIza-test-0123456789")
         yield server
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from fakes import FakeOllama
+from fakes import FakeOllama, Say
 from helpers import action
 
 ROOT = Path(__file__).parents[1]
@@ -26,6 +26,21 @@ def test_the_quickstart_notebook(ollama: FakeOllama, collector):
     assert "add(a=20, b=8) -> 28" in shown
     assert "20 度" in shown
     assert '"to be or not to be") -> 6' in shown
+
+
+def test_the_panel_notebook(anthropic, gemini, openai):
+    table, cup = "On the table.", "In the fridge."
+    anthropic.script(table, table, "All say the table.", cup, "All say the fridge.")
+    anthropic.script(
+        Say(calls=[("maths", {"task": "20+8"})]), Say(calls=[("add", {"a": 20, "b": 8})])
+    )
+    anthropic.script("28", "It is 28.")
+    for server in (gemini, openai):
+        server.script(cup, table, cup)
+    shown = outputs_of("panel.ipynb")
+    assert "The members agree. There were 2 rounds." in shown
+    assert "add(a=20, b=8) -> 28" in shown
+    assert shown.count("image/svg+xml") == 2
 
 
 def test_the_readme_s_first_example(ollama, capsys):

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from surestep.core.reply import Call, Reply
     from surestep.models.ollama import get_local_ollama
     from surestep.models.scripted import ScriptedLLM
+    from surestep.panel.panel import Panel, build_panel
+    from surestep.panel.result import PanelResult
     from surestep.tracing.setup import trace
 
 __all__ = [
     "Call",
     "Conversation",
     "ModelError",
+    "Panel",
+    "PanelResult",
     "ReActAgent",
     "Reply",
     "ScriptedLLM",
@@ -25,6 +29,7 @@ __all__ = [
     "SurestepError",
     "UsageError",
     "build_agent",
+    "build_panel",
     "events",
     "get_local_ollama",
     "tool",
@@ -40,6 +45,8 @@ _MODULES = {
     "core.reply": ("Call", "Reply"),
     "models.ollama": ("get_local_ollama",),
     "models.scripted": ("ScriptedLLM",),
+    "panel.panel": ("Panel", "build_panel"),
+    "panel.result": ("PanelResult",),
     "tracing.setup": ("trace",),
 }
 

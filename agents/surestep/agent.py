@@ -1,6 +1,7 @@
 """The agent: a LlamaIndex `ReActAgent` that can also chat."""
 
 import inspect
+import math
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from typing import Any, Self
 
@@ -12,20 +13,25 @@ from llama_index.core.tools import AsyncBaseTool
 from pydantic import Field, PrivateAttr, ValidationError
 
 from surestep import workflow_steps
-from surestep.calling.tools import check_tools
+from surestep.calling.tools import CheckedTool, check_tools
 from surestep.conversation import Conversation
-from surestep.core.chat import Chat
+from surestep.core.chat import Agent
 from surestep.core.errors import UsageError, wrong_option
 from surestep.core.events import Event
+from surestep.core.graph import Ends, Graph
 from surestep.core.prompt import ModelFacts
+from surestep.core.scope import Scope
 from surestep.core.text import suggest
 from surestep.models.base import Model
 from surestep.models.specs import model_for, resolve_llm
+from surestep.reasoning.prompts import say
 from surestep.reasoning.protocols import check_protocol, choose_protocol
 from surestep.reasoning.protocols.base import Protocol
 from surestep.reasoning.schema import ToolSchema
 from surestep.turn import Turn, TurnState
 
+UNNAMED: str = workflow.ReActAgent.model_fields["name"].default
+_NO_DESCRIPTION = workflow.ReActAgent.model_fields["description"].default
 _INHERITED_OPTIONS = (
     *("name", "description", "tool_retriever", "can_handoff_to", "streaming"),
     *("initial_state", "state_prompt", "output_cls", "structured_output_fn"),
@@ -38,13 +44,14 @@ _OTHER_NAMES = {
 }
 
 
-class ReActAgent(workflow.ReActAgent, Chat):
+class ReActAgent(workflow.ReActAgent, Agent):
     """Adds `chat` to LlamaIndex's agent. Its `run` and `AgentWorkflow` take the same steps."""
 
     protocol: str | Protocol = "auto"
     max_steps: int = Field(default=10, ge=1)
     max_tools: int | None = Field(default=None, ge=1)
     tool_timeout: float | None = Field(default=60, gt=0, strict=True)
+    deadline: float | None = Field(default=None, gt=0, strict=True)
     verbose: bool = False
 
     _model: tuple[LLM, Model] | None = PrivateAttr(default=None)
@@ -60,6 +67,7 @@ class ReActAgent(workflow.ReActAgent, Chat):
         max_steps: int = 10,
         max_tools: int | None = None,
         tool_timeout: float | None = 60,
+        deadline: float | None = None,
         context_window: int | None = None,
         chat_history: Iterable[Any] | None = None,
         verbose: bool = False,
@@ -84,6 +92,7 @@ class ReActAgent(workflow.ReActAgent, Chat):
                 max_steps=renamed.get("max_steps", max_steps),
                 max_tools=max_tools,
                 tool_timeout=tool_timeout,
+                deadline=deadline,
                 **{name: value for name, value in options.items() if value is not None},
             )
         except ValidationError as error:
@@ -98,11 +107,10 @@ class ReActAgent(workflow.ReActAgent, Chat):
         return cls(tools, llm, **options)
 
     def conversation(self, history: Iterable[Any] = ()) -> Conversation:
-        """A conversation with a memory of its own."""
         return Conversation(self, history)
 
-    def astream(self, message: str) -> AsyncGenerator[Event, None]:
-        return self._conversation.astream(message)
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        return self._conversation.astream(message, within=within)
 
     def reset(self) -> None:
         self._conversation.reset()
@@ -115,12 +123,43 @@ class ReActAgent(workflow.ReActAgent, Chat):
 
     @property
     def tool_schemas(self) -> list[ToolSchema]:
-        return [tool.schema for tool in check_tools(self.tools or (), self.tool_timeout).values()]
+        return [tool.schema for tool in self._checked_tools()]
+
+    def _checked_tools(self) -> list[CheckedTool]:
+        """`tools` is a public list, so anything may have been added to it."""
+        checked = list(check_tools(self.tools or (), self.tool_timeout).values())
+        self.tools = [*checked]
+        return checked
+
+    async def get_tools(self, input_str: str | None = None) -> Sequence[AsyncBaseTool]:
+        self._checked_tools()
+        return await super().get_tools(input_str)
+
+    @property
+    def purpose(self) -> str:
+        if self.description != _NO_DESCRIPTION:
+            return self.description
+        names = ", ".join(tool.name for tool in self.tool_schemas[:20])
+        return say("specialist_with", tools=names) if names else say("specialist")
+
+    def draw(self, graph: Graph) -> Ends:
+        if id(self) not in graph.drawn:
+            box = graph.box("agent", "" if self.name == UNNAMED else self.name, self.model.name)
+            graph.drawn[id(self)] = (box, box)
+            for tool in self._checked_tools():
+                helper = tool.specialist
+                end = helper.draw(graph)[0] if helper else graph.box("tool", tool.schema.name)
+                graph.arrow(box, end, dotted=True)
+        return graph.drawn[id(self)]
 
     def protocol_for(self, facts: ModelFacts) -> Protocol:
         return choose_protocol(self.protocol, facts)
 
-    async def open_turn(self, state: TurnState, tools: Sequence[AsyncBaseTool]) -> Turn:
+    async def open_turn(
+        self, state: TurnState, tools: Sequence[AsyncBaseTool], within: Scope | None = None
+    ) -> Turn:
+        until = state.started + (self.deadline or math.inf)
+        scope = Scope(self, self.name, within, self.max_steps - len(state.steps), until)
         facts = await self.model.facts()
         return Turn(
             state=state,
@@ -129,7 +168,7 @@ class ReActAgent(workflow.ReActAgent, Chat):
             protocol=self.protocol_for(facts),
             tools=check_tools(tools, self.tool_timeout),
             instructions=self.system_prompt or "",
-            max_steps=self.max_steps,
+            scope=scope,
             max_tools=self.max_tools,
         )
 
@@ -157,10 +196,10 @@ def build_agent(
     """An agent that can use `tools`.
 
     Args:
-        tools: Functions, sync or async, LlamaIndex tools or tool specs.
+        tools: Functions, sync or async, LlamaIndex tools, tool specs or other agents.
         llm: A model spec such as "qwen3.5:4b" or "openai:ID", or any LlamaIndex LLM. By default a
             local model, which is set up if there is none.
         options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
-            `tool_timeout`, `context_window` and `verbose`. An unknown option is an error.
+            `tool_timeout`, `deadline`, `context_window` and `verbose`. Any other is an error.
     """
     return ReActAgent(tools, llm, **options)

@@ -14,6 +14,7 @@ from surestep.core.chat import Chat, checked_question
 from surestep.core.console import print_step
 from surestep.core.errors import SurestepError, UsageError
 from surestep.core.events import Event
+from surestep.core.scope import Scope
 from surestep.reasoning.steps import Acted, Exchange
 from surestep.tracing.spans import TurnTrace
 from surestep.turn import TurnState
@@ -28,45 +29,57 @@ class Conversation(Chat):
         self.id = uuid.uuid4().hex
         self.history = read_history(history)
         self._context: Context | None = None
+        self._specialists: dict[int, Chat] = {}
 
     def reset(self) -> None:
-        self.id, self.history, self._context = uuid.uuid4().hex, [], None
+        self.id, self.history, self._context, self._specialists = uuid.uuid4().hex, [], None, {}
 
-    async def astream(self, message: str) -> AsyncGenerator[Event, None]:
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        happening = self._events(message, within)
+        return happening if within else observed(happening, verbose=self.agent.verbose)
+
+    async def _events(self, message: str, within: Scope | None) -> AsyncGenerator[Event, None]:
         state = TurnState(question=checked_question(message), history=tuple(self.history))
         history = self.history  # A turn that outlives `reset` must not write to the new history.
-        with TurnTrace() as trace:
-            try:
-                async with aclosing(self._events(state, trace)) as happening:
-                    async for event in happening:
-                        trace.add(event)
-                        if self.agent.verbose:
-                            print_step(event)
-                        if isinstance(event, events.TurnFinished):
-                            history.append(remembered(state, event.reply.text))
-                        yield event
-            except SurestepError as error:
-                error.calls = tuple(state.calls)
-                raise
-
-    async def _events(self, state: TurnState, trace: TurnTrace) -> AsyncGenerator[Event, None]:
-        yield events.TurnStarted(
-            question=state.question, agent=self.agent.name, conversation=self.id
-        )
-        turn = await self.agent.open_turn(state, await self.agent.get_tools(state.question))
-        if any(tool.requires_context for tool in turn.tools.values()):
-            turn.context = await self._tool_context()
-        async with aclosing(turn.run()) as happening:
-            async for event in happening:
-                yield event
+        agent = self.agent
+        yield events.TurnStarted(question=state.question, agent=agent.name, conversation=self.id)
+        try:
+            turn = await agent.open_turn(state, await agent.get_tools(state.question), within)
+            turn.specialists = self._specialists
+            if any(tool.requires_context for tool in turn.tools.values()):
+                turn.context = await self._tool_context()
+            async with aclosing(turn.run()) as happening:
+                async for event in happening:
+                    yield event
+        except SurestepError as error:
+            error.calls = tuple(state.calls)
+            raise
         if state.reply:
-            yield events.TurnFinished(reply=state.reply.model_copy(update={"trace_url": trace.url}))
+            history.append(remembered(state, state.reply.text))
+            yield events.TurnFinished(reply=state.reply)
 
     async def _tool_context(self) -> Context:
         if self._context is None:
             self._context = Context(self.agent)
             await self._context.store.set("state", copy.deepcopy(self.agent.initial_state))
         return self._context
+
+
+async def observed(
+    turn: AsyncGenerator[Event, None], *, verbose: bool
+) -> AsyncGenerator[Event, None]:
+    """Trace, and perhaps print, a turn that no other agent asked for."""
+    with TurnTrace() as trace:
+        async with aclosing(turn) as happening:
+            async for event in happening:
+                trace.add(event)
+                if verbose:
+                    print_step(event)
+                if isinstance(event, events.TurnFinished):
+                    reply = event.reply.model_copy(update={"trace_url": trace.url})
+                    yield event.model_copy(update={"reply": reply})
+                else:
+                    yield event
 
 
 def remembered(state: TurnState, answer: str) -> Exchange:

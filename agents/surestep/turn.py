@@ -10,14 +10,17 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
+from surestep.calling import delegation
 from surestep.calling.running import run_call
 from surestep.calling.tools import CheckedTool
 from surestep.core import events
+from surestep.core.chat import Chat
 from surestep.core.errors import SurestepError
 from surestep.core.events import Event
 from surestep.core.loops import drain
 from surestep.core.prompt import Completion, ModelFacts
 from surestep.core.reply import Call, Reply, Request, Status, Usage
+from surestep.core.scope import Scope
 from surestep.core.text import as_text
 from surestep.models.base import Model
 from surestep.reasoning import budget, ending, guard
@@ -86,8 +89,9 @@ class Turn:
     protocol: Protocol
     tools: Mapping[str, CheckedTool]
     instructions: str
-    max_steps: int
+    scope: Scope
     max_tools: int | None
+    specialists: dict[int, Chat] = field(default_factory=dict)
     context: Any = None
     """The workflow `Context`, for tools that ask for one."""
 
@@ -101,7 +105,22 @@ class Turn:
     async def decide(self) -> AsyncGenerator[Event, None]:
         """Take one step with the model. It leaves calls pending, a correction or the reply."""
         state = self.state
-        forced = ending.reason_to_end(state.steps, self.max_steps)
+        forced = ending.reason_to_end(state.steps, self.scope.steps_left)
+        # The step is taken from the budget first, since specialists draw on it side by side.
+        self.scope.spend(1)
+        try:
+            async with aclosing(self._decide(forced)) as happening:
+                async for event in happening:
+                    yield event
+        except TimeoutError:
+            text = state.streamed or ending.last_resort(state.question, state.calls)
+            for event in self._accept(Answer(text=text), "out_of_time"):
+                yield event
+        if state.reply:
+            self.scope.spend(-1)
+
+    async def _decide(self, forced: Status | None) -> AsyncGenerator[Event, None]:
+        state = self.state
         view = self._view(closing=forced is not None)
         if state.shown is None:
             choosing = _Talk(shortlist(view, self.max_tools))
@@ -158,12 +177,15 @@ class Turn:
             completion = self.state.completions[-1]
 
     async def _ask(self, ask: Ask) -> AsyncGenerator[Event, None]:
-        """The one place where a model is called."""
+        """The one place where a model is called. It raises `TimeoutError` at the deadline."""
+        if self.scope.expired:
+            raise TimeoutError
         yield events.ModelCalled(
             model=self.facts.name,
             provider=self.facts.provider,
             protocol=self.protocol.name,
             prompt=ask.prompt,
+            queue=self.facts.queue,
         )
         loop = asyncio.get_running_loop()
         arrivals: asyncio.Queue[None] = asyncio.Queue()
@@ -174,7 +196,11 @@ class Turn:
             if ask.preview and not loop.is_closed():
                 loop.call_soon_threadsafe(arrivals.put_nowait, None)
 
-        task = asyncio.ensure_future(self.model.complete(ask.prompt, on_text))
+        async def complete() -> Completion:
+            async with asyncio.timeout(self.scope.seconds_left):
+                return await self.model.complete(ask.prompt, on_text)
+
+        task = asyncio.ensure_future(complete())
         seen = 0
         async with aclosing(drain(arrivals, task)) as arriving:
             async for _ in arriving:
@@ -223,14 +249,19 @@ class Turn:
         finished: asyncio.Queue[Event] = asyncio.Queue()
 
         async def run(request: Request) -> Call:
-            allowance = budget.result_allowance(self.facts)
-            call = await run_call(self.tools[request.tool], request, allowance, self.context)
+            site = delegation.Site(request.id, self.scope, self.specialists, finished.put_nowait)
+            delegation.site.set(site)
+            tool, allowance = self.tools[request.tool], budget.result_allowance(self.facts)
+            call = await run_call(tool, request, allowance, self.context, self.scope.seconds_left)
             finished.put_nowait(events.ToolFinished(call=call))
             return call
 
         together = asyncio.gather(*map(run, requests))
         async with aclosing(drain(finished, together)) as finishing:
             async for event in finishing:
+                inner = event.innermost if isinstance(event, events.Nested) else None
+                if isinstance(inner, events.ModelReplied):
+                    self.state.completions.append(inner.completion)  # It counts in the usage.
                 yield event
         self.record(together.result())
         for call in together.result():

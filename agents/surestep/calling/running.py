@@ -17,17 +17,22 @@ from surestep.reasoning.prompts import say
 _LONGEST_ERROR = 400
 
 
-async def run_call(tool: CheckedTool, request: Request, allowance: int, context: Any) -> Call:
+async def run_call(
+    tool: CheckedTool, request: Request, allowance: int, context: Any, seconds: float | None
+) -> Call:
     """Never raises, except to cancel: a tool's failure is something for the model to read."""
     extra = {tool.ctx_param_name: context} if tool.ctx_param_name else {}
     started = time.perf_counter()
+    deadline = asyncio.timeout(seconds)
     try:
-        output = await tool.acall(**request.args, **extra)
+        async with deadline:
+            output = await tool.acall(**request.args, **extra)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()
         if task and task.cancelling():
             raise
-        output = ToolOutput(request.tool, describe(error), raw_input={}, is_error=True)
+        cause = "no result before the deadline" if deadline.expired() else describe(error)
+        output = ToolOutput(request.tool, cause, raw_input={}, is_error=True)
     return record_call(request, output, allowance, time.perf_counter() - started)
 
 

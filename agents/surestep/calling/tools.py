@@ -12,8 +12,9 @@ from llama_index.core.tools.tool_spec.base import BaseToolSpec
 from llama_index.core.tools.types import DefaultToolFnSchema
 from pydantic import BaseModel
 
-from surestep.calling import signatures
+from surestep.calling import delegation, signatures
 from surestep.calling.options import ToolOptions, options_of
+from surestep.core.chat import Agent
 from surestep.core.errors import UsageError, describe
 from surestep.core.loops import in_thread, run_blocking
 from surestep.core.text import as_text
@@ -23,6 +24,8 @@ Invoke = Callable[[dict[str, Any]], Awaitable[Any]]
 
 
 class CheckedTool(FunctionTool):
+    specialist: Agent | None = None
+
     def __init__(
         self,
         invoke: Invoke,
@@ -171,9 +174,14 @@ def _flatten(items: Iterable[object]) -> Iterator[object]:
 def _wrap(item: object, timeout: float | None) -> CheckedTool:
     if isinstance(item, CheckedTool):
         return item
+    if isinstance(item, Agent):
+        # It has no timeout of its own: its tools have theirs, and the caller's deadline binds it.
+        tool = _from_function(delegation.as_function(item), None)
+        tool.specialist = item
+        return tool
     if not callable(item):
         raise UsageError(
-            f"{item!r:.60} is not a tool. Pass functions, LlamaIndex tools or tool specs."
+            f"{item!r:.60} is not a tool. Pass functions, LlamaIndex tools, tool specs or agents."
         )
     try:
         if isinstance(item, BaseTool):

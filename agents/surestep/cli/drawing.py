@@ -45,13 +45,17 @@ class _Progress:
                 self._running = self._running | {request.id: one_line(str(request), 80)}
             case events.ToolFinished(call=call):
                 self._running = {k: v for k, v in self._running.items() if k != call.id}
+            case events.RoundStarted(members=members):
+                self._running = {name: name for name in members}
+            case events.MemberFinished(answer=answer):
+                self._running = {k: v for k, v in self._running.items() if k != answer.name}
 
     def __rich__(self) -> RenderableType:
         if self._answer:
             # A live display cannot redraw what has scrolled off the screen.
             lines = styled(self._answer[-8000:]).wrap(stderr, stderr.width)
             return Group(*lines[2 - stderr.height :])
-        doing = ", ".join(self._running.values()) or "thinking"
+        doing = one_line(", ".join(self._running.values())) or "thinking"
         self._spinner.text = styled(f"{doing} ({time.monotonic() - self._started:.0f} s)", "dim")
         return self._spinner
 
@@ -93,6 +97,10 @@ def show_json(value: object) -> None:
 
 def show_reply(reply: Reply, *, quiet: bool = False) -> None:
     say(reply.text)
+    show_cost(reply, quiet=quiet)
+
+
+def show_cost(reply: Reply, *, quiet: bool = False) -> None:
     if not quiet:
         note(usage_line(reply.usage))
     if reply.trace_url:

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surestep.cli import ask, chat, demo, doctor, evaluate, stop
+from surestep.cli import ask, chat, demo, doctor, evaluate, panel, stop
 
 _COMMANDS = {
     "chat": chat,
     "ask": ask,
+    "panel": panel,
     "demo": demo,
     "eval": evaluate,
     "doctor": doctor,

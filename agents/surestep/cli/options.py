@@ -1,7 +1,8 @@
 """The flags that commands share, and the agent that they describe."""
 
 import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,7 +10,8 @@ if TYPE_CHECKING:
 
 PROTOCOL_NAMES = ("auto", "react", "guided", "native")
 MODEL_HELP = (
-    "NAME or ollama:NAME, hf:REPO, or openai:ID (default: SURESTEP_MODEL, or a local model)"
+    "NAME or ollama:NAME, hf:REPO, openai:ID, anthropic:ID or gemini:ID "
+    "(default: SURESTEP_MODEL, or a local model)"
 )
 
 
@@ -17,6 +19,12 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text) or float(text) <= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return float(text)
 
 
 def add_tools_flag(parser: argparse.ArgumentParser) -> None:
@@ -38,27 +46,44 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
         "--max-tools", type=positive, metavar="N", help="tools shown in a turn (default: 12 or 20)"
     )
     parser.add_argument(
-        "--tool-timeout", type=positive, default=60, metavar="SECONDS", help="(default: 60)"
+        "--tool-timeout", type=seconds, default=60, metavar="SECONDS", help="(default: 60)"
     )
+    parser.add_argument("--deadline", type=seconds, metavar="SECONDS", help="for a whole turn")
     parser.add_argument(
         "--context-window", type=positive, metavar="TOKENS", help="(default: 8192 on Ollama)"
     )
     parser.add_argument("--trace", action="store_true", help="record every step in Phoenix")
 
 
+def add_protocol_flag(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    parser.add_argument(
+        "--protocol",
+        action="append" if several else "store",
+        type=str.lower,
+        choices=PROTOCOL_NAMES,
+        default=None if several else "auto",
+        help="how the model writes its steps (default: auto)" + "; may be repeated" * several,
+    )
+
+
 def add_agent_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     action, again = ("append", "; may be repeated") if several else ("store", "")
     parser.add_argument("-m", "--model", action=action, metavar="SPEC", help=MODEL_HELP + again)
     add_tools_flag(parser)
-    parser.add_argument(
-        "--protocol",
-        action=action,
-        type=str.lower,
-        choices=PROTOCOL_NAMES,
-        default=None if several else "auto",
-        help=f"how the model writes its steps (default: auto){again}",
-    )
+    add_protocol_flag(parser, several=several)
     add_turn_flags(parser)
+
+
+def start_tracing(args: argparse.Namespace) -> None:
+    if args.trace:
+        from surestep.tracing.setup import trace
+
+        trace()
+
+
+def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+    limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window")
+    return {name: settings[name] for name in ("protocol", "instructions", *limits)}
 
 
 def agent_from(
@@ -69,9 +94,5 @@ def agent_from(
 
     settings = vars(args) | overrides
     tools = load_tools(args.tools) if tools is None else tools
-    if args.trace:
-        from surestep.tracing.setup import trace
-
-        trace()
-    names = ("protocol", "instructions", "max_steps", "max_tools", "tool_timeout", "context_window")
-    return build_agent(tools, settings["model"], **{name: settings[name] for name in names})
+    start_tracing(args)
+    return build_agent(tools, settings["model"], **agent_options(settings))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from surestep.agent import ReActAgent
 from surestep.cli import drawing
 from surestep.cli.line_input import read_lines
+from surestep.cli.panel_view import PanelView
 from surestep.core import events
 from surestep.core.console import note
 from surestep.core.errors import SurestepError, UsageError
@@ -15,6 +16,7 @@ from surestep.core.loops import run_blocking
 from surestep.core.prompt import Prompt
 from surestep.core.text import suggest, to_json
 from surestep.models.specs import resolve_llm
+from surestep.panel.panel import Panel, build_panel, checked_rounds
 from surestep.tracing.setup import stop_tracing, trace
 
 # A question may well start with a path, so a command is one word with no second slash.
@@ -27,11 +29,14 @@ class Repl:
         self._context_window = context_window
         self._prompts: list[Prompt] = []
         self._trace_url: str | None = None
+        self._panel: Panel | None = None
         self._leaving = False
         self._commands: dict[str, Callable[[str], None]] = {
             "/help": self._help,
             "/tools": self._tools,
             "/model": self._model,
+            "/panel": self._ask_panel,
+            "/members": self._members,
             "/prompt": self._prompt,
             "/trace": self._trace,
             "/reset": self._reset,
@@ -83,7 +88,8 @@ class Repl:
     def _watch(self, event: events.Event) -> None:
         if isinstance(event, events.TurnStarted):
             self._prompts = []
-        elif isinstance(event, events.ModelCalled):
+        event = event.innermost if isinstance(event, events.Nested) else event
+        if isinstance(event, events.ModelCalled):
             self._prompts.append(event.prompt)
 
     def _model_line(self) -> str:
@@ -93,7 +99,7 @@ class Repl:
     def _help(self, _: str) -> None:
         """List the commands."""
         for name, command in self._commands.items():
-            drawing.say(f"{name:9}{inspect.getdoc(command)}")
+            drawing.say(f"{name:10}{inspect.getdoc(command)}")
         drawing.say("Alt-Enter starts a new line. Ctrl-C stops a turn. Ctrl-D leaves.")
 
     def _tools(self, _: str) -> None:
@@ -106,6 +112,30 @@ class Repl:
         if spec:
             self.agent.llm = resolve_llm(spec, self._context_window)
         drawing.say(self._model_line())
+
+    def _seat(self, members: list[str], rounds: int = 1) -> Panel:
+        agent = self.agent
+        self._panel = build_panel(
+            members, rounds=rounds, tools=agent.tools, instructions=agent.system_prompt
+        )
+        return self._panel
+
+    def _ask_panel(self, question: str) -> None:
+        """/panel QUESTION asks several models at once, each with these tools."""
+        if not question:
+            raise UsageError("there is no question. Write /panel QUESTION.")
+        panel = self._panel or self._seat(["local"])
+        self._trace_url = PanelView().ask(panel, question, self._watch).trace_url
+
+    def _members(self, line: str) -> None:
+        """Show the panel. /members SPEC... [rounds=N] chooses models, or strong, light or local."""
+        specs = re.sub(r"\brounds=\d+|,", " ", line).split()
+        rounds = int(found[1]) if (found := re.search(r"\brounds=(\d{1,9})", line)) else 1
+        panel = self._seat(specs, rounds) if specs else self._panel or self._seat(["local"])
+        if found and not specs:
+            panel.rounds = checked_rounds(rounds)
+        for member in panel.members:
+            drawing.say(f"{member.name}: {member.error}" if member.error else member.name)
 
     def _prompt(self, which: str) -> None:
         """Show exactly what the model was last sent. /prompt N shows the last turn's call N."""
@@ -137,6 +167,8 @@ class Repl:
     def _reset(self, _: str) -> None:
         """Forget the conversation."""
         self.agent.reset()
+        if self._panel:
+            self._panel.reset()
         drawing.say("The conversation is forgotten.")
 
     def _quit(self, _: str) -> None:

@@ -1,13 +1,17 @@
 """The ways to ask a question, all built on one stream of events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, Generator, Iterable
 from contextlib import aclosing
+from typing import Any
 
 from surestep.core.errors import UsageError
 from surestep.core.events import Event, TurnFinished
+from surestep.core.graph import Ends, Graph
 from surestep.core.loops import iterate_blocking, run_blocking
+from surestep.core.picture import Picture
 from surestep.core.reply import Reply
+from surestep.core.scope import Scope
 from surestep.core.text import valid_unicode
 
 
@@ -15,8 +19,11 @@ class Chat(ABC):
     """Anything that holds a conversation."""
 
     @abstractmethod
-    def astream(self, message: str) -> AsyncGenerator[Event, None]:
-        """Ask, and get each event as it happens. The last is `TurnFinished`."""
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        """Ask, and get each event as it happens. The last is `TurnFinished`.
+
+        `within` is the scope of a calling agent, which then shows and traces the events.
+        """
 
     @abstractmethod
     def reset(self) -> None:
@@ -37,6 +44,38 @@ class Chat(ABC):
     def stream(self, message: str) -> Generator[Event, None, None]:
         """`astream` for code that is not async. Leaving the loop early cancels the turn."""
         return iterate_blocking(self.astream(message))
+
+
+class Agent(Chat):
+    """What agents and panels share, and all that a specialist or a panel's member needs."""
+
+    name: str
+
+    @property
+    @abstractmethod
+    def purpose(self) -> str:
+        """What another agent is told of it."""
+
+    @abstractmethod
+    def conversation(self, history: Iterable[Any] = ()) -> Chat:
+        """A conversation with a memory of its own."""
+
+    @abstractmethod
+    def draw(self, graph: Graph) -> Ends:
+        """Add itself, and whatever it calls, to a graph."""
+
+    def _graph(self) -> Graph:
+        graph = Graph()
+        self.draw(graph)
+        return graph
+
+    def to_mermaid(self) -> str:
+        """Who calls whom, as a Mermaid flowchart."""
+        return self._graph().mermaid()
+
+    def picture(self) -> Picture:
+        """The same as a picture, which shows inline in Jupyter and has `save`."""
+        return Picture(self._graph())
 
 
 def checked_question(message: object) -> str:

@@ -78,6 +78,14 @@ def step_line(event: events.Event) -> Text | None:
             return styled(f"  ↻ {one_line(advice)}", "yellow")
         case events.Notice(text=text):
             return styled(f"  ! {text}", "yellow")
+        case events.Nested(agent=agent, event=inner) if line := step_line(inner):
+            return styled(f"    {one_line(agent, 40)}:", "dim") + line[1:]
+        case events.RoundStarted(round=number, members=members):
+            return styled(f"  round {number}: asking {one_line(', '.join(members))}", "dim")
+        case events.MemberFinished(answer=answer) if answer.error:
+            return styled(f"  ✗ {answer.name}: {one_line(answer.error)}", "red")
+        case events.MemberFinished(answer=answer):
+            return styled(f"  ✓ {answer.name} ({answer.usage.seconds:.1f} s)", "cyan")
         case events.TurnFinished(reply=reply) if reply.status in STATUS_NOTES:
             return styled(f"  ! {STATUS_NOTES[reply.status]}", "yellow")
     return None

@@ -3,10 +3,10 @@
 import time
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializeAsAny
 
 from surestep.core.prompt import Completion, Prompt
-from surestep.core.reply import Call, Record, Reply, Request
+from surestep.core.reply import Call, MemberAnswer, Record, Reply, Request
 
 
 class _Event(Record):
@@ -26,6 +26,7 @@ class ModelCalled(_Event):
     provider: str
     protocol: str
     prompt: Prompt
+    queue: str = ""
 
 
 class ModelReplied(_Event):
@@ -75,9 +76,39 @@ class AnswerWithdrawn(_Event):
     type: Literal["answer_withdrawn"] = "answer_withdrawn"
 
 
+class Nested(_Event):
+    """An event of a specialist or of a panel's member."""
+
+    type: Literal["nested"] = "nested"
+    under: str
+    """The id of the call to the specialist, or the member's name."""
+    agent: str
+    event: "Event"
+
+    @property
+    def innermost(self) -> "Event":
+        return self.event.innermost if isinstance(self.event, Nested) else self.event
+
+
+class RoundStarted(_Event):
+    """A panel's supervisor has given out the task."""
+
+    type: Literal["round_started"] = "round_started"
+    round: int
+    members: tuple[str, ...]
+
+
+class MemberFinished(_Event):
+    """A member of a panel, or its summariser, has answered or failed."""
+
+    type: Literal["member_finished"] = "member_finished"
+    answer: MemberAnswer
+    summariser: bool = False
+
+
 class TurnFinished(_Event):
     type: Literal["turn_finished"] = "turn_finished"
-    reply: Reply
+    reply: SerializeAsAny[Reply]
 
 
 Event = Annotated[
@@ -91,6 +122,9 @@ Event = Annotated[
     | Notice
     | AnswerDelta
     | AnswerWithdrawn
+    | Nested
+    | RoundStarted
+    | MemberFinished
     | TurnFinished,
     Field(discriminator="type"),
 ]

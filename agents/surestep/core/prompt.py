@@ -53,5 +53,7 @@ class ModelFacts(Record):
     continues: bool = False
     """Whether it continues a last assistant message rather than starting a new one."""
     small: bool = False
+    queue: str = ""
+    """Names the server, if requests to it may have to wait their turn."""
     tuned: str = ""
     """The protocol that was measured to suit it best, if any was."""

@@ -8,11 +8,12 @@ from surestep.core.text import as_text, call_text, one_line, plain
 
 Data = Annotated[Any, PlainSerializer(plain, when_used="json")]
 
-Status = Literal["answered", "looped", "out_of_steps", "unreadable", "truncated"]
+Status = Literal["answered", "looped", "out_of_steps", "out_of_time", "unreadable", "truncated"]
 
 STATUS_NOTES: dict[Status, str] = {
     "looped": "The model kept repeating a call, so it was made to answer from what it had.",
     "out_of_steps": "The model ran out of steps, so it was made to answer from what it had.",
+    "out_of_time": "The deadline passed, so this is only what had been found by then.",
     "unreadable": "The model's steps could not be used, so it was made to answer from what it had.",
     "truncated": "The answer reached the output limit and was cut short.",
 }
@@ -62,6 +63,24 @@ class Usage(Record):
     @property
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+
+class MemberAnswer(Record):
+    """What one member of a panel said last. `text` is empty if it never answered."""
+
+    name: str
+    text: str = ""
+    error: str | None = None
+    status: Status = "answered"
+    calls: list[Call] = Field(default_factory=list)
+    usage: Usage = Field(default_factory=Usage)
+    earlier: list[str] = Field(default_factory=list)
+    """Its answers in the rounds before."""
+    changed: bool = False
+    """Whether it has left the position that it took first."""
 
 
 class Reply(Record):

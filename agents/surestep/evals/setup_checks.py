@@ -15,7 +15,7 @@ from surestep.core.loops import run_blocking
 from surestep.core.prompt import ModelFacts
 from surestep.core.reply import Record
 from surestep.local import daemons, ollama_api, ollama_models, ollama_server, phoenix
-from surestep.models.providers import HOSTED
+from surestep.models.providers import HOSTED, access
 from surestep.models.specs import model_for, resolve_llm
 from surestep.reasoning.protocols import choose_protocol
 from surestep.tracing.setup import collector_page
@@ -106,8 +106,11 @@ def _memory(weights: int) -> Finding:
 
 
 def _keys() -> Iterator[Finding]:
-    state = "set (it was not tried)" if os.environ.get("OPENAI_API_KEY", "").strip() else "not set"
-    yield Finding(topic="keys", text=f"OPENAI_API_KEY is {state}; only openai: models use it")
+    for provider in HOSTED:
+        found = access(provider)
+        state = "set (it was not tried)" if found.key else "not set"
+        text = f"{found.variable} is {state}; only {provider}: models use it"
+        yield Finding(topic="keys", text=text)
 
 
 def _phoenix() -> Iterator[Finding]:

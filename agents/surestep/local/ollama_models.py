@@ -65,13 +65,13 @@ def installed(
         return list(client.list().models)
 
 
-def suitable_models(url: str) -> list[str]:
+def suitable_models(url: str, smallest: float = _SUITABLE[0]) -> list[str]:
     """The chat models that Ollama has and that run on this machine, best first."""
     ranked = []
     for model in installed(url):
         name, size = model.model or "", parameter_count(model.details)
         # A cloud model would take the question off the machine.
-        if name.endswith("cloud") or (size and not _SUITABLE[0] <= size <= _SUITABLE[1]):
+        if name.endswith("cloud") or (size and not smallest <= size <= _SUITABLE[1]):
             continue
         shown = show(url, name)
         abilities = (shown.capabilities or ["completion"]) if shown else []

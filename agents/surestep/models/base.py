@@ -1,12 +1,13 @@
 """Completing a prompt on any LlamaIndex LLM."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import tenacity
 from llama_index.core.base.llms.types import ToolCallBlock
-from llama_index.core.llms import LLM, ChatMessage, ChatResponse, TextBlock
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse, CustomLLM, TextBlock
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import FunctionTool, ToolMetadata
 
@@ -15,7 +16,7 @@ from surestep.core.loops import in_thread, run_on
 from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
 from surestep.core.secrets import redact, remember_secret
 from surestep.core.text import valid_unicode
-from surestep.models import failures, tuning
+from surestep.models import failures, providers, tuning
 
 OnText = Callable[[str], None]
 
@@ -77,7 +78,7 @@ class Model:
         except ValueError as error:
             raise UsageError(
                 f"LlamaIndex does not know the model {self.name} ({describe(error)[:120]}).\n"
-                'Pass it as a spec, such as "openai:ID", which takes any id.'
+                'Pass it as a spec, such as "openai:ID" or "anthropic:ID", which takes any id.'
             ) from error
         return ModelFacts(
             name=self.name,
@@ -94,6 +95,9 @@ class Model:
             raise UsageError(
                 f'{self.name} has no native tool calls. Use protocol "react" or "auto".'
             )
+        if next(k for k in type(self.llm).__mro__ if "astream_chat" in vars(k)) is CustomLLM:
+            # Its async methods only call the blocking ones, which would hold up every other model.
+            return await in_thread(lambda: asyncio.run(self._complete(prompt, facts, on_text)))
         # An LLM keeps connections that belong to one event loop, so all requests share one loop.
         return await run_on("models", self._complete(prompt, facts, on_text))
 
@@ -200,6 +204,9 @@ class Model:
         return False
 
     def explain(self, error: Exception, *, midway: bool) -> SurestepError:
+        retired = providers.retirement(self.provider, self.name)
+        if retired and failures.status_of(error) == 404:
+            return providers.retired_error(self.provider, self.name, retired)
         return failures.explain(error, self.name, self.address, self.key_variable, midway=midway)
 
 

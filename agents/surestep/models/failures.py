@@ -34,7 +34,9 @@ def retry_after(error: BaseException | None) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d+)?", value := _header(error, name)):
             return float(value) * unit
-    return None
+    # Gemini gives it in the body.
+    delay = re.search(r"'retryDelay': '(\d+(?:\.\d+)?)s'", str(getattr(error, "details", "")))
+    return float(delay[1]) if delay else None
 
 
 def is_passing(error: BaseException) -> bool:
@@ -53,6 +55,10 @@ def pause(state: tenacity.RetryCallState) -> float:
         return 0  # The request has been changed, so there is nothing to wait for.
     asked = retry_after(error)
     return tenacity.wait_exponential_jitter(0.5, jitter=0.2)(state) if asked is None else asked
+
+
+def refusal(model: str) -> ModelError:
+    return ModelError(f"{model} refused to answer. Reword it, or use another model.")
 
 
 def _detail(error: Exception) -> str:
@@ -103,5 +109,5 @@ def explain(error: Exception, model: str, address: str, key: str, *, midway: boo
         too_long = re.search(r"context|too long", detail)
         fix = "Set a context window that it has" if too_long else "Try another protocol or model"
         return ModelError(f"{model} rejected the request: {detail}.\n{fix}.")
-    code = f" (HTTP {status})" if status and status > 0 else ""
+    code = f" (HTTP {status})" if status and status > 200 else ""
     return ServiceError(f"{model} failed{code}: {detail}.\nAsk again later, or use another model.")

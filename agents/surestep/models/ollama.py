@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from surestep.core.errors import ServiceError, SurestepError, UsageError, wrong_option
 from surestep.core.prompt import ModelFacts, Prompt
+from surestep.core.secrets import redact
 from surestep.core.text import suggest
 from surestep.local import ollama_api, ollama_models, ollama_server
 from surestep.models import failures
@@ -116,6 +117,7 @@ class OllamaModel(Model):
             max_output=min(output, context // 2) if output > 0 else min(_MAX_OUTPUT, context // 4),
             native_calls="tools" in (shown.capabilities or ()),
             continues=_continues(shown.template or ""),
+            queue=redact(self.address),
             small=0 < size < _SMALL_BELOW,
         )
 

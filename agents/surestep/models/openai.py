@@ -1,6 +1,5 @@
 """OpenAI's models, and any server that speaks its API."""
 
-import os
 import re
 from typing import Any
 
@@ -8,14 +7,13 @@ from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
 from llama_index.llms.openai import OpenAI
 from pydantic import Field
 
-from surestep.core.errors import ModelError, UsageError
+from surestep.core.errors import UsageError
 from surestep.core.prompt import ModelFacts, Prompt
 from surestep.models import failures
 from surestep.models.base import Model, Received
-from surestep.models.providers import PROVIDERS, key_from
+from surestep.models.providers import PROVIDERS, access_for
 
 _FACTS = PROVIDERS["openai"]
-_HOME = "https://api.openai.com/v1"
 _OPTIONAL = ("stop", "temperature", "max_tokens", "max_completion_tokens", "stream_options")
 
 
@@ -50,21 +48,13 @@ class AnyOpenAI(OpenAI):
 
 
 def openai_llm(model: str, context_window: int | None = None) -> OpenAI:
-    url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or _HOME
-    key = key_from("OPENAI_API_KEY")
-    if not key and url.rstrip("/") == _HOME:
-        raise UsageError(
-            f"openai:{model} needs a key, and OPENAI_API_KEY is not set.\n"
-            "Set it, or set OPENAI_BASE_URL to reach a compatible server that needs none."
-        )
-    if not re.fullmatch(r"https?://([^/@]+@)?(\[[^]]+\]|[^/:\s]+)(:\d+)?(/\S*)?", url):
-        raise UsageError(f"OPENAI_BASE_URL is {url}. Write it as http://HOST:PORT/v1.")
+    access = access_for("openai", model)
     limits = PROVIDERS["openai" if _is("own", model) else "compatible"]
     try:
         return AnyOpenAI(
             model=model,
-            api_key=key or "none",
-            api_base=url,
+            api_key=access.key or "none",
+            api_base=access.url,
             temperature=0,
             timeout=600,
             context_window=context_window or limits["context_window"],
@@ -90,7 +80,7 @@ class OpenAIModel(Model):
 
     @property
     def address(self) -> str:
-        return self.llm.api_base or _HOME
+        return self.llm.api_base or str(_FACTS["home"])
 
     def find_facts(self) -> ModelFacts:
         facts = super().find_facts()
@@ -116,7 +106,7 @@ class OpenAIModel(Model):
             received.finish_reason = choice.finish_reason or received.finish_reason
             part = getattr(choice, "delta", None) or getattr(choice, "message", None)
             if getattr(part, "refusal", None) or choice.finish_reason == "content_filter":
-                raise ModelError(f"{self.name} refused to answer. Reword it, or use another model.")
+                raise failures.refusal(self.name)
 
     def was_cut(self, received: Received) -> bool:
         return received.finish_reason is None and not received.prompt_tokens

@@ -7,9 +7,9 @@ from llama_index.core.llms import LLM
 
 from surestep.core.errors import UsageError
 from surestep.models.base import Model
-from surestep.models.providers import HOSTED
+from surestep.models.providers import needing_extra
 
-_FORMS = "Write NAME or ollama:NAME, hf:REPO, hf:FOLDER or openai:ID."
+_FORMS = "Write NAME or ollama:NAME, hf:REPO, openai:ID, anthropic:ID or gemini:ID."
 
 
 def resolve_llm(spec: str | LLM | None, context_window: int | None = None) -> LLM:
@@ -30,8 +30,16 @@ def resolve_llm(spec: str | LLM | None, context_window: int | None = None) -> LL
         from surestep.models.openai import openai_llm
 
         return openai_llm(name, context_window)
-    if provider in HOSTED:
-        raise UsageError(f"there is no {provider}: spec. Pass its LlamaIndex LLM. {_FORMS}")
+    if provider == "anthropic":
+        with needing_extra(provider):
+            from surestep.models.anthropic import anthropic_llm
+
+        return anthropic_llm(name, context_window)
+    if provider == "gemini":
+        with needing_extra(provider):
+            from surestep.models.gemini import gemini_llm
+
+        return gemini_llm(name, context_window)
     from surestep.models.ollama import get_local_ollama
 
     options = {"context_window": context_window} if context_window else {}
@@ -53,4 +61,12 @@ def model_for(llm: LLM, *, streaming: bool = True) -> Model:
         from surestep.models.openai import OpenAIModel
 
         kind = OpenAIModel
+    elif _is_a(llm, "anthropic", "Anthropic"):
+        from surestep.models.anthropic import AnthropicModel
+
+        kind = AnthropicModel
+    elif _is_a(llm, "google_genai", "GoogleGenAI"):
+        from surestep.models.gemini import GeminiModel
+
+        kind = GeminiModel
     return kind(llm, streaming=streaming)

@@ -11,14 +11,14 @@ _REPEATS_IN_A_ROW = 2
 _CORRECTIONS_IN_A_ROW = 3
 
 
-def reason_to_end(steps: Sequence[Step], max_steps: int) -> Status | None:
+def reason_to_end(steps: Sequence[Step], steps_left: float) -> Status | None:
     acted = [step for step in steps if isinstance(step, Acted)]
     if sum(not step.ran for step in acted[-_REPEATS_IN_A_ROW:]) == _REPEATS_IN_A_ROW:
         return "looped"
     recent = steps[-_CORRECTIONS_IN_A_ROW:]
     if sum(isinstance(step, Retry) for step in recent) == _CORRECTIONS_IN_A_ROW:
         return "unreadable"
-    return "out_of_steps" if len(steps) >= max_steps else None
+    return "out_of_steps" if steps_left <= 0 else None
 
 
 def last_resort(question: str, calls: Sequence[Call]) -> str:

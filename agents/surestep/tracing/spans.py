@@ -9,10 +9,12 @@ from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
 from surestep.core import events
 from surestep.core.errors import SurestepError, describe
 from surestep.core.events import Event
+from surestep.core.secrets import redact
 from surestep.tracing import attributes
 
-_TURN = "turn"
-_MODEL = "model"
+# No call id or member's name can be mistaken for these.
+_TURN = "\0turn"
+_MODEL = "\0model"
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,13 @@ destination: Destination | None = None
 class TurnTrace:
     """Give it each event inside a `with` block. It does nothing while tracing is off."""
 
-    def __init__(self) -> None:
+    def __init__(self, caller: "TurnTrace | None" = None, under: Span | None = None) -> None:
         self.url: str | None = None
-        self._destination = destination
+        self._destination: Destination | None = caller._destination if caller else destination
+        self._under = under
         self._open: dict[str, Span] = {}
-        self._session = ""
+        self._nested: dict[str, TurnTrace] = {}
+        self._session: str = caller._session if caller else ""
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +50,7 @@ class TurnTrace:
             return
         match event:
             case events.TurnStarted():
-                self._session = event.conversation
+                self._session = self._session or event.conversation
                 self._start(_TURN, event.agent, attributes.turn_started(event), event.at)
             case events.ModelCalled():
                 self._start(_MODEL, event.model, attributes.model_called(event), event.at)
@@ -55,11 +59,17 @@ class TurnTrace:
             case events.ToolStarted(request=request):
                 self._start(request.id, request.tool, attributes.tool_started(request), event.at)
             case events.ToolFinished(call=call):
+                self._end_nested(call.id, call.error)
                 self._end(call.id, attributes.tool_finished(call), event.at, call.error)
             case events.Corrected(advice=text) | events.Notice(text=text):
                 details = attributes.capped({"message": text})
                 self._open[_TURN].add_event(event.type, details, _nanoseconds(event.at))
+            case events.Nested():
+                self._add_nested(event)
+            case events.MemberFinished(answer=answer):
+                self._end_nested(answer.name, answer.error)
             case events.TurnFinished(reply=reply):
+                self._end(_MODEL, {}, event.at, "the deadline passed")
                 self._end(_TURN, attributes.turn_finished(reply), event.at)
 
     def abandon(self, error: BaseException | None) -> None:
@@ -67,13 +77,30 @@ class TurnTrace:
         cause = "cancelled"
         if isinstance(error, Exception):
             cause = str(error) if isinstance(error, SurestepError) else describe(error)
+        self._fail(cause)
+
+    def _fail(self, cause: str) -> None:
+        for key in list(self._nested):
+            self._end_nested(key, cause)
         for key in reversed(list(self._open)):
             self._end(key, {}, None, cause)
+
+    def _add_nested(self, nested: events.Nested) -> None:
+        event = nested.event
+        if isinstance(event, events.TurnStarted):
+            under = self._open.get(nested.under) or self._open[_TURN]
+            self._nested[nested.under] = TurnTrace(self, under)
+            event = event.model_copy(update={"agent": nested.agent})
+        self._nested[nested.under].add(event)
+
+    def _end_nested(self, key: str, error: str | None) -> None:
+        if trace := self._nested.pop(key, None):
+            trace._fail(redact(error or "cancelled"))
 
     def _start(self, key: str, name: str, details: attributes.Attributes, at: float) -> None:
         if self._destination is None:
             return
-        parent = self._open.get(_TURN)
+        parent = self._open.get(_TURN, self._under)
         span = self._open[key] = self._destination.tracer.start_span(
             name,
             context=set_span_in_context(parent) if parent else None,

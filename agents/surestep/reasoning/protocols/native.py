@@ -57,6 +57,8 @@ class Native(Protocol):
 
 def _read_calls(completion: Completion, view: View) -> Decision:
     said = "\n".join(f"{name}({as_text(args)})" for _, name, args in completion.calls)
+    if completion.truncated:  # Some SDKs complete the arguments of a call that was cut off.
+        return Retry(advice=prompts.say("cut_short"), said=said)
     names = {wire_name(name): name for name in view.all_tools}
     try:
         written = [

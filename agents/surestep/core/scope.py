@@ -1,0 +1,53 @@
+"""The limits of a turn, which also bind every agent that it calls."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from surestep.core.errors import UsageError
+
+# A specialist stops a little before its caller, so that what it found can still be handed over.
+_HANDOVER = 0.05
+
+
+@dataclass
+class Scope:
+    agent: object
+    name: str
+    parent: "Scope | None" = None
+    steps: float = math.inf
+    until: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.parent is None:
+            return
+        self.until = min(self.until, self.parent.until - _HANDOVER)
+        if any(scope.agent is self.agent for scope in self.parent.chain()):
+            path = " -> ".join(reversed([scope.name for scope in self.chain()]))
+            raise UsageError(
+                f"agents may not call each other in a cycle ({path}).\nRemove one of those links."
+            )
+
+    def chain(self) -> Iterator["Scope"]:
+        """This scope, and then each caller's."""
+        yield self
+        if self.parent:
+            yield from self.parent.chain()
+
+    @property
+    def steps_left(self) -> float:
+        return min(scope.steps for scope in self.chain())
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self.until == math.inf else max(self.until - time.time(), 0)
+
+    @property
+    def expired(self) -> bool:
+        """Whether it is too late to start anything more."""
+        return self.until - time.time() <= _HANDOVER
+
+    def spend(self, steps: int) -> None:
+        for scope in self.chain():
+            scope.steps -= steps

@@ -1,0 +1,86 @@
+"""Anthropic's Claude models."""
+
+from typing import Any
+
+from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
+from llama_index.llms.anthropic import Anthropic
+
+from surestep.core.prompt import ModelFacts, Prompt
+from surestep.core.secrets import remember_secret
+from surestep.models import failures
+from surestep.models.base import Model, Received
+from surestep.models.providers import PROVIDERS, access_for
+
+_FACTS = PROVIDERS["anthropic"]
+
+
+class AnyAnthropic(Anthropic):
+    """LlamaIndex's `Anthropic` for any id, including those that it has not heard of."""
+
+    context_window: int = _FACTS["context_window"]
+
+    @property
+    def metadata(self) -> LLMMetadata:
+        return LLMMetadata(
+            context_window=self.context_window,
+            num_output=self.max_tokens,
+            is_chat_model=True,
+            is_function_calling_model=True,
+            model_name=self.model,
+        )
+
+    @property
+    def _model_kwargs(self) -> dict[str, Any]:
+        # Newer models, and every model on the newer API version, refuse a temperature.
+        return {"model": self.model, "max_tokens": self.max_tokens, **self.additional_kwargs}
+
+
+def anthropic_llm(model: str, context_window: int | None = None) -> Anthropic:
+    access = access_for("anthropic", model)
+    options: dict[str, Any] = {"base_url": access.url, "api_key": access.key, "timeout": 600}
+    llm = AnyAnthropic(model=model, max_tokens=_FACTS["max_output"], **options)
+    llm.context_window = context_window or llm.context_window
+    if access.variable.endswith("AUTH_TOKEN"):  # A bearer token, which LlamaIndex cannot pass on.
+        for client in (llm._client, llm._aclient):
+            client.api_key, client.auth_token = None, access.key  # type: ignore[union-attr]
+    return llm
+
+
+class AnthropicModel(Model):
+    provider = "anthropic"
+    key_variable = "ANTHROPIC_API_KEY"
+    llm: Anthropic
+
+    def __init__(self, llm: Anthropic, *, streaming: bool = True) -> None:
+        super().__init__(llm.model_copy(), streaming=streaming)
+        remember_secret(getattr(llm._aclient, "api_key", None))
+        # The SDK would wait out any Retry-After, however long. Our retries replace its own.
+        self.llm._aclient = llm._aclient.with_options(max_retries=0)
+
+    @property
+    def address(self) -> str:
+        return str(self.llm._aclient.base_url).rstrip("/")
+
+    def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
+        # Thinking counts against the cap, so a step's own short one is not sent.
+        stop = {"stop_sequences": list(prompt.stop)} if prompt.stop else {}
+        return self.llm, {"max_tokens": facts.max_output, **stop}
+
+    def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
+        whole: dict[str, Any] = response.raw if not self.streaming and response.raw else {}
+        extras = whole | response.message.additional_kwargs
+        usage = dict(extras.get("usage") or {})
+        received.prompt_tokens = usage.get("input_tokens") or received.prompt_tokens
+        received.completion_tokens = usage.get("output_tokens") or received.completion_tokens
+        received.thinking.append(extras.get("thinking_delta") or "")
+        reason = extras.get("stop_reason") or received.finish_reason
+        if reason == "refusal":
+            raise failures.refusal(self.name)
+        received.finish_reason = "length" if reason == "model_context_window_exceeded" else reason
+
+    def was_cut(self, received: Received) -> bool:
+        return received.finish_reason is None
+
+    def is_passing(self, error: BaseException) -> bool:
+        # An overload can also arrive as an event, in a stream whose status was 200.
+        return failures.is_passing(error) or "overloaded_error" in str(getattr(error, "body", ""))

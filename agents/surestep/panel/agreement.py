@@ -1,0 +1,120 @@
+"""Whether two answers plainly agree or plainly differ, with no model.
+
+A wrong "they agree" would hide dissent, so that is said only of answers that differ in no more than
+their lead-in. Everything between is left to the summariser.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from surestep.reasoning import prompts
+
+_TOKEN = re.compile(r"(?<![a-z\d])-?\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_\u3400-\u9fff]+|\w|[<>+#%$€£¥]")
+_LABELLED = re.compile(r"(?:conclusion|final answer|结论)\W{0,2}:\W*?([\w-].*)")
+_SENTENCE_END = re.compile(r"[.!?](?:\s+|$)|[。\n]")
+_REASON = re.compile(r",? (?:because|since) |,?因为")
+_CLAUSE = re.compile(r",(?!\d{3})|;| (?:and|but|or) |但|而")
+_LEAD_IN = re.compile(r"(.*)(?: is | are | was | were |'s | be | equals |=|: |是|为|等于|在)(.+)")
+_LONGEST_CLAIM = 24
+_ARTICLES = frozenset({"the", "a", "an"})
+_FILLER = _ARTICLES | {"it", "that", "answer", "result", "still", "in", "on", "at", "of", "inside"}
+_FILLER |= set("的了里上中它答案结果")
+_YES, _NO = {"yes", "true", "对"}, {"no", "false", "否"}
+
+
+@dataclass(frozen=True)
+class _Claim:
+    lead: frozenset[str]
+    core: tuple[str, ...]
+    negated: bool
+    whole: bool
+    """Whether it is all that the answer concludes, and not just how it opens."""
+
+    @property
+    def words(self) -> frozenset[str]:
+        return frozenset(self.core) - _FILLER or frozenset(self.core)
+
+
+def _plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("−", "-")
+    return re.sub(r"\*\*|`", "", text)
+
+
+@lru_cache(maxsize=1024)
+def _tokens(text: str) -> tuple[str, ...]:
+    spelt = prompts.load("language")["numbers"]
+    found = (str(spelt.get(token, token)) for token in _TOKEN.findall(_plain(text)))
+    return tuple(re.sub(r",|\.0+$", "", token) for token in found)
+
+
+def _numbers(words: frozenset[str]) -> set[str]:
+    return {word for word in words if word[-1].isdigit()}
+
+
+@lru_cache(maxsize=1024)
+def _claim(answer: str) -> _Claim | None:
+    labelled = _LABELLED.findall(text := _plain(answer))
+    sentences = [s for s in _SENTENCE_END.split(labelled[-1] if labelled else text) if s.strip()]
+    if not sentences:
+        return None
+    first, *others = _CLAUSE.split(_REASON.split(sentences[0])[0])
+    if not 0 < len(_tokens(first)) <= _LONGEST_CLAIM:
+        return None
+    parts = _LEAD_IN.fullmatch(first)
+    lead, core = map(_tokens, parts.groups() if parts else ("", first))
+    return _Claim(
+        lead=frozenset(lead) - _FILLER or frozenset(lead) & {"a"},
+        core=tuple(token for token in core if token not in _ARTICLES) or core,
+        negated=bool(re.search(prompts.load("language")["negations"], first)),
+        whole=len(sentences) == 1 and not others,
+    )
+
+
+def compare(one: str, other: str, question: str) -> bool | None:
+    """True if they plainly agree, False if they plainly differ, and None if it takes reading."""
+    if one == other or _tokens(one) == _tokens(other) != ():
+        return True
+    a, b = _claim(one), _claim(other)
+    if not (a and b and a.core and b.core):
+        return None
+    offered = {*_tokens(question), *_YES, *_NO}
+    same_subject = a.lead <= b.lead or b.lead <= a.lead
+    if a.core == b.core and same_subject and a.negated == b.negated:
+        return True if a.whole and b.whole else None
+    # An opening such as "Good question" takes no side; one in the question's own terms does.
+    if not all(c.whole or c.words - _numbers(c.words) <= offered for c in (a, b)):
+        return None
+    if a.core == b.core:
+        return False if same_subject or a.lead | b.lead <= offered else None
+    if a.negated != b.negated:
+        return False if same_subject and a.words - {"not"} == b.words - {"not"} else None
+    if any(a.words <= side and b.words <= side for side in (_YES, _NO)):
+        return None
+    figures = [_numbers(claim.words) - offered for claim in (a, b)]
+    if all(figures):
+        return False if figures[0].isdisjoint(figures[1]) else None
+    return False if a.words.isdisjoint(b.words | b.lead) and b.words.isdisjoint(a.lead) else None
+
+
+def verdict(answers: Sequence[str], question: str) -> bool | None:
+    """`compare` for a whole panel."""
+    distinct = list(dict.fromkeys(answers))
+    found = {compare(a, b, question) for i, a in enumerate(distinct) for b in distinct[:i]}
+    return False if False in found else None if None in found else True
+
+
+def has_changed(first: str, now: str, rivals: Sequence[str], question: str) -> bool:
+    """Whether a member has left its first position. `rivals` are the others' first answers."""
+    if (same := compare(first, now, question)) is not None:
+        return not same
+
+    def likeness(text: str) -> float:
+        conclusion = (_LABELLED.findall(_plain(now)) or [now])[-1]
+        ours, theirs = set(_tokens(conclusion)) - _FILLER, set(_tokens(text)) - _FILLER
+        return len(ours & theirs) / max(len(ours), 1)
+
+    opposed = (rival for rival in rivals if not compare(first, rival, question))
+    return any(likeness(rival) > likeness(first) + 0.1 for rival in opposed)

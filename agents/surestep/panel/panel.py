@@ -1,0 +1,220 @@
+"""A panel, and a conversation with one."""
+
+import asyncio
+import math
+import uuid
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from contextlib import aclosing
+from typing import Any, cast
+
+from llama_index.core.llms import LLM
+from workflows.errors import WorkflowCancelledByUser
+
+from surestep.agent import ReActAgent, build_agent
+from surestep.conversation import observed
+from surestep.core import events
+from surestep.core.chat import Agent, Chat, checked_question
+from surestep.core.console import note
+from surestep.core.errors import ServiceError, UsageError
+from surestep.core.events import Event
+from surestep.core.graph import Ends, Graph
+from surestep.core.loops import drain, run_blocking
+from surestep.core.scope import Scope
+from surestep.models.scripted import ScriptedLLM
+from surestep.panel.members import SUMMARISER, Member, all_failed, members_from
+from surestep.panel.result import PanelResult
+from surestep.panel.sitting import Sitting
+
+_MOST_ROUNDS = 10
+
+
+class PanelConversation(Chat):
+    """Each member keeps its own history, and never sees another's except in a later round."""
+
+    def __init__(self, panel: "Panel", history: Iterable[Any] = ()) -> None:
+        self.panel = panel
+        self._start(list(history))
+
+    def _start(self, history: Sequence[Any]) -> None:
+        self.id = uuid.uuid4().hex
+        self._chats = {m.name: m.agent.conversation(history) for m in self.panel.members if m.agent}
+        self._sitting: Sitting | None = None
+
+    def reset(self) -> None:
+        self._start(())
+
+    @property
+    def latest(self) -> PanelResult | None:
+        """What has arrived for the last question, even if that was interrupted."""
+        return self._sitting.result() if self._sitting else None
+
+    async def aask(self, question: str) -> PanelResult:
+        return cast(PanelResult, await self.achat(question))
+
+    def ask(self, question: str) -> PanelResult:
+        try:
+            return run_blocking(self.aask(question))
+        except KeyboardInterrupt:
+            if (arrived := self.latest) and arrived.positions:
+                note(str(arrived), "")
+            raise
+
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        happening = self._events(message, within)
+        return happening if within else observed(happening, verbose=self.panel.verbose)
+
+    async def _events(self, message: str, within: Scope | None) -> AsyncGenerator[Event, None]:
+        panel, question = self.panel, checked_question(message)
+        arrivals: asyncio.Queue[Event] = asyncio.Queue()
+        scope = Scope(panel, panel.name, within)
+        sitting = self._sitting = Sitting(panel, question, self._chats, scope, arrivals.put_nowait)
+        yield events.TurnStarted(question=question, agent=panel.name, conversation=self.id)
+        running = asyncio.ensure_future(_run(sitting))
+        async with aclosing(drain(arrivals, running)) as happening:
+            async for event in happening:
+                yield event
+        running.result()
+        result = sitting.result()
+        if not result.positions:
+            error = ServiceError(all_failed({a.name: a.error for a in result.answers}))
+            error.calls = tuple(result.calls)
+            raise error
+        yield events.TurnFinished(reply=result)
+
+
+async def _run(sitting: Sitting) -> None:
+    handler = sitting.run()
+    try:
+        await asyncio.shield(asyncio.ensure_future(_awaited(handler)))
+    except asyncio.CancelledError:
+        await handler.cancel_run()  # A workflow runs on when its caller is cancelled.
+        raise
+
+
+async def _awaited(handler: Any) -> None:
+    try:
+        await handler
+    except WorkflowCancelledByUser:
+        return
+
+
+class Panel(Agent):
+    def __init__(
+        self,
+        members: Sequence[Member],
+        summarizer: Agent | None,
+        *,
+        rounds: int,
+        timeout: float,
+        name: str,
+        description: str,
+        verbose: bool,
+    ) -> None:
+        self.members, self.summarizer = members, summarizer
+        self.rounds, self.timeout = rounds, timeout
+        self.name, self.description, self.verbose = name, description, verbose
+        self._stand_ins: dict[str, Agent] = {}
+        self._conversation = PanelConversation(self)
+
+    @property
+    def purpose(self) -> str:
+        return self.description
+
+    @property
+    def latest(self) -> PanelResult | None:
+        return self._conversation.latest
+
+    def conversation(self, history: Iterable[Any] = ()) -> PanelConversation:
+        return PanelConversation(self, history)
+
+    def ask(self, question: str) -> PanelResult:
+        """Ask every member at once. Ctrl-C prints what has arrived, and `latest` keeps it."""
+        return self._conversation.ask(question)
+
+    async def aask(self, question: str) -> PanelResult:
+        return await self._conversation.aask(question)
+
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        return self._conversation.astream(message, within=within)
+
+    def reset(self) -> None:
+        self._conversation.reset()
+
+    def summariser_among(self, working: Sequence[str]) -> Agent | None:
+        """The one that was named, or else the model of the first member that answered."""
+        if self.summarizer:
+            return self.summarizer
+        for member in self.members:
+            if member.name in working and isinstance(member.agent, ReActAgent):
+                if member.name not in self._stand_ins:
+                    self._stand_ins[member.name] = build_agent(llm=member.agent.llm)
+                return self._stand_ins[member.name]
+        return None
+
+    def draw(self, graph: Graph) -> Ends:
+        if id(self) in graph.drawn:
+            return graph.drawn[id(self)]
+        start = graph.box("step", "supervisor", f"up to {self.rounds} rounds" * (self.rounds > 1))
+        graph.drawn[id(self)] = (start, start)
+        ends = []
+        for member in self.members:
+            inner = Graph(graph.boxes, graph.arrows, dict(graph.drawn))  # An agent may sit twice.
+            first, last = member.agent.draw(inner) if member.agent else [graph.box("agent")] * 2
+            graph.retitle(first, member.name)
+            graph.arrow(start, first)
+            ends.append(last)
+        model = self.summarizer.model.name if isinstance(self.summarizer, ReActAgent) else ""
+        end = graph.box("step", SUMMARISER, model)
+        for last in ends:
+            graph.arrow(last, end)
+        graph.drawn[id(self)] = (start, end)
+        return start, end
+
+
+def checked_rounds(rounds: object) -> int:
+    if type(rounds) is not int or not 1 <= rounds <= _MOST_ROUNDS:
+        raise UsageError(f"rounds is {rounds!r}. Give a whole number from 1 to {_MOST_ROUNDS}.")
+    return rounds
+
+
+def build_panel(
+    members: Any = "local",
+    summarizer: str | LLM | Agent | None = None,
+    *,
+    rounds: int = 1,
+    timeout: float | None = 300,
+    name: str = "panel",
+    description: str = "Ask several models one question, and see who agrees.",
+    verbose: bool = False,
+    **options: Any,
+) -> Panel:
+    """A panel that gives each question to all its members at once.
+
+    Args:
+        members: A preset, or a list of presets, model specs, LLMs and agents, or a dict of names
+            to such members.
+        summarizer: A model or an agent. By default, the model of the first member that answers.
+        rounds: With 2 or more, members who disagree read each other's reasons and answer again.
+        timeout: Seconds for each member in each round. Queueing for Ollama does not count.
+        options: `tools`, `instructions` and other `build_agent` options, for the members that are
+            bare models.
+    """
+    checked_rounds(rounds)
+    if timeout is not None and not (type(timeout) in (int, float) and timeout > 0):
+        raise UsageError(f"timeout is {timeout!r}. Give a number of seconds above 0, or None.")
+    summarizer = options.pop("summariser", summarizer)
+    window = options.pop("context_window", None)
+    # This checks the options before any model is fetched, and wraps the tools once.
+    options["tools"] = build_agent(llm=ScriptedLLM(), **options).tools
+    seats = members_from(members, options, window)
+    if not (summarizer is None or isinstance(summarizer, Agent)):
+        summarizer = build_agent(llm=summarizer)
+    return Panel(
+        seats,
+        summarizer,
+        rounds=rounds,
+        timeout=timeout or math.inf,
+        name=name,
+        description=description,
+        verbose=verbose,
+    )

@@ -1,0 +1,188 @@
+"""One question's way through a panel, as a LlamaIndex workflow."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from llama_index.core import workflow
+from llama_index.core.workflow import Context, StartEvent, StopEvent, step
+
+from surestep.agent import ReActAgent
+from surestep.core import events
+from surestep.core.chat import Agent, Chat
+from surestep.core.errors import SurestepError, describe
+from surestep.core.events import Event
+from surestep.core.reply import MemberAnswer, Reply, Usage
+from surestep.core.scope import Scope
+from surestep.panel import agreement
+from surestep.panel.anonymous import Masks
+from surestep.panel.clocks import Clocks
+from surestep.panel.members import MOST_MEMBERS, SUMMARISER
+from surestep.panel.result import PanelResult
+from surestep.panel.words import phrase
+from surestep.reasoning.budget import estimate_tokens
+
+if TYPE_CHECKING:
+    from surestep.panel.panel import Panel
+
+_USUAL_ROOM = 6000
+
+
+class Again(workflow.Event):
+    pass
+
+
+class Task(workflow.Event):
+    member: str
+
+
+class RoundOver(workflow.Event):
+    pass
+
+
+class Sitting(workflow.Workflow):
+    def __init__(
+        self,
+        panel: "Panel",
+        question: str,
+        chats: Mapping[str, Chat],
+        scope: Scope,
+        emit: Callable[[Event], None],
+    ) -> None:
+        super().__init__(timeout=None)
+        self._panel, self._question, self._chats = panel, question, chats
+        self._scope, self._emit = scope, emit
+        self._agents = {member.name: member.agent for member in panel.members if member.agent}
+        self._answers = {m.name: MemberAnswer(name=m.name, error=m.error) for m in panel.members}
+        self._masks = Masks([], question)
+        self._waiting: set[str] = set()
+        self._summary: MemberAnswer | None = None
+        self._summarising = Usage()
+        self._round = 0
+        self._clocks = Clocks()
+        self._started = time.monotonic()
+
+    @property
+    def _said(self) -> dict[str, str]:
+        return {name: answer.text for name, answer in self._answers.items() if answer.text}
+
+    def result(self) -> PanelResult:
+        """What has arrived so far."""
+        answers = [
+            a if a.text or a.error else a.model_copy(update={"error": "stopped before it answered"})
+            for a in self._answers.values()
+        ]
+        usage = sum((answer.usage for answer in answers), self._summarising)
+        usage = usage.model_copy(update={"seconds": time.monotonic() - self._started})
+        return PanelResult.of(self._question, answers, self._summary, max(self._round, 1), usage)
+
+    @step
+    async def supervise(self, ctx: Context, ev: StartEvent | Again) -> Task | None:
+        self._round, self._summary = self._round + 1, None
+        # Each member reads the answers as they stood when the round began.
+        self._masks = Masks(list(self._answers.values()), self._question)
+        names = [name for name, answer in self._answers.items() if not answer.error]
+        self._waiting = set(names)
+        self._emit(events.RoundStarted(round=self._round, members=tuple(names)))
+        for answer in self._answers.values():
+            if answer.error and self._round == 1:
+                self._emit(events.MemberFinished(answer=answer))
+        for name in names:
+            ctx.send_event(Task(member=name))
+        return None
+
+    @step(num_workers=MOST_MEMBERS)
+    async def answer(self, ev: Task) -> RoundOver | None:
+        name, task = ev.member, self._question
+        if self._round > 1:
+            quoted = self._masks.quoted(await self._room(self._agents[name]), without=name)
+            task = phrase(task, "reconsider", question=task, answers=quoted)
+        now = await self._ask(name, self._chats[name], task)
+        self._answers[name] = now if self._round == 1 else self._revised(now)
+        self._emit(events.MemberFinished(answer=self._answers[name]))
+        self._waiting.discard(name)
+        return None if self._waiting else RoundOver()
+
+    @step
+    async def summarise(self, ev: RoundOver) -> Again | StopEvent:
+        said = list(self._said.values())
+        if len(said) < 2:
+            return StopEvent()
+        able = sum(not answer.error for answer in self._answers.values())
+        more = self._round < self._panel.rounds and able > 0 and not self._scope.expired
+        if more and agreement.verdict(said, self._question) is False:
+            return Again()
+        self._summary = await self._summarise()
+        self._summarising += self._summary.usage
+        self._emit(events.MemberFinished(answer=self._summary, summariser=True))
+        return Again() if more and not self.result().agreed else StopEvent()
+
+    async def _summarise(self) -> MemberAnswer:
+        working = [name for name, answer in self._answers.items() if not answer.error]
+        if (agent := self._panel.summariser_among(working)) is None:
+            return MemberAnswer(name=SUMMARISER, error="no model is at hand. Name a summarizer.")
+        question = self._question
+        quoted = Masks(list(self._answers.values()), question).quoted(await self._room(agent))
+        task = phrase(question, "summarise", question=question, answers=quoted)
+        return await self._ask(SUMMARISER, agent.conversation(), task)
+
+    async def _room(self, agent: Agent) -> int:
+        """How many tokens of other members' answers an agent can be shown."""
+        try:
+            facts = await agent.model.facts() if isinstance(agent, ReActAgent) else None
+        except SurestepError:
+            facts = None  # Asking it will fail in the same way, and be reported.
+        room = (facts.context_window - facts.max_output) // 2 if facts else _USUAL_ROOM
+        return room - estimate_tokens(self._question)
+
+    def _revised(self, now: MemberAnswer) -> MemberAnswer:
+        before = self._answers[now.name]
+        totals = {"usage": before.usage + now.usage, "calls": before.calls + now.calls}
+        if now.error:
+            return before.model_copy(update=totals | {"error": now.error})
+        earlier, text = [*before.earlier, before.text], self._masks.named(now.text)
+        firsts = [[*a.earlier, a.text][0] for a in self._answers.values() if a.text]
+        changed = agreement.has_changed(earlier[0], text, firsts, self._question)
+        history = {"text": text, "earlier": earlier, "changed": changed}
+        return now.model_copy(update=totals | history)
+
+    async def _ask(self, name: str, chat: Chat, task: str) -> MemberAnswer:
+        """Never raises, except to cancel: one member's failure must not end the others' work."""
+        started, limit = time.monotonic(), self._panel.timeout
+        calls = []
+        self._clocks.start(name)
+
+        async def follow() -> Reply:
+            async with aclosing(chat.astream(task, within=self._scope)) as happening:
+                async for event in happening:
+                    self._clocks.add(name, event)
+                    self._emit(events.Nested(under=name, agent=name, event=event))
+                    if isinstance(event, events.ToolFinished):
+                        calls.append(event.call)
+                    elif isinstance(event, events.TurnFinished):
+                        reply = event.reply
+            return reply
+
+        turn = asyncio.ensure_future(follow())
+        try:
+            while not turn.done() and (left := limit - self._clocks.spent(name)) > 0:
+                await asyncio.wait([turn], timeout=min(max(left, 0.05), 3600))
+            if not turn.done():
+                error = f"timed out after {limit:g} s. Raise the panel's timeout."
+            elif (reply := turn.result()).status == "out_of_time":
+                error = "its deadline passed before it answered."
+            elif reply.status == "unreadable" and not reply.calls:
+                error = "its replies were empty or could not be read. Try another model."
+            else:
+                details = {"status": reply.status, "calls": reply.calls, "usage": reply.usage}
+                return MemberAnswer.model_validate({"name": name, "text": reply.text} | details)
+        except Exception as raised:
+            error = str(raised) if isinstance(raised, SurestepError) else describe(raised)
+        finally:
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+            self._clocks.leave(name)
+        usage = Usage(seconds=time.monotonic() - started)
+        return MemberAnswer(name=name, error=error, calls=calls, usage=usage)
