@@ -18,6 +18,8 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) python benchmarks/overhead.py
+	$(RUN) python benchmarks/history.py
+	$(RUN) python benchmarks/receipts.py
 
 bench-panel: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) python benchmarks/panel_speed.py

@@ -1,6 +1,7 @@
 import io
 import os
 import re
+import signal
 import socket
 import sys
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from surestep.tracing import setup
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("quick")
+# A shell ignores Ctrl-C in a background job, and the programs that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 OURS = re.compile(
     r"(SURESTEP|OLLAMA|OPENAI|ANTHROPIC|GOOGLE|GEMINI|PHOENIX|OTEL|HF|XDG|LANG(SMITH|CHAIN))_"

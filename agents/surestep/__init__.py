@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surestep.agent import ReActAgent, build_agent
+    from surestep.calling.approval import Approval
     from surestep.calling.options import tool
     from surestep.conversation import Conversation
     from surestep.core import events
     from surestep.core.errors import ModelError, ServiceError, SurestepError, UsageError
     from surestep.core.reply import Call, Reply
+    from surestep.history.replay import ReplayError, replay
+    from surestep.history.saving import History
     from surestep.models.ollama import get_local_ollama
     from surestep.models.scripted import ScriptedLLM
     from surestep.panel.panel import Panel, build_panel
@@ -17,12 +20,15 @@ if TYPE_CHECKING:
     from surestep.tracing.setup import trace
 
 __all__ = [
+    "Approval",
     "Call",
     "Conversation",
+    "History",
     "ModelError",
     "Panel",
     "PanelResult",
     "ReActAgent",
+    "ReplayError",
     "Reply",
     "ScriptedLLM",
     "ServiceError",
@@ -32,6 +38,7 @@ __all__ = [
     "build_panel",
     "events",
     "get_local_ollama",
+    "replay",
     "tool",
     "trace",
 ]
@@ -39,10 +46,13 @@ __all__ = [
 # Each name is loaded on first use, so that `surestep --help` does not import LlamaIndex.
 _MODULES = {
     "agent": ("ReActAgent", "build_agent"),
+    "calling.approval": ("Approval",),
     "calling.options": ("tool",),
     "conversation": ("Conversation",),
     "core.errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
     "core.reply": ("Call", "Reply"),
+    "history.replay": ("ReplayError", "replay"),
+    "history.saving": ("History",),
     "models.ollama": ("get_local_ollama",),
     "models.scripted": ("ScriptedLLM",),
     "panel.panel": ("Panel", "build_panel"),

@@ -13,6 +13,7 @@ from llama_index.core.tools import AsyncBaseTool
 from pydantic import Field, PrivateAttr, ValidationError
 
 from surestep import workflow_steps
+from surestep.calling.approval import Approver
 from surestep.calling.tools import CheckedTool, check_tools
 from surestep.conversation import Conversation
 from surestep.core.chat import Agent
@@ -28,7 +29,8 @@ from surestep.reasoning.prompts import say
 from surestep.reasoning.protocols import check_protocol, choose_protocol
 from surestep.reasoning.protocols.base import Protocol
 from surestep.reasoning.schema import ToolSchema
-from surestep.turn import Turn, TurnState
+from surestep.turn import Turn
+from surestep.turn_state import TurnState
 
 UNNAMED: str = workflow.ReActAgent.model_fields["name"].default
 _NO_DESCRIPTION = workflow.ReActAgent.model_fields["description"].default
@@ -52,6 +54,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
     max_tools: int | None = Field(default=None, ge=1)
     tool_timeout: float | None = Field(default=60, gt=0, strict=True)
     deadline: float | None = Field(default=None, gt=0, strict=True)
+    strict: bool = False
+    approve: Approver | None = Field(default=None, exclude=True)
     verbose: bool = False
 
     _model: tuple[LLM, Model] | None = PrivateAttr(default=None)
@@ -68,6 +72,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
         max_tools: int | None = None,
         tool_timeout: float | None = 60,
         deadline: float | None = None,
+        strict: bool = False,
+        approve: Approver | None = None,
         context_window: int | None = None,
         chat_history: Iterable[Any] | None = None,
         verbose: bool = False,
@@ -93,6 +99,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
                 max_tools=max_tools,
                 tool_timeout=tool_timeout,
                 deadline=deadline,
+                strict=strict,
+                approve=approve,
                 **{name: value for name, value in options.items() if value is not None},
             )
         except ValidationError as error:
@@ -159,7 +167,9 @@ class ReActAgent(workflow.ReActAgent, Agent):
         self, state: TurnState, tools: Sequence[AsyncBaseTool], within: Scope | None = None
     ) -> Turn:
         until = state.started + (self.deadline or math.inf)
-        scope = Scope(self, self.name, within, self.max_steps - len(state.steps), until)
+        steps = self.max_steps - len(state.steps) + bool(state.sent_back)
+        scope = Scope(self, self.name, within, steps, until, self.approve)
+        state.instructions = self.system_prompt or ""
         facts = await self.model.facts()
         return Turn(
             state=state,
@@ -167,7 +177,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
             facts=facts,
             protocol=self.protocol_for(facts),
             tools=check_tools(tools, self.tool_timeout),
-            instructions=self.system_prompt or "",
+            strict=self.strict,
             scope=scope,
             max_tools=self.max_tools,
         )
@@ -200,6 +210,6 @@ def build_agent(
         llm: A model spec such as "qwen3.5:4b" or "openai:ID", or any LlamaIndex LLM. By default a
             local model, which is set up if there is none.
         options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
-            `tool_timeout`, `deadline`, `context_window` and `verbose`. Any other is an error.
+            `tool_timeout`, `deadline`, `strict`, `approve`, `context_window` and `verbose`.
     """
     return ReActAgent(tools, llm, **options)

@@ -10,29 +10,31 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.workflow import Context
 
 from surestep.core import events
-from surestep.core.chat import Chat, checked_question
+from surestep.core.chat import Chat, Thread, checked_question
 from surestep.core.console import print_step
 from surestep.core.errors import SurestepError, UsageError
 from surestep.core.events import Event
 from surestep.core.scope import Scope
 from surestep.reasoning.steps import Acted, Exchange
 from surestep.tracing.spans import TurnTrace
-from surestep.turn import TurnState
+from surestep.turn_state import TurnState
 
 if TYPE_CHECKING:
     from surestep.agent import ReActAgent
 
 
-class Conversation(Chat):
+class Conversation(Thread):
     def __init__(self, agent: "ReActAgent", history: Iterable[Any] = ()) -> None:
         self.agent = agent
         self.id = uuid.uuid4().hex
         self.history = read_history(history)
         self._context: Context | None = None
         self._specialists: dict[int, Chat] = {}
+        self._allowed: set[str] = set()
 
     def reset(self) -> None:
-        self.id, self.history, self._context, self._specialists = uuid.uuid4().hex, [], None, {}
+        self.id, self.history, self._context = uuid.uuid4().hex, [], None
+        self._specialists, self._allowed = {}, set()
 
     def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
         happening = self._events(message, within)
@@ -41,7 +43,7 @@ class Conversation(Chat):
     async def _events(self, message: str, within: Scope | None) -> AsyncGenerator[Event, None]:
         state = TurnState(question=checked_question(message), history=tuple(self.history))
         history = self.history  # A turn that outlives `reset` must not write to the new history.
-        agent = self.agent
+        agent, state.allowed = self.agent, self._allowed
         yield events.TurnStarted(question=state.question, agent=agent.name, conversation=self.id)
         try:
             turn = await agent.open_turn(state, await agent.get_tools(state.question), within)

@@ -1,16 +1,13 @@
 """One turn: decide, act, and decide again until there is an answer."""
 
 import asyncio
-import time
 import uuid
-from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Generator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, Field
-
-from surestep.calling import delegation
+from surestep.calling import approval, delegation
 from surestep.calling.running import run_call
 from surestep.calling.tools import CheckedTool
 from surestep.core import events
@@ -19,7 +16,7 @@ from surestep.core.errors import SurestepError
 from surestep.core.events import Event
 from surestep.core.loops import drain
 from surestep.core.prompt import Completion, ModelFacts
-from surestep.core.reply import Call, Reply, Request, Status, Usage
+from surestep.core.reply import Call, Request, Status
 from surestep.core.scope import Scope
 from surestep.core.text import as_text
 from surestep.models.base import Model
@@ -27,50 +24,10 @@ from surestep.reasoning import budget, ending, guard
 from surestep.reasoning.prompts import say
 from surestep.reasoning.protocols.base import Ask, Protocol
 from surestep.reasoning.shortlist import shortlist, showing
-from surestep.reasoning.steps import Acted, Answer, Calls, Decision, Exchange, Retry, Step, View
+from surestep.reasoning.steps import Answer, Decision, Retry, View
+from surestep.turn_state import TurnState
 
 T = TypeVar("T")
-
-
-class TurnState(BaseModel):
-    """All that a turn knows, as data, so that a LlamaIndex context can hold it between steps."""
-
-    question: str
-    history: tuple[Exchange, ...] = ()
-    shown: list[str] | None = None
-    """The tools that the model is shown, chosen once so that the prompt's start stays the same."""
-    steps: list[Step] = Field(default_factory=list)
-    pending: Calls | None = None
-    """The calls that were decided on and have not run yet."""
-    skipped: list[str] = Field(default_factory=list)
-    reply: Reply | None = None
-    completions: list[Completion] = Field(default_factory=list)
-    streamed: str = ""
-    forgotten: int = 0
-    started: float = Field(default_factory=time.time)
-
-    @property
-    def acted(self) -> list[Acted]:
-        return [step for step in self.steps if isinstance(step, Acted)]
-
-    @property
-    def calls(self) -> list[Call]:
-        return [call for step in self.acted for call in step.ran]
-
-    @property
-    def to_run(self) -> list[Request]:
-        requests = self.pending.requests if self.pending else ()
-        return [request for request in requests if request.id not in self.skipped]
-
-    def finish(self, text: str, status: Status) -> Reply:
-        usage = Usage(
-            prompt_tokens=sum(c.prompt_tokens for c in self.completions),
-            completion_tokens=sum(c.completion_tokens for c in self.completions),
-            model_calls=len(self.completions),
-            seconds=time.time() - self.started,
-        )
-        self.reply = Reply(text=text, status=status, calls=self.calls, usage=usage)
-        return self.reply
 
 
 @dataclass
@@ -88,7 +45,7 @@ class Turn:
     facts: ModelFacts
     protocol: Protocol
     tools: Mapping[str, CheckedTool]
-    instructions: str
+    strict: bool
     scope: Scope
     max_tools: int | None
     specialists: dict[int, Chat] = field(default_factory=dict)
@@ -113,11 +70,38 @@ class Turn:
                 async for event in happening:
                     yield event
         except TimeoutError:
-            text = state.streamed or ending.last_resort(state.question, state.calls)
-            for event in self._accept(Answer(text=text), "out_of_time"):
+            for event in self._accept(self._salvage(state.streamed), "out_of_time"):
                 yield event
         if state.reply:
             self.scope.spend(-1)
+        async with aclosing(self._approve()) as happening:
+            async for event in happening:
+                yield event
+
+    def _salvage(self, text: str = "") -> Answer:
+        state = self.state
+        return Answer(
+            text=state.sent_back or text or ending.last_resort(state.question, state.calls)
+        )
+
+    async def _approve(self) -> AsyncGenerator[Event, None]:
+        """Ask about each pending call that needs it, in order, before any of them runs."""
+        state = self.state
+        for request in state.to_run:
+            if not self.tools[request.tool].options.needs_approval or request.tool in state.allowed:
+                continue
+            if self.scope.approve:
+                yield events.ApprovalNeeded(request=request)
+            verdict = await approval.ask(self.scope.approve, request, self.scope.seconds_left)
+            if verdict is approval.Approval.ALWAYS:
+                state.allowed.add(request.tool)
+            elif isinstance(verdict, str):
+                observation = say("tool_failed", error=verdict)
+                state.denied.append(Call(**dict(request), error=verdict, observation=observation))
+        if state.denied and not state.to_run:
+            for event in [*state.starting(), *state.refusals()]:
+                yield event
+            state.record([])
 
     async def _decide(self, forced: Status | None) -> AsyncGenerator[Event, None]:
         state = self.state
@@ -140,15 +124,25 @@ class Turn:
                     yield event
             decision = stepping.result
         except SurestepError as error:
-            if not (forced and state.calls):
+            if not ((forced and state.calls) or state.sent_back):
                 raise
             yield events.Notice(text=str(error))
-            decision = Retry(advice="")
+            decision = self._salvage()
 
         if forced and not isinstance(decision, Answer):
-            decision = Answer(text=ending.last_resort(state.question, state.calls))
+            decision = self._salvage()
+        elif isinstance(decision, Answer) and self.strict and not (forced or state.sent_back):
+            decision = self._checked(decision)
         for event in self._accept(decision, forced):
             yield event
+
+    def _checked(self, answer: Answer) -> Decision:
+        if not (unsupported := self.state.receipts(answer.text)[1]):
+            return answer
+        self.state.sent_back = answer.text
+        self.scope.spend(-1)  # A correction that we ask for does not use up the model's steps.
+        advice = say("unsupported", values=", ".join(unsupported[:10]))
+        return Retry(advice=advice, said=answer.text, unsupported=True)
 
     def _view(self, *, closing: bool) -> View:
         state = self.state
@@ -156,7 +150,7 @@ class Turn:
             question=state.question,
             tools={name: tool.schema for name, tool in self.tools.items()},
             model=self.facts,
-            instructions=self.instructions,
+            instructions=state.instructions,
             history=state.history,
             steps=tuple(state.steps),
             closing=closing,
@@ -236,7 +230,7 @@ class Turn:
         state.pending = decision.model_copy(update={"requests": tuple(requests)})
         state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
         if not state.to_run:
-            self.record([])
+            self.state.record([])
             return [*self._show(""), events.Corrected(advice=say("repeat"))]
         thought = [events.Thought(text=decision.thought)] if decision.thought else []
         return [*self._show(""), *thought]
@@ -244,8 +238,8 @@ class Turn:
     async def act(self) -> AsyncGenerator[Event, None]:
         """Run the pending calls side by side. The one place where `chat` runs a tool."""
         requests = self.state.to_run
-        for request in requests:
-            yield events.ToolStarted(request=request)
+        for event in [*self.state.starting(), *self.state.refusals()]:
+            yield event
         finished: asyncio.Queue[Event] = asyncio.Queue()
 
         async def run(request: Request) -> Call:
@@ -263,28 +257,10 @@ class Turn:
                 if isinstance(inner, events.ModelReplied):
                     self.state.completions.append(inner.completion)  # It counts in the usage.
                 yield event
-        self.record(together.result())
+        self.state.record(together.result())
         for call in together.result():
             if self.tools[call.tool].metadata.return_direct and not call.error:
                 text = as_text(call.result)
                 for event in self._accept(Answer(text=text), None):
                     yield event
                 break
-
-    def record(self, results: Sequence[Call]) -> None:
-        """Close the pending step, with its calls in the order in which they were asked for."""
-        state, by_id = self.state, {call.id: call for call in results}
-        if pending := state.pending:
-            calls = [
-                by_id.get(r.id) or Call(**dict(r), observation=say("repeat"))
-                for r in pending.requests
-            ]
-            state.steps.append(
-                Acted(
-                    calls=tuple(calls),
-                    thought=pending.thought,
-                    skipped=tuple(state.skipped),
-                    original=pending.original,
-                )
-            )
-        state.pending, state.skipped = None, []

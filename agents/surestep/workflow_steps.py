@@ -24,7 +24,7 @@ from surestep.core.errors import SurestepError
 from surestep.core.events import Event
 from surestep.reasoning.budget import result_allowance
 from surestep.tracing.spans import trace_finished_turn
-from surestep.turn import TurnState
+from surestep.turn_state import TurnState
 
 if TYPE_CHECKING:
     from surestep.agent import ReActAgent
@@ -84,8 +84,8 @@ async def take_step(
         error.calls = tuple(state.calls)
         trace_finished_turn(state.log, error)
         raise
-    for request in state.to_run:
-        state.note(events.ToolStarted(request=request), agent)
+    for event in [*state.starting(), *state.refusals()]:
+        state.note(event, agent)
     await ctx.store.set(_TURN, state)
     return AgentOutput(
         response=ChatMessage(role="assistant", content=state.reply.text if state.reply else ""),
@@ -102,7 +102,7 @@ async def take_results(agent: "ReActAgent", ctx: Any, results: list[ToolCallResu
     outputs = {result.tool_id: result.tool_output for result in results}
     allowance, seconds = result_allowance(turn.facts), time.time() - state.log[-1].at
     calls = [record_call(r, outputs[r.id], allowance, seconds) for r in state.to_run]
-    turn.record(calls)
+    state.record(calls)
     for call in calls:
         state.note(events.ToolFinished(call=call), agent)
     await ctx.store.set(_TURN, state)

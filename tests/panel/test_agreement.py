@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from surestep.panel.agreement import compare, has_changed
 
 QUESTION = "A marble in a cup is upturned on a table, and the cup put in the fridge. 9.11 or 9.9?"
+QUESTION += " The capital of France? 弹珠在冰箱里还是桌子上？"
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,13 @@ def test_short_answers_that_take_other_sides_differ(one, other):
         ("A is bigger", "B is bigger"),
         ("x > y", "x < y"),
         ("C++", "C#"),
+        ("It is safe.", "I doubt it is safe."),
+        ("91 is prime", "It is false that 91 is prime"),
+        ("12", "It is unlikely to be 12"),
+        ("a == b", "a != b"),
+        ("2*3", "2^3"),
+        ("-x", "x"),
+        (".5", "5"),
         ("👍", "👎"),
     ],
 )
@@ -60,8 +68,18 @@ def test_answers_that_only_look_alike_never_count_as_agreeing(one, other):
     assert compare(one, other, QUESTION) is not True
 
 
-def test_openings_that_take_no_side_are_left_to_the_summariser():
-    assert compare("Good question. It is 28.", "Let me see. It is 28.", QUESTION) is None
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Good question. It is 28.", "Let me see. It is 28."),
+        ("No.", "91 is composite."),
+        ("No, 9.9 is larger.", "9.9 is larger than 9.11."),
+        ("2*4 = 8. 20+8 = 28.", "28"),
+        ("The cup is in the fridge, but the marble is on the table.", "On the table."),
+    ],
+)
+def test_answers_that_take_reading_are_left_to_the_summariser(one, other):
+    assert compare(one, other, QUESTION) is None
 
 
 def test_a_change_of_mind_in_long_answers_is_told_by_whose_words_it_moved_to():
@@ -74,3 +92,8 @@ def test_a_change_of_mind_in_long_answers_is_told_by_whose_words_it_moved_to():
 @given(st.text(), st.text())
 def test_comparing_is_symmetric(one, other):
     assert compare(one, other, QUESTION) == compare(other, one, QUESTION)
+
+
+def test_the_same_words_in_another_order_are_a_change_of_mind():
+    first, rival = "9.11 is larger than 9.9.", "9.9 is larger than 9.11."
+    assert has_changed(first, f"Hm.\nConclusion: {rival}", [rival], QUESTION)

@@ -44,6 +44,76 @@ def test_the_summary_says_by_name_who_holds_which_position():
     assert not any(name in panel.summarizer.llm.prompts[0] for name in ("ann", "bob", "cyd"))
 
 
+@pytest.mark.parametrize("listed", ["Member A, B", "Members A–B", "**Member A and Member B**"])
+def test_members_can_be_listed_in_several_ways(listed):
+    result = marble(f"{listed}: fridge.\nMember C: table.\nC's is best.").ask(MARBLE)
+    assert [position.claim for position in result.positions] == ["fridge.", "table."]
+    assert result.summary.endswith("(C = cyd)")
+
+
+def test_a_summary_that_swaps_the_sides_is_not_believed():
+    result = marble("Member A, Member B: on the table.\nMember C: in the fridge.").ask(MARBLE)
+    assert [position.claim for position in result.positions] == [FRIDGE, TABLE]
+    assert "does not match" in result.verdict
+
+
+def test_answers_that_may_be_synonyms_are_not_called_a_disagreement():
+    result = panel_of(["Members A, B: the US"], a=["USA"], b=["United States"]).ask("Where?")
+    assert (result.agreed, "does not match" in result.verdict) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        ("It is known as Gemini.", "It is known as Gemini."),
+        ("I am Claude 3.5 Sonnet, made by Anthropic.", "I am [a member], made by [its maker]."),
+        ("As an AI developed by OpenAI, no.", "As an AI developed by [its maker], no."),
+        ("我是通义千问。", "我是[a member]。"),
+    ],
+)
+def test_only_a_model_s_own_introduction_is_blanked_out(answer, shown):
+    panel = panel_of(["ok"], ann=[answer], bob=[TABLE])
+    panel.ask(MARBLE)
+    assert f'Member A: "{shown}"' in panel.summarizer.llm.prompts[0]
+
+
+def test_a_failed_member_s_name_can_still_be_an_everyday_word():
+    summary = "Member A: yes.\nMember B: no, the risk is too high."
+    assert "too high" in panel_of([summary], a=["Yes"], risk=[], b=["No"]).ask("Go?").summary
+
+
+def test_a_member_s_own_word_tells_whether_a_long_answer_changed():
+    long, again = (
+        "Think it through. Many things matter.",
+        "On reflection.\nChanged: {}\nSo it goes.",
+    )
+    scripts = {"a": [long, again.format("yes")], "b": [TABLE, again.format("no")]}
+    result = panel_of(["?", "?"], rounds=2, **scripts).ask(MARBLE)
+    assert [(a.changed, "Changed" in a.text) for a in result.answers] == [
+        (True, False),
+        (False, False),
+    ]
+
+
+def test_a_member_that_missed_a_question_is_told_it_with_the_follow_up():
+    panel = panel_of(["s"], ann=["Paris", "Rome"], bob=[OSError("down"), "Rome"])
+    panel.ask("Capital of France?")
+    assert panel.ask("And of Italy?").agreed
+    assert "Capital of France?" in prompts(panel, 1)[1]
+
+
+def test_the_next_member_summarises_if_the_first_cannot():
+    assert (
+        build_panel([ScriptedLLM("Yes"), ScriptedLLM("No", "Split.")]).ask("?").summary == "Split."
+    )
+
+
+def test_a_member_that_gives_up_holds_no_position_and_its_tokens_count():
+    stuck = scripted([add], *[action("add", a=1, b=n) for n in range(2)], max_steps=1)
+    failed = build_panel([stuck, ScriptedLLM("3")]).ask("1+2?").answers[0]
+    assert (failed.text, failed.usage.model_calls, len(failed.calls)) == ("", 2, 1)
+
+
 @pytest.mark.parametrize(
     "summaries", [["Members A, B and C: the fridge."], ["All say the fridge."], [], [" "] * 4]
 )
@@ -94,6 +164,7 @@ def test_members_who_disagree_read_each_other_and_stop_when_they_agree():
     assert "changed its mind from: In the fridge." in str(result)
     assert "it fell out" in prompts(panel, 0)[1]
     assert "is right" not in prompts(panel, 2)[1]
+    assert "cyd" not in panel.summarizer.llm.prompts[0]
 
 
 def test_the_summariser_decides_whether_long_answers_agree():

@@ -7,7 +7,7 @@ import inspect
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -38,6 +38,14 @@ def source_stamps(specs: Iterable[str]) -> list[str]:
     sources = [_split(spec)[0] for spec in specs]
     paths = [expanded(getattr(sys.modules.get(s), "__file__", None) or s) for s in sources]
     return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
+
+
+def rebased(spec: str, change: Callable[[Path], object]) -> str:
+    """The spec with the path of its file changed, if it names one."""
+    source, name = _split(spec)
+    if not source.lower().endswith(".py"):
+        return spec
+    return f"{change(expanded(source))}{f':{name}' if name else ''}"
 
 
 def _split(spec: str) -> tuple[str, str]:

@@ -16,6 +16,7 @@ ATTRIBUTE = "surestep_options"
 class ToolOptions:
     repeatable: bool = False
     read_only: bool = False
+    needs_approval: bool = False
     timeout: float | None = None
 
 
@@ -30,11 +31,21 @@ def options_of(*holders: object) -> ToolOptions:
 def tool(function: F, /) -> F: ...
 @overload
 def tool(
-    function: F, /, *, repeatable: bool = ..., read_only: bool = ..., timeout: float = ...
+    function: F,
+    /,
+    *,
+    repeatable: bool = ...,
+    read_only: bool = ...,
+    needs_approval: bool = ...,
+    timeout: float = ...,
 ) -> F: ...
 @overload
 def tool(
-    *, repeatable: bool = ..., read_only: bool = ..., timeout: float = ...
+    *,
+    repeatable: bool = ...,
+    read_only: bool = ...,
+    needs_approval: bool = ...,
+    timeout: float = ...,
 ) -> Callable[[F], F]: ...
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Set a tool's options. The function itself is unchanged.
@@ -42,6 +53,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     Args:
         repeatable: The same call may be run again straight away, as for polling or dice.
         read_only: It changes nothing, so calling it never makes an earlier result stale.
+        needs_approval: It runs only if the agent's `approve` says yes.
         timeout: Seconds to wait for it, instead of the agent's `tool_timeout`.
     """
     if unknown := set(options) - set(ToolOptions.__dataclass_fields__):

@@ -7,7 +7,7 @@ annotations that `from __future__ import annotations` makes.
 import functools
 import inspect
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Self, get_args, get_origin, get_type_hints
 
 import docstring_parser
 from llama_index.core.workflow import Context
@@ -78,6 +78,29 @@ def arguments_model(function: Function, leave_out: Collection[str] = ()) -> type
     open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters)
     config = ConfigDict(extra="allow" if open_ended else "ignore")
     return create_model("Arguments", __config__=config, **fields)
+
+
+def model_from_schema(schema: dict[str, Any]) -> type[BaseModel]:
+    """For a tool that has a JSON Schema and no Python signature."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    class Arguments(BaseModel):
+        model_config = ConfigDict(extra="allow", defer_build=True)
+
+        @classmethod
+        def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+            return schema
+
+        @classmethod
+        def model_validate(cls, obj: Any, **kwargs: Any) -> Self:
+            errors = Draft202012Validator(schema).iter_errors(obj)
+            if error := best_match(e for e in errors if not e.schema.get("nullable")):
+                where = ".".join(map(str, error.absolute_path))
+                raise ValueError(f'"{where}": {error.message}' if where else error.message)
+            return super().model_validate(obj)
+
+    return Arguments
 
 
 def call_with(function: Function, arguments: dict[str, Any]) -> Any:

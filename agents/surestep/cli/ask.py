@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "question", nargs="*", help="read from stdin if left out, or for a - at either end"
     )
     options.add_agent_flags(parser)
+    options.add_saving_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the whole reply as JSON")
     parser.add_argument("-q", "--quiet", action="store_true", help="do not show the steps")
 
@@ -35,11 +36,12 @@ def read_question(words: list[str]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    from surestep.cli import drawing
+    from surestep.cli import drawing, output
+    from surestep.cli.session import open_chat
 
     question = read_question(args.question)
-    reply = drawing.follow(options.agent_from(args).stream(question), quiet=args.quiet or args.json)
+    reply = drawing.follow(open_chat(args)[1].stream(question), quiet=args.quiet or args.json)
     if args.json:
-        drawing.show_json(reply.model_dump(mode="json"))
+        output.show_json(reply.model_dump(mode="json"))
     else:
         drawing.show_reply(reply, quiet=args.quiet)

@@ -10,6 +10,7 @@ _QUESTIONS = ("What is 20+(2*4)?", "纽约天气怎么样?")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_agent_flags(parser)
+    options.add_saving_flags(parser, resumable=False)
     parser.add_argument("--no-trace", dest="trace", action="store_false", help="start no Phoenix")
     parser.set_defaults(trace=True, tools=["demo"])
 
@@ -18,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     from surestep.cli.repl import Repl
     from surestep.core.console import note
 
-    repl = Repl(options.agent_from(args), args.context_window)
+    repl = Repl(args)
     repl.introduce()
     note("A model's first answer is its slowest: it has to load, and read the whole prompt.")
     for question in _QUESTIONS:

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from surestep.cli import drawing, scores
+    from surestep.cli import output, scores
     from surestep.core.errors import UsageError
     from surestep.evals.setup_checks import check_setup
 
@@ -39,11 +39,11 @@ def run(args: argparse.Namespace) -> int:
     findings = [*check_setup(args.model, args.context_window), *_check_tools(args.tools)]
     if not args.json:
         for finding in findings:
-            drawing.say(f"{_MARKS[finding.level]} {finding.topic:8} {finding.text}")
+            output.say(f"{_MARKS[finding.level]} {finding.topic:8} {finding.text}")
     healthy = all(finding.level != "error" for finding in findings)
     results, best = _tune(args) if args.tune and healthy else ([], None)
     if args.json:
-        drawing.show_json(
+        output.show_json(
             {
                 "findings": [finding.model_dump() for finding in findings],
                 "results": [result.model_dump(mode="json") for result in results],
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     elif results:
         scores.show_table(results)
         name = results[0].model
-        drawing.say(
+        output.say(
             f"auto now uses {best} for {name}."
             if best
             else "No protocol got a task right, so auto is unchanged."

@@ -1,15 +1,19 @@
 """Showing a turn in the terminal."""
 
-import json
 import re
+import sys
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
+from rich.text import Text
 
+from surestep.cli import approving
+from surestep.cli.output import say
 from surestep.core import events
 from surestep.core.console import (
     note,
@@ -19,11 +23,14 @@ from surestep.core.console import (
     tool_output_to_stderr,
     usage_line,
 )
-from surestep.core.errors import SurestepError
 from surestep.core.events import Event
 from surestep.core.reply import Reply
-from surestep.core.secrets import hide_keys
-from surestep.core.text import one_line, printable
+from surestep.core.text import one_line, to_json
+
+if TYPE_CHECKING:
+    from surestep.history.keeping import Kept
+
+_MOST_RECEIPTS = 8
 
 
 class _Progress:
@@ -70,33 +77,49 @@ def follow(
     progress = _Progress()
     with ExitStack() as stack:
         stack.enter_context(tool_output_to_stderr())
-        if stderr.is_terminal and not quiet:
-            stack.enter_context(
-                Live(progress, console=stderr, transient=True, refresh_per_second=6)
-            )
+        live = stack.enter_context(ExitStack())
+
+        def animate() -> None:
+            if stderr.is_terminal and not quiet:
+                live.enter_context(
+                    Live(progress, console=stderr, transient=True, refresh_per_second=6)
+                )
+
+        animate()
         for event in stack.enter_context(closing(turn)):
             watch(event)
             progress.add(event)
             if not quiet:
                 print_step(event)
+            inner = event.innermost if isinstance(event, events.Nested) else event
+            if isinstance(inner, events.ApprovalNeeded):
+                live.close()
+                approving.ask(inner.request)
+                animate()
             if isinstance(event, events.TurnFinished):
                 reply = event.reply
     return reply
 
 
-def say(text: str) -> None:
-    """Write a result to stdout."""
-    print(printable(hide_keys(text)), flush=True)
-
-
-def show_json(value: object) -> None:
-    text = json.dumps(value, ensure_ascii=False, indent=2)
-    # JSON leaves these raw, though a terminal acts on them.
-    say(re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text))
+def marked(reply: Reply) -> Text:
+    """The answer, with the values that have no source picked out."""
+    text = styled(reply.text)
+    for value in reply.unsupported:
+        pattern = rf"(?<![\d.]){re.escape(value)}(?!\d|[.,]\d)"
+        text.highlight_regex(pattern, "bold red underline")
+    return text
 
 
 def show_reply(reply: Reply, *, quiet: bool = False) -> None:
-    say(reply.text)
+    if reply.unsupported and sys.stdout.isatty():
+        Console(highlight=False).print(marked(reply), soft_wrap=True)
+    else:
+        say(reply.text)
+    given = dict.fromkeys(str(r) for r in reply.receipts if r.call and not quiet)
+    for line in list(given)[:_MOST_RECEIPTS]:
+        note(f"  {line}")
+    if reply.unsupported:
+        note(f"  ! No tool or message gave: {', '.join(reply.unsupported)}", "yellow")
     show_cost(reply, quiet=quiet)
 
 
@@ -107,5 +130,12 @@ def show_cost(reply: Reply, *, quiet: bool = False) -> None:
         note(f"trace: {reply.trace_url}")
 
 
-def show_error(error: SurestepError) -> None:
-    note(f"error: {error}", "red")
+def show_kept(kept: "Kept") -> None:
+    expects = {
+        key: value for key, value in kept.task.items() if key in ("answer_has", "needs_tools")
+    }
+    say(f"Added a task to {kept.tasks}: {to_json(expects)}. `surestep eval {kept.tasks}` runs it.")
+    if kept.recording:
+        say(
+            f"Recorded {kept.recording}. `pytest {kept.recording.parent}` replays it with no model."
+        )

@@ -64,7 +64,7 @@ def measure(
 
 
 def run(args: argparse.Namespace) -> int:
-    from surestep.cli import drawing, scores
+    from surestep.cli import output, scores
     from surestep.core.console import note
 
     tasks = read_tasks_for(args)
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     ]
     results = measure(args, agents, tasks)
     if args.json:
-        drawing.show_json({"results": [result.model_dump(mode="json") for result in results]})
+        output.show_json({"results": [result.model_dump(mode="json") for result in results]})
     else:
         scores.show_misses(results)
         scores.show_table(results)

@@ -37,7 +37,7 @@ def _new_line(event: KeyPressEvent) -> None:
     event.current_buffer.insert_text("\n")
 
 
-def read_lines(commands: Iterable[str]) -> Iterator[str]:
+def read_lines(commands: Iterable[str], *, remember: bool = True) -> Iterator[str]:
     """Each entry until the input ends. A paste of several lines is one entry."""
     if not sys.stdin.isatty():
         yield from (decode(line, "the input") for line in sys.stdin.buffer)
@@ -46,7 +46,7 @@ def read_lines(commands: Iterable[str]) -> Iterator[str]:
     keys.add("escape", "enter")(_new_line)
     session: PromptSession[str] = PromptSession(
         [("bold", "> ")],
-        history=_history(),
+        history=_history() if remember else InMemoryHistory(),
         completer=WordCompleter(list(commands), sentence=True),
         complete_while_typing=False,
         key_bindings=keys,

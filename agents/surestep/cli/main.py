@@ -7,12 +7,14 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surestep.cli import ask, chat, demo, doctor, evaluate, panel, stop
+from surestep.cli import ask, chat, demo, doctor, evaluate, history, panel, stop, traces
 
 _COMMANDS = {
     "chat": chat,
     "ask": ask,
     "panel": panel,
+    "history": history,
+    "traces": traces,
     "demo": demo,
     "eval": evaluate,
     "doctor": doctor,
@@ -62,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from surestep.cli.drawing import show_error
+    from surestep.cli.output import show_error
     from surestep.core.errors import SurestepError, disk_error
 
     try:

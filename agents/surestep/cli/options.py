@@ -53,6 +53,35 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
         "--context-window", type=positive, metavar="TOKENS", help="(default: 8192 on Ollama)"
     )
     parser.add_argument("--trace", action="store_true", help="record every step in Phoenix")
+    parser.add_argument("--langsmith", action="store_true", help="record every step in LangSmith")
+    add_content_flag(parser)
+    parser.add_argument(
+        "--strict", action="store_true", help="send back an answer with a value that has no source"
+    )
+
+
+def add_content_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--hide-content",
+        dest="trace_content",
+        action="store_false",
+        help="keep prompts, answers and results out of traces",
+    )
+
+
+def add_saving_flags(parser: argparse.ArgumentParser, *, resumable: bool = True) -> None:
+    parser.add_argument("--no-save", dest="save", action="store_false", help="keep no history")
+    parser.set_defaults(latest=False, resume=None)
+    if resumable:
+        which = parser.add_mutually_exclusive_group()
+        which.add_argument(
+            "-c",
+            "--continue",
+            dest="latest",
+            action="store_true",
+            help="carry on the last conversation",
+        )
+        which.add_argument("--resume", metavar="ID", help="carry on one from `surestep history`")
 
 
 def add_protocol_flag(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
@@ -75,15 +104,16 @@ def add_agent_flags(parser: argparse.ArgumentParser, *, several: bool = False) -
 
 
 def start_tracing(args: argparse.Namespace) -> None:
-    if args.trace:
+    if args.trace or args.langsmith:
         from surestep.tracing.setup import trace
 
-        trace()
+        trace(phoenix=args.trace, langsmith=args.langsmith or None, content=args.trace_content)
 
 
 def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
     limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window")
-    return {name: settings[name] for name in ("protocol", "instructions", *limits)}
+    names = ("protocol", "instructions", "strict", "approve", *limits)
+    return {name: settings[name] for name in names if name in settings}
 
 
 def agent_from(

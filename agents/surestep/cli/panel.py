@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_tools_flag(parser)
     options.add_protocol_flag(parser)
     options.add_turn_flags(parser)
+    options.add_saving_flags(parser, resumable=False)
     parser.add_argument("--json", action="store_true", help="print the whole result as JSON")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="also save it as Markdown")
     parser.add_argument("-q", "--quiet", action="store_true", help="do not show the steps")
@@ -44,22 +45,27 @@ def run(args: argparse.Namespace) -> None:
     from surestep.calling.loading import load_tools
     from surestep.cli.line_input import read_lines
     from surestep.cli.panel_view import PanelView
+    from surestep.cli.session import approver, open_store
+    from surestep.core.console import note
+    from surestep.history.saving import SavedChat
     from surestep.panel.panel import build_panel
 
     in_turn = not args.question and sys.stdin.isatty()
     question = "" if in_turn else ask.read_question(args.question)
     view = PanelView(as_json=args.json, quiet=args.quiet, markdown=args.markdown)
-    tools = load_tools(args.tools)
+    tools, store = load_tools(args.tools), open_store(args)
     options.start_tracing(args)
     panel = build_panel(
-        args.model or "local",
+        ",".join(args.model or ["local"]),
         args.summarizer,
         rounds=args.rounds,
         timeout=args.timeout,
         tools=tools,
-        **options.agent_options(vars(args)),
+        **options.agent_options(vars(args) | approver()),
     )
+    chat = SavedChat(panel, store)
     if in_turn:
-        view.converse(panel, read_lines(["/quit"]))
+        note(f"surestep · {', '.join(member.name for member in panel.members)}", "bold")
+        view.converse(chat, read_lines(["/quit"], remember=args.save))
     else:
-        view.ask(panel, question)
+        view.ask(chat, question)

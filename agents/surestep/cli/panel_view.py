@@ -11,13 +11,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from surestep.cli import drawing
+from surestep.cli import drawing, output
 from surestep.core.console import note, styled, usage_line
 from surestep.core.errors import SurestepError, UsageError
 from surestep.core.events import Event
 from surestep.core.home import write_atomically
 from surestep.core.reply import MemberAnswer
-from surestep.panel.panel import Panel
+from surestep.history.saving import SavedChat
+from surestep.panel.panel import PanelConversation
 from surestep.panel.result import PanelResult
 
 _NARROWEST_COLUMN = 26
@@ -35,39 +36,38 @@ class PanelView:
             raise UsageError(f"cannot write {self.markdown}. Name a file in a folder that exists.")
 
     def ask(
-        self, panel: Panel, question: str, watch: Callable[[Event], None] = lambda _: None
+        self, chat: SavedChat, question: str, watch: Callable[[Event], None] = lambda _: None
     ) -> PanelResult:
         try:
             quiet = self.quiet or self.as_json
-            reply = drawing.follow(panel.stream(question), quiet=quiet, watch=watch)
+            reply = drawing.follow(chat.stream(question), quiet=quiet, watch=watch)
         except KeyboardInterrupt:
-            if (arrived := panel.latest) and arrived.positions:
+            if (arrived := cast(PanelConversation, chat.inner).latest) and arrived.positions:
                 self._show(arrived)
             raise
         self._show(result := cast(PanelResult, reply))
         return result
 
-    def converse(self, panel: Panel, lines: Iterable[str]) -> None:
-        note(f"surestep · {', '.join(member.name for member in panel.members)}", "bold")
+    def converse(self, chat: SavedChat, lines: Iterable[str]) -> None:
         note("Each member remembers its own answers. Ctrl-D leaves.")
         for line in filter(None, map(str.strip, lines)):
             if line.lower() in ("/quit", "/exit"):
                 return
             try:
-                self.ask(panel, line)
+                self.ask(chat, line)
             except SurestepError as error:
-                drawing.show_error(error)
+                output.show_error(error)
             except KeyboardInterrupt:
                 note("\nStopped.", "yellow")
 
     def _show(self, result: PanelResult) -> None:
         if self.as_json:
-            drawing.show_json(result.model_dump(mode="json"))
+            output.show_json(result.model_dump(mode="json"))
         elif sys.stdout.isatty():
             _side_by_side(result)
             drawing.show_cost(result, quiet=self.quiet)
         else:
-            drawing.say(result.text)
+            output.say(result.text)
             for answer in () if self.quiet else result.answers:
                 note(f"{answer.name}: {usage_line(answer.usage)} · {len(answer.calls)} tool calls")
             drawing.show_cost(result, quiet=self.quiet)

@@ -1,20 +1,24 @@
 """The chat loop and its slash commands."""
 
+import argparse
 import inspect
 import re
 import sys
 from collections.abc import Callable
+from typing import Any, cast
 
-from surestep.agent import ReActAgent
-from surestep.cli import drawing
+from surestep.cli import drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
+from surestep.cli.session import open_chat
 from surestep.core import events
 from surestep.core.console import note
 from surestep.core.errors import SurestepError, UsageError
 from surestep.core.loops import run_blocking
 from surestep.core.prompt import Prompt
 from surestep.core.text import suggest, to_json
+from surestep.history.keeping import keep
+from surestep.history.saving import SavedChat
 from surestep.models.specs import resolve_llm
 from surestep.panel.panel import Panel, build_panel, checked_rounds
 from surestep.tracing.setup import stop_tracing, trace
@@ -24,12 +28,12 @@ _COMMAND = re.compile(r"[/／](\w+)(?:\s+(.*))?", re.DOTALL)
 
 
 class Repl:
-    def __init__(self, agent: ReActAgent, context_window: int | None = None) -> None:
-        self.agent = agent
-        self._context_window = context_window
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.agent, self._chat = open_chat(args)
+        self._args = args
         self._prompts: list[Prompt] = []
         self._trace_url: str | None = None
-        self._panel: Panel | None = None
+        self._panel: SavedChat | None = None
         self._leaving = False
         self._commands: dict[str, Callable[[str], None]] = {
             "/help": self._help,
@@ -38,6 +42,7 @@ class Repl:
             "/panel": self._ask_panel,
             "/members": self._members,
             "/prompt": self._prompt,
+            "/keep": self._keep,
             "/trace": self._trace,
             "/reset": self._reset,
             "/quit": self._quit,
@@ -57,11 +62,11 @@ class Repl:
         interactive, failed = sys.stdin.isatty(), False
         if interactive:
             note("/help lists the commands. Ctrl-C stops a turn.")
-        for line in read_lines(self._commands):
+        for line in read_lines(self._commands, remember=self._args.save):
             try:
                 self._handle(line.strip())
             except SurestepError as error:
-                drawing.show_error(error)
+                output.show_error(error)
                 failed = True
             except KeyboardInterrupt:
                 if not interactive:
@@ -81,7 +86,7 @@ class Repl:
             self.ask(line)
 
     def ask(self, question: str) -> None:
-        reply = drawing.follow(self.agent.stream(question), watch=self._watch)
+        reply = drawing.follow(self._chat.stream(question), watch=self._watch)
         self._trace_url = reply.trace_url
         drawing.show_reply(reply)
 
@@ -99,25 +104,39 @@ class Repl:
     def _help(self, _: str) -> None:
         """List the commands."""
         for name, command in self._commands.items():
-            drawing.say(f"{name:10}{inspect.getdoc(command)}")
-        drawing.say("Alt-Enter starts a new line. Ctrl-C stops a turn. Ctrl-D leaves.")
+            output.say(f"{name:10}{inspect.getdoc(command)}")
+        output.say("Alt-Enter starts a new line. Ctrl-C stops a turn. Ctrl-D leaves.")
 
     def _tools(self, _: str) -> None:
         """List the tools as the model sees them."""
         lines = [tool.line for tool in self.agent.tool_schemas]
-        drawing.say("\n".join(lines) or "There are no tools. Start with --tools to add some.")
+        output.say("\n".join(lines) or "There are no tools. Start with --tools to add some.")
 
     def _model(self, spec: str) -> None:
         """Show the model. /model SPEC switches to another and keeps the conversation."""
         if spec:
-            self.agent.llm = resolve_llm(spec, self._context_window)
-        drawing.say(self._model_line())
+            self.agent.llm = resolve_llm(spec, self._args.context_window)
+        output.say(self._model_line())
 
-    def _seat(self, members: list[str], rounds: int = 1) -> Panel:
+    def _keep(self, line: str) -> None:
+        """/keep [NAME] makes a test of the last turn. If it was wrong: /keep [NAME] = VALUE."""
+        if not self._chat.turns:
+            raise UsageError("there is no turn to keep. Ask a question first.")
+        *earlier, turn = self._chat.turns
+        name, _, values = line.replace("＝", "=").partition("=")
+        expected = [value.strip() for value in values.split("|") if value.strip()]
+        if details := self._chat.details:
+            drawing.show_kept(keep(turn, details, earlier, name=name.strip(), expected=expected))
+
+    def _seat(self, members: list[str], rounds: int = 1) -> SavedChat:
         agent = self.agent
-        self._panel = build_panel(
-            members, rounds=rounds, tools=agent.tools, instructions=agent.system_prompt
-        )
+        shared = {
+            "tools": agent.tools,
+            "instructions": agent.system_prompt,
+            "approve": agent.approve,
+        }
+        panel = build_panel(members, rounds=rounds, **cast(Any, shared))
+        self._panel = SavedChat(panel, self._chat.store)
         return self._panel
 
     def _ask_panel(self, question: str) -> None:
@@ -131,11 +150,12 @@ class Repl:
         """Show the panel. /members SPEC... [rounds=N] chooses models, or strong, light or local."""
         specs = re.sub(r"\brounds=\d+|,", " ", line).split()
         rounds = int(found[1]) if (found := re.search(r"\brounds=(\d{1,9})", line)) else 1
-        panel = self._seat(specs, rounds) if specs else self._panel or self._seat(["local"])
+        chat = self._seat(specs, rounds) if specs else self._panel or self._seat(["local"])
+        panel = cast(Panel, chat.agent)
         if found and not specs:
             panel.rounds = checked_rounds(rounds)
         for member in panel.members:
-            drawing.say(f"{member.name}: {member.error}" if member.error else member.name)
+            output.say(f"{member.name}: {member.error}" if member.error else member.name)
 
     def _prompt(self, which: str) -> None:
         """Show exactly what the model was last sent. /prompt N shows the last turn's call N."""
@@ -150,26 +170,26 @@ class Repl:
         for message in prompt.messages:
             note(f"── {message.role} ──", "cyan")
             calls = map(str, message.calls if message.role == "assistant" else ())
-            drawing.say("\n".join(filter(None, [message.content, *calls])))
+            output.say("\n".join(filter(None, [message.content, *calls])))
         for name, value in prompt.model_dump(exclude={"messages"}, exclude_defaults=True).items():
             note(f"── {name} ──", "cyan")
-            drawing.say(to_json(value))
+            output.say(to_json(value))
 
     def _trace(self, switch: str) -> None:
         """Turn tracing on, or link to the last turn in Phoenix. /trace off turns it off."""
         if switch.lower() == "off":
             stop_tracing()
-            drawing.say("Tracing is off.")
+            output.say("Tracing is off.")
         else:
-            page = trace()
-            drawing.say(self._trace_url or f"Tracing is on. The next turns will show at {page}")
+            page = trace(langsmith=self._args.langsmith or None, content=self._args.trace_content)
+            output.say(self._trace_url or f"Tracing is on. The next turns will show at {page}")
 
     def _reset(self, _: str) -> None:
-        """Forget the conversation."""
-        self.agent.reset()
+        """Start a new conversation."""
+        self._chat.reset()
         if self._panel:
             self._panel.reset()
-        drawing.say("The conversation is forgotten.")
+        output.say("This is a new conversation.")
 
     def _quit(self, _: str) -> None:
         """Leave."""

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from surestep.cli.drawing import say
+from surestep.cli.output import say
 from surestep.core.console import styled
 from surestep.core.text import one_line
 from surestep.evals.results import Result

@@ -46,6 +46,12 @@ class Chat(ABC):
         return iterate_blocking(self.astream(message))
 
 
+class Thread(Chat):
+    """One conversation, as opposed to an agent that can hold many."""
+
+    id: str
+
+
 class Agent(Chat):
     """What agents and panels share, and all that a specialist or a panel's member needs."""
 
@@ -57,7 +63,7 @@ class Agent(Chat):
         """What another agent is told of it."""
 
     @abstractmethod
-    def conversation(self, history: Iterable[Any] = ()) -> Chat:
+    def conversation(self, history: Iterable[Any] = ()) -> Thread:
         """A conversation with a memory of its own."""
 
     @abstractmethod

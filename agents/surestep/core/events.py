@@ -39,6 +39,13 @@ class Thought(_Event):
     text: str
 
 
+class ApprovalNeeded(_Event):
+    """The agent's `approve` is about to be asked whether this call may run."""
+
+    type: Literal["approval_needed"] = "approval_needed"
+    request: Request
+
+
 class ToolStarted(_Event):
     type: Literal["tool_started"] = "tool_started"
     request: Request
@@ -116,6 +123,7 @@ Event = Annotated[
     | ModelCalled
     | ModelReplied
     | Thought
+    | ApprovalNeeded
     | ToolStarted
     | ToolFinished
     | Corrected

@@ -1,10 +1,11 @@
 """What goes to a model and what comes back, in no provider's own terms."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
-from surestep.core.reply import Record, Request
+from surestep.core.reply import Record, Request, Usage
 
 
 class Message(Record):
@@ -40,6 +41,15 @@ class Completion(Record):
     completion_tokens: int = 0
     odds: dict[str, float] = Field(default_factory=dict)
     original: Any = Field(default=None, exclude=True, repr=False)
+
+
+def usage_of(completions: Sequence[Completion], seconds: float) -> Usage:
+    return Usage(
+        prompt_tokens=sum(c.prompt_tokens for c in completions),
+        completion_tokens=sum(c.completion_tokens for c in completions),
+        model_calls=len(completions),
+        seconds=seconds,
+    )
 
 
 class ModelFacts(Record):

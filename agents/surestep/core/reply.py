@@ -2,12 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SerializationInfo
 
+from surestep.core.secrets import redacted_json
 from surestep.core.text import as_text, call_text, one_line, plain
 
 Data = Annotated[Any, PlainSerializer(plain, when_used="json")]
 
+ValueKind = Literal["number", "date", "time", "identifier", "url"]
+Origin = Literal["tool", "user", "instructions"]
 Status = Literal["answered", "looped", "out_of_steps", "out_of_time", "unreadable", "truncated"]
 
 STATUS_NOTES: dict[Status, str] = {
@@ -25,6 +28,15 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+def _result(value: Any, info: SerializationInfo) -> Any:
+    return None if info.context == "stored" else plain(value)
+
+
+def stored(record: Record) -> str:
+    """As JSON to keep: with keys hidden, and results only as the model saw them."""
+    return redacted_json(record.model_dump(mode="json", context="stored"))
+
+
 class Request(Record):
     """A tool call that the model asked for."""
 
@@ -39,7 +51,7 @@ class Request(Record):
 class Call(Request):
     """A tool call that ran. `error` is None unless it raised or timed out."""
 
-    result: Data = None
+    result: Annotated[Any, PlainSerializer(_result, when_used="json")] = None
     error: str | None = None
     observation: str = ""
     """The result or error as the model was shown it."""
@@ -68,6 +80,26 @@ class Usage(Record):
         return Usage(**{name: value + getattr(other, name) for name, value in self})
 
 
+class Receipt(Record):
+    """Where a value in an answer came from. It does not show that the call was the right one."""
+
+    value: str
+    kind: ValueKind
+    start: int
+    """Its position in the answer."""
+    source: Origin
+    call: Request | None = None
+    turns_ago: int = 0
+
+    def __str__(self) -> str:
+        origin = self.call or ("your message" if self.source == "user" else "the instructions")
+        return f"{self.value} ← {one_line(str(origin))}" + " (earlier)" * bool(
+            self.turns_ago and self.source != "instructions"
+        )
+
+    __repr__ = __str__
+
+
 class MemberAnswer(Record):
     """What one member of a panel said last. `text` is empty if it never answered."""
 
@@ -90,6 +122,9 @@ class Reply(Record):
     status: Status = "answered"
     calls: list[Call] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
+    receipts: list[Receipt] = Field(default_factory=list)
+    unsupported: list[str] = Field(default_factory=list)
+    """In a turn that used tools, the values that came from no result and no message."""
     trace_url: str | None = None
 
     @property

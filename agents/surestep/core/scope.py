@@ -2,10 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from surestep.core.errors import UsageError
+from surestep.core.reply import Request
 
 # A specialist stops a little before its caller, so that what it found can still be handed over.
 _HANDOVER = 0.05
@@ -18,11 +20,13 @@ class Scope:
     parent: "Scope | None" = None
     steps: float = math.inf
     until: float = math.inf
+    approve: Callable[[Request], Any] | None = None
 
     def __post_init__(self) -> None:
         if self.parent is None:
             return
         self.until = min(self.until, self.parent.until - _HANDOVER)
+        self.approve = self.approve or self.parent.approve
         if any(scope.agent is self.agent for scope in self.parent.chain()):
             path = " -> ".join(reversed([scope.name for scope in self.chain()]))
             raise UsageError(

@@ -1,8 +1,10 @@
 """Keeping keys out of errors, traces and saved files."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 _SECRET_ENDINGS = frozenset({"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"})
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
@@ -31,14 +33,32 @@ def _keys() -> Iterator[str]:
             yield value
 
 
-def hide_keys(text: str) -> str:
+def hide_keys(text: str, *, same_length: bool = False) -> str:
     """Hide every key that this process knows of."""
     for key in sorted((key.strip() for key in _keys()), key=len, reverse=True):
         if len(key) >= _SHORTEST:
-            text = text.replace(key, "[redacted]")
+            text = text.replace(key, " " * len(key) if same_length else "[redacted]")
     return text
 
 
 def redact(text: str) -> str:
     """For what is kept or reported: hide keys, and also passwords inside URLs."""
     return _URL_PASSWORD.sub("[redacted]", hide_keys(text))
+
+
+def redacted_json(data: Any) -> str:
+    """Each string is redacted on its own, since a match across JSON's syntax would break it."""
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {redact(key): walk(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [walk(item) for item in value]
+        return redact(value) if isinstance(value, str) else value
+
+    text = json.dumps(data, ensure_ascii=False)
+    escaped = (json.dumps(key.strip(), ensure_ascii=False)[1:-1] for key in _keys())
+    clean = not (
+        _URL_PASSWORD.search(text) or any(len(k) >= _SHORTEST and k in text for k in escaped)
+    )
+    return text if clean else json.dumps(walk(data), ensure_ascii=False)

@@ -10,7 +10,7 @@ from surestep.agent import ReActAgent
 from surestep.core.console import progress_bar
 from surestep.core.errors import ModelError, TooLongError, writing
 from surestep.core.reply import Record, Usage
-from surestep.core.secrets import redact
+from surestep.core.secrets import redacted_json
 from surestep.core.text import to_json
 from surestep.evals.scoring import Attempt
 from surestep.evals.tasks import Task
@@ -34,7 +34,8 @@ class Journal:
 
     def add(self, key: str, attempt: Attempt) -> None:
         self.attempts[key] = attempt
-        line = redact(_Entry(key=key, attempt=attempt).model_dump_json(exclude_defaults=True))
+        entry = _Entry(key=key, attempt=attempt)
+        line = redacted_json(entry.model_dump(mode="json", exclude_defaults=True))
         with writing(self.path), self.path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             torn = file.read(1) not in (b"", b"\n")

@@ -66,7 +66,8 @@ def _local(spec: str | None, context_window: int | None) -> Iterator[Finding]:
         yield Finding(topic="ollama", level="warning", text=text)
         return
     installed = ollama_models.installed(url)
-    yield Finding(topic="ollama", text=f"answers at {url}, and has {len(installed)} models")
+    models = f"{len(installed)} model{'s' * (len(installed) != 1)}"
+    yield Finding(topic="ollama", text=f"answers at {url}, and has {models}")
     name = (
         ollama_models.name_in_ollama(spec)
         if spec

@@ -8,6 +8,7 @@ from llama_index.core.llms import LLM
 from surestep.core.errors import UsageError
 from surestep.models.base import Model
 from surestep.models.providers import needing_extra
+from surestep.models.recorded import RecordedLLM, RecordedModel
 
 _FORMS = "Write NAME or ollama:NAME, hf:REPO, openai:ID, anthropic:ID or gemini:ID."
 
@@ -52,7 +53,7 @@ def _is_a(llm: LLM, package: str, name: str) -> bool:
 
 
 def model_for(llm: LLM, *, streaming: bool = True) -> Model:
-    kind: type[Model] = Model
+    kind: type[Model] = RecordedModel if isinstance(llm, RecordedLLM) else Model
     if _is_a(llm, "ollama", "Ollama"):
         from surestep.models.ollama import OllamaModel
 

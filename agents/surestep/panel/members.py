@@ -1,5 +1,7 @@
 """From specs, presets and agents to a panel's members."""
 
+import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -87,6 +89,7 @@ def _expanded(given: object) -> Iterator[tuple[str, object]]:
     if isinstance(given, Mapping):
         yield from ((str(name), item) for name, item in given.items())
         return
+    given = re.split(r"\s*,\s*", given) if isinstance(given, str) else given
     many = isinstance(given, Iterable) and not isinstance(given, str | Agent | LLM)
     for item in given if many else [given]:  # type: ignore[attr-defined]
         word = item.strip().lower() if isinstance(item, str) else None
@@ -109,7 +112,8 @@ def _member(name: str, item: object, options: Mapping[str, Any], window: int | N
     try:
         llm = resolve_llm(item, window)
     except SurestepError as error:
-        return Member(name, None, str(error))
+        near = difflib.get_close_matches(name.lower(), presets(), 1, 0.75)
+        return Member(name, None, str(error) + "".join(f" Or did you mean {n}?" for n in near))
     agent = build_agent(llm=llm, **options)
     return Member(name or agent.model.name, agent)
 

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import uuid
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from typing import Any, cast
 
@@ -13,7 +13,7 @@ from workflows.errors import WorkflowCancelledByUser
 from surestep.agent import ReActAgent, build_agent
 from surestep.conversation import observed
 from surestep.core import events
-from surestep.core.chat import Agent, Chat, checked_question
+from surestep.core.chat import Agent, Thread, checked_question
 from surestep.core.console import note
 from surestep.core.errors import ServiceError, UsageError
 from surestep.core.events import Event
@@ -28,7 +28,7 @@ from surestep.panel.sitting import Sitting
 _MOST_ROUNDS = 10
 
 
-class PanelConversation(Chat):
+class PanelConversation(Thread):
     """Each member keeps its own history, and never sees another's except in a later round."""
 
     def __init__(self, panel: "Panel", history: Iterable[Any] = ()) -> None:
@@ -67,7 +67,15 @@ class PanelConversation(Chat):
         panel, question = self.panel, checked_question(message)
         arrivals: asyncio.Queue[Event] = asyncio.Queue()
         scope = Scope(panel, panel.name, within)
-        sitting = self._sitting = Sitting(panel, question, self._chats, scope, arrivals.put_nowait)
+        last = self.latest
+        # A member that failed has no memory of the question, and a follow-up would lean on it.
+        missed = (
+            {a.name: last.question for a in last.answers if not a.text}
+            if last and last.positions
+            else {}
+        )
+        sitting = Sitting(panel, question, self._chats, missed, scope, arrivals.put_nowait)
+        self._sitting = sitting
         yield events.TurnStarted(question=question, agent=panel.name, conversation=self.id)
         running = asyncio.ensure_future(_run(sitting))
         async with aclosing(drain(arrivals, running)) as happening:
@@ -140,16 +148,16 @@ class Panel(Agent):
     def reset(self) -> None:
         self._conversation.reset()
 
-    def summariser_among(self, working: Sequence[str]) -> Agent | None:
-        """The one that was named, or else the model of the first member that answered."""
+    def summarisers(self, working: Sequence[str]) -> Iterator[Agent]:
+        """The one that was named, or else the models of the first two members that answered."""
         if self.summarizer:
-            return self.summarizer
-        for member in self.members:
-            if member.name in working and isinstance(member.agent, ReActAgent):
-                if member.name not in self._stand_ins:
-                    self._stand_ins[member.name] = build_agent(llm=member.agent.llm)
-                return self._stand_ins[member.name]
-        return None
+            yield self.summarizer
+            return
+        agents = ((m.name, m.agent) for m in self.members if m.name in working)
+        for name, agent in [(n, a) for n, a in agents if isinstance(a, ReActAgent)][:2]:
+            if name not in self._stand_ins:
+                self._stand_ins[name] = build_agent(llm=agent.llm)
+            yield self._stand_ins[name]
 
     def draw(self, graph: Graph) -> Ends:
         if id(self) in graph.drawn:
@@ -206,6 +214,8 @@ def build_panel(
     window = options.pop("context_window", None)
     # This checks the options before any model is fetched, and wraps the tools once.
     options["tools"] = build_agent(llm=ScriptedLLM(), **options).tools
+    # A member's own deadline would count its wait in a queue.
+    timeout = min(timeout or math.inf, options.pop("deadline", None) or math.inf)
     seats = members_from(members, options, window)
     if not (summarizer is None or isinstance(summarizer, Agent)):
         summarizer = build_agent(llm=summarizer)
@@ -213,7 +223,7 @@ def build_panel(
         seats,
         summarizer,
         rounds=rounds,
-        timeout=timeout or math.inf,
+        timeout=timeout,
         name=name,
         description=description,
         verbose=verbose,

@@ -1,17 +1,18 @@
 """What a panel gives back, as data, as text and as Markdown."""
 
-import re
 from collections.abc import Sequence
 
 from pydantic import Field
 
 from surestep.core.console import usage_line
+from surestep.core.markdown import literal, quote
 from surestep.core.reply import STATUS_NOTES, MemberAnswer, Record, Reply, Usage
-from surestep.core.secrets import redact
-from surestep.core.text import one_line, printable
+from surestep.core.text import one_line
 from surestep.panel import agreement
 from surestep.panel.anonymous import Masks
 from surestep.panel.words import phrase
+
+Groups = list[tuple[list[str], str]]
 
 
 class Position(Record):
@@ -41,21 +42,17 @@ class PanelResult(Reply):
         rounds: int,
         usage: Usage,
     ) -> "PanelResult":
+        masks = Masks(answers, question)
         said = {answer.name: answer.text for answer in answers if answer.text}
-        reading = Masks(answers, question).read(summariser.text if summariser else "")
-        plain = agreement.verdict(list(said.values()), question)
-        merges_rivals = any(
-            agreement.verdict([said[name] for name in names], question) is False
-            for names, _ in reading.groups
-        )
-        groups = [] if merges_rivals or plain else reading.groups
-        agreed = len(groups) == 1 if plain is None and groups else plain
-        key = {True: "agree" if plain else "seem_to_agree", False: "differ", None: "unclear"}[
-            agreed
-        ]
-        notes = [phrase(question, "alone" if len(said) == 1 else key)] if said else []
+        reading = masks.read(summariser.text if summariser else "")
+        finding, groups, doubtful = _weigh(said, reading.groups, question)
+        notes = [phrase(question, finding)] if said else []
         notes += [phrase(question, "rounds", count=rounds)] * (rounds > 1)
-        notes += [phrase(question, "doubtful")] * merges_rivals
+        notes += [phrase(question, "doubtful")] * doubtful
+        notes += [phrase(question, "trimmed")] * reading.trimmed
+        # After the first round, members speak of each other by letter.
+        answers = [_with_names(answer, masks) if answer.earlier else answer for answer in answers]
+        said = {answer.name: answer.text for answer in answers if answer.text}
         if error := summariser and summariser.error:
             notes.append(phrase(question, "no_summary", cause=one_line(error, 400)))
         result = cls(
@@ -63,7 +60,7 @@ class PanelResult(Reply):
             question=question,
             answers=list(answers),
             verdict=" ".join(notes),
-            agreed=agreed if len(said) > 1 else None,
+            agreed={"agree": True, "seem_to_agree": True, "differ": False}.get(finding),
             positions=[Position(members=names, claim=claim) for names, claim in groups]
             or _plain_positions(said, question),
             summary=reading.text,
@@ -93,16 +90,42 @@ class PanelResult(Reply):
         return "\n\n".join(filter(None, [self.verdict, self.summary, "\n".join(entries)]))
 
     def to_markdown(self) -> str:
-        parts = [f"# {_literal(one_line(self.question, 2000))}", _literal(self.verdict)]
-        parts += [_quote(self.summary)] * bool(self.summary)
+        parts = [f"# {literal(one_line(self.question, 2000))}", literal(self.verdict)]
+        parts += [quote(self.summary)] * bool(self.summary)
         for answer in self.answers:
-            parts += [f"## {_literal(answer.name)}", *[_quote(answer.text)] * bool(answer.text)]
+            parts += [f"## {literal(answer.name)}", *[quote(answer.text)] * bool(answer.text)]
             facts = [*self.remarks(answer), *map(str, answer.calls), usage_line(answer.usage)]
-            parts.append("\n".join(f"- {_literal(fact)}" for fact in facts))
+            parts.append("\n".join(f"- {literal(fact)}" for fact in facts))
         return "\n\n".join(parts) + "\n"
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
+
+
+def _weigh(said: dict[str, str], groups: Groups, question: str) -> tuple[str, Groups, bool]:
+    """The verdict, the summariser's groups if they can be trusted, and whether they are wrong."""
+    texts = list(said.values())
+    if len(texts) < 2:
+        return "alone", [], False
+    plain = agreement.verdict(texts, question)
+    for names, claim in groups:
+        own = [said[name] for name in names]
+        rivals = [text for name, text in said.items() if name not in names]
+        wrong = any(agreement.misreports(claim, text, rivals, question) for text in own)
+        if wrong or agreement.verdict(own, question, surely=True) is False:
+            return "differ" if plain is False else "unclear", [], True
+        if agreement.verdict(own, question) is False:
+            return "differ" if len(groups) > 1 else "unclear", [], False
+    if plain:
+        return "unclear" if len(groups) > 1 and len(set(texts)) > 1 else "agree", [], False
+    if groups:
+        return "differ" if len(groups) > 1 else "seem_to_agree", groups, False
+    return "differ" if plain is False else "unclear", [], False
+
+
+def _with_names(answer: MemberAnswer, masks: Masks) -> MemberAnswer:
+    earlier = [answer.earlier[0], *map(masks.named, answer.earlier[1:])]
+    return answer.model_copy(update={"text": masks.named(answer.text), "earlier": earlier})
 
 
 def _plain_positions(said: dict[str, str], question: str) -> list[Position]:
@@ -114,13 +137,3 @@ def _plain_positions(said: dict[str, str], question: str) -> list[Position]:
         else:
             positions.append(Position(members=[name], claim=text))
     return positions
-
-
-def _literal(text: str) -> str:
-    """So that a model's text cannot become a link, an image or HTML."""
-    text = printable(redact(text)).replace("&", "&amp;").replace("<", "&lt;")
-    return re.sub(r"[\\`*_\[\]#>|~$]", r"\\\g<0>", text)
-
-
-def _quote(text: str) -> str:
-    return "\n".join(f"> {_literal(line.strip())}  " for line in text.splitlines())

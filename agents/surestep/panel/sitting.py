@@ -14,6 +14,7 @@ from surestep.core import events
 from surestep.core.chat import Agent, Chat
 from surestep.core.errors import SurestepError, describe
 from surestep.core.events import Event
+from surestep.core.prompt import usage_of
 from surestep.core.reply import MemberAnswer, Reply, Usage
 from surestep.core.scope import Scope
 from surestep.panel import agreement
@@ -23,6 +24,7 @@ from surestep.panel.members import MOST_MEMBERS, SUMMARISER
 from surestep.panel.result import PanelResult
 from surestep.panel.words import phrase
 from surestep.reasoning.budget import estimate_tokens
+from surestep.reasoning.ending import last_resort
 
 if TYPE_CHECKING:
     from surestep.panel.panel import Panel
@@ -48,12 +50,13 @@ class Sitting(workflow.Workflow):
         panel: "Panel",
         question: str,
         chats: Mapping[str, Chat],
+        missed: Mapping[str, str],
         scope: Scope,
         emit: Callable[[Event], None],
     ) -> None:
         super().__init__(timeout=None)
         self._panel, self._question, self._chats = panel, question, chats
-        self._scope, self._emit = scope, emit
+        self._missed, self._scope, self._emit = missed, scope, emit
         self._agents = {member.name: member.agent for member in panel.members if member.agent}
         self._answers = {m.name: MemberAnswer(name=m.name, error=m.error) for m in panel.members}
         self._masks = Masks([], question)
@@ -99,6 +102,8 @@ class Sitting(workflow.Workflow):
         if self._round > 1:
             quoted = self._masks.quoted(await self._room(self._agents[name]), without=name)
             task = phrase(task, "reconsider", question=task, answers=quoted)
+        elif name in self._missed:
+            task = phrase(task, "missed", question=task, earlier=self._missed[name])
         now = await self._ask(name, self._chats[name], task)
         self._answers[name] = now if self._round == 1 else self._revised(now)
         self._emit(events.MemberFinished(answer=self._answers[name]))
@@ -115,18 +120,21 @@ class Sitting(workflow.Workflow):
         if more and agreement.verdict(said, self._question) is False:
             return Again()
         self._summary = await self._summarise()
-        self._summarising += self._summary.usage
-        self._emit(events.MemberFinished(answer=self._summary, summariser=True))
         return Again() if more and not self.result().agreed else StopEvent()
 
     async def _summarise(self) -> MemberAnswer:
         working = [name for name, answer in self._answers.items() if not answer.error]
-        if (agent := self._panel.summariser_among(working)) is None:
-            return MemberAnswer(name=SUMMARISER, error="no model is at hand. Name a summarizer.")
-        question = self._question
-        quoted = Masks(list(self._answers.values()), question).quoted(await self._room(agent))
-        task = phrase(question, "summarise", question=question, answers=quoted)
-        return await self._ask(SUMMARISER, agent.conversation(), task)
+        question, masks = self._question, Masks(list(self._answers.values()), self._question)
+        summary = MemberAnswer(name=SUMMARISER, error="no model is at hand. Name a summarizer.")
+        for agent in self._panel.summarisers(working):
+            quoted = masks.quoted(await self._room(agent))
+            task = phrase(question, "summarise", question=question, answers=quoted)
+            summary = await self._ask(SUMMARISER, agent.conversation(), task)
+            self._summarising += summary.usage
+            self._emit(events.MemberFinished(answer=summary, summariser=True))
+            if not summary.error:
+                break
+        return summary
 
     async def _room(self, agent: Agent) -> int:
         """How many tokens of other members' answers an agent can be shown."""
@@ -142,16 +150,20 @@ class Sitting(workflow.Workflow):
         totals = {"usage": before.usage + now.usage, "calls": before.calls + now.calls}
         if now.error:
             return before.model_copy(update=totals | {"error": now.error})
-        earlier, text = [*before.earlier, before.text], self._masks.named(now.text)
+        earlier, (text, says_so) = [*before.earlier, before.text], agreement.own_report(now.text)
         firsts = [[*a.earlier, a.text][0] for a in self._answers.values() if a.text]
-        changed = agreement.has_changed(earlier[0], text, firsts, self._question)
+        if says_so is None:
+            changed = agreement.has_changed(earlier[0], text, firsts, self._question)
+        else:
+            same = agreement.compare(earlier[0], text, self._question, surely=True)
+            changed = says_so or before.changed if same is None else not same
         history = {"text": text, "earlier": earlier, "changed": changed}
         return now.model_copy(update=totals | history)
 
     async def _ask(self, name: str, chat: Chat, task: str) -> MemberAnswer:
         """Never raises, except to cancel: one member's failure must not end the others' work."""
         started, limit = time.monotonic(), self._panel.timeout
-        calls = []
+        log: list[Event] = []
         self._clocks.start(name)
 
         async def follow() -> Reply:
@@ -159,9 +171,8 @@ class Sitting(workflow.Workflow):
                 async for event in happening:
                     self._clocks.add(name, event)
                     self._emit(events.Nested(under=name, agent=name, event=event))
-                    if isinstance(event, events.ToolFinished):
-                        calls.append(event.call)
-                    elif isinstance(event, events.TurnFinished):
+                    log.append(event)
+                    if isinstance(event, events.TurnFinished):
                         reply = event.reply
             return reply
 
@@ -173,8 +184,8 @@ class Sitting(workflow.Workflow):
                 error = f"timed out after {limit:g} s. Raise the panel's timeout."
             elif (reply := turn.result()).status == "out_of_time":
                 error = "its deadline passed before it answered."
-            elif reply.status == "unreadable" and not reply.calls:
-                error = "its replies were empty or could not be read. Try another model."
+            elif reply.text == last_resort(task, reply.calls):
+                error = f"it reached no answer ({reply.status.replace('_', ' ')})."
             else:
                 details = {"status": reply.status, "calls": reply.calls, "usage": reply.usage}
                 return MemberAnswer.model_validate({"name": name, "text": reply.text} | details)
@@ -184,5 +195,7 @@ class Sitting(workflow.Workflow):
             turn.cancel()
             await asyncio.gather(turn, return_exceptions=True)
             self._clocks.leave(name)
-        usage = Usage(seconds=time.monotonic() - started)
+        calls = [event.call for event in log if isinstance(event, events.ToolFinished)]
+        completions = [event.completion for event in log if isinstance(event, events.ModelReplied)]
+        usage = usage_of(completions, time.monotonic() - started)
         return MemberAnswer(name=name, error=error, calls=calls, usage=usage)

@@ -91,7 +91,7 @@ def _newest(history: tuple[Exchange, ...], room: int) -> tuple[Exchange, ...]:
 
 def _cut(step: Step, tokens: int) -> Step:
     if isinstance(step, Retry):
-        return Retry(advice=step.advice, said=cut_to(step.said, tokens))
+        return step.model_copy(update={"said": cut_to(step.said, tokens)})
     calls = [
         c.model_copy(update={"observation": cut_to(c.observation, tokens)}) for c in step.calls
     ]

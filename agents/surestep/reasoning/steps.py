@@ -26,6 +26,8 @@ class Answer(Record):
 class Retry(Record):
     advice: str
     said: str = ""
+    unsupported: bool = False
+    """What was said was an answer, with a value that has no source."""
 
 
 Decision = Calls | Answer | Retry

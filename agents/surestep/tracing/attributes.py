@@ -12,6 +12,10 @@ from surestep.core.text import clip, to_json
 Attributes = dict[str, Any]
 
 _KIND = "openinference.span.kind"
+_NO_CONTENT = (
+    *(_KIND, "session.id", "agent.name", "tool.name", "tool.id", "surestep."),
+    *("llm.model_name", "llm.provider", "llm.finish_reason", "llm.token_count."),
+)
 _LONGEST_VALUE = 32_000
 _LARGEST_SPAN = 128_000
 _MOST_MESSAGES = 200
@@ -26,12 +30,24 @@ def capped(attributes: Mapping[str, Any]) -> Attributes:
     return {k: clip(redact(v), limit) if isinstance(v, str) else v for k, v in attributes.items()}
 
 
+def without_content(attributes: Mapping[str, Any]) -> Attributes:
+    """Only names, ids and counts. What is allowed is listed, so that a new attribute is hidden."""
+    return {name: value for name, value in attributes.items() if name.startswith(_NO_CONTENT)}
+
+
 def turn_started(event: events.TurnStarted) -> Attributes:
     return {_KIND: "AGENT", "agent.name": event.agent, "input.value": event.question}
 
 
 def turn_finished(reply: Reply) -> Attributes:
-    return {"output.value": reply.text, "metadata": to_json({"status": reply.status})}
+    receipts = list(dict.fromkeys(map(str, reply.receipts)))
+    details = {"status": reply.status, "receipts": receipts, "unsupported": reply.unsupported}
+    return {
+        "output.value": reply.text,
+        "metadata": to_json(details),
+        "surestep.status": reply.status,
+        "surestep.unsupported_count": len(reply.unsupported),
+    }
 
 
 def model_called(event: events.ModelCalled) -> Attributes:

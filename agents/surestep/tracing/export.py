@@ -12,6 +12,7 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 
 from surestep.core.console import note
 from surestep.core.errors import SurestepError
+from surestep.core.secrets import redact
 from surestep.local import daemons, phoenix
 
 _MOST_WAITING = 4096
@@ -25,11 +26,13 @@ _OUR_EXIT_SECONDS = 15
 class Sender(SpanProcessor):
     """OpenTelemetry's batch processor would drop spans while Phoenix starts, and delay the exit."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], ours: daemons.Daemon | None) -> None:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], ours: daemons.Daemon | None, check: str
+    ) -> None:
         # It logs every retry, and one warning of ours says it better.
         logging.getLogger("opentelemetry.exporter.otlp").setLevel(logging.CRITICAL)
         self._exporter = OTLPSpanExporter(url, headers=headers, timeout=_REQUEST_SECONDS)
-        self._url = url
+        self._complaint = f"{url} does not take them. Check {check}."
         self._ours = ours
         self._waiting: queue.Queue[ReadableSpan] = queue.Queue(_MOST_WAITING)
         self._started = threading.Event()
@@ -77,8 +80,4 @@ class Sender(SpanProcessor):
     def _warn(self, cause: str = "") -> None:
         if not self._warned:
             self._warned = True
-            cause = cause or (
-                f"{self._url} does not take them. "
-                "Check the collector, PHOENIX_COLLECTOR_ENDPOINT and PHOENIX_API_KEY."
-            )
-            note(f"warning: traces are being lost: {cause}", "yellow")
+            note(redact(f"warning: traces are being lost: {cause or self._complaint}"), "yellow")

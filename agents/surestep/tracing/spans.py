@@ -20,8 +20,12 @@ _MODEL = "\0model"
 @dataclass(frozen=True)
 class Destination:
     tracer: Tracer
-    page: str
+    page: str | None
     """Where Phoenix shows its pages."""
+    content: bool
+
+    def allowed(self, details: attributes.Attributes) -> attributes.Attributes:
+        return attributes.capped(details if self.content else attributes.without_content(details))
 
 
 destination: Destination | None = None
@@ -59,31 +63,31 @@ class TurnTrace:
             case events.ToolStarted(request=request):
                 self._start(request.id, request.tool, attributes.tool_started(request), event.at)
             case events.ToolFinished(call=call):
-                self._end_nested(call.id, call.error)
+                self._end_nested(call.id, call.error, event.at)
                 self._end(call.id, attributes.tool_finished(call), event.at, call.error)
             case events.Corrected(advice=text) | events.Notice(text=text):
-                details = attributes.capped({"message": text})
+                details = self._destination.allowed({"message": text})
                 self._open[_TURN].add_event(event.type, details, _nanoseconds(event.at))
             case events.Nested():
                 self._add_nested(event)
             case events.MemberFinished(answer=answer):
-                self._end_nested(answer.name, answer.error)
+                self._end_nested(answer.name, answer.error, event.at)
             case events.TurnFinished(reply=reply):
                 self._end(_MODEL, {}, event.at, "the deadline passed")
                 self._end(_TURN, attributes.turn_finished(reply), event.at)
 
-    def abandon(self, error: BaseException | None) -> None:
+    def abandon(self, error: BaseException | None, at: float | None = None) -> None:
         """End whatever is still open, as failed."""
         cause = "cancelled"
         if isinstance(error, Exception):
             cause = str(error) if isinstance(error, SurestepError) else describe(error)
-        self._fail(cause)
+        self._fail(cause, at)
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, cause: str, at: float | None) -> None:
         for key in list(self._nested):
-            self._end_nested(key, cause)
+            self._end_nested(key, cause, at)
         for key in reversed(list(self._open)):
-            self._end(key, {}, None, cause)
+            self._end(key, {}, at, cause)
 
     def _add_nested(self, nested: events.Nested) -> None:
         event = nested.event
@@ -93,9 +97,9 @@ class TurnTrace:
             event = event.model_copy(update={"agent": nested.agent})
         self._nested[nested.under].add(event)
 
-    def _end_nested(self, key: str, error: str | None) -> None:
+    def _end_nested(self, key: str, error: str | None, at: float | None) -> None:
         if trace := self._nested.pop(key, None):
-            trace._fail(redact(error or "cancelled"))
+            trace._fail(error or "cancelled", at)
 
     def _start(self, key: str, name: str, details: attributes.Attributes, at: float) -> None:
         if self._destination is None:
@@ -104,27 +108,32 @@ class TurnTrace:
         span = self._open[key] = self._destination.tracer.start_span(
             name,
             context=set_span_in_context(parent) if parent else None,
-            attributes=attributes.capped(details | {"session.id": self._session}),
+            attributes=self._destination.allowed(details | {"session.id": self._session}),
             start_time=_nanoseconds(at),
         )
         trace_id = span.get_span_context().trace_id
-        self.url = f"{self._destination.page}/redirects/traces/{trace_id:032x}"
+        if page := self._destination.page:
+            self.url = f"{page}/redirects/traces/{trace_id:032x}"
 
     def _end(
         self, key: str, details: attributes.Attributes, at: float | None, error: str | None = None
     ) -> None:
-        if span := self._open.pop(key, None):
-            span.set_attributes(attributes.capped(details))
+        if self._destination and (span := self._open.pop(key, None)):
+            span.set_attributes(self._destination.allowed(details))
+            error = error and (redact(error) if self._destination.content else "failed")
             span.set_status(StatusCode.ERROR if error else StatusCode.OK, error)
             span.end(_nanoseconds(at) if at else None)
 
 
-def trace_finished_turn(log: Iterable[Event], error: BaseException | None = None) -> None:
-    """Trace a turn from the record of its events, with their own times."""
+def trace_finished_turn(
+    log: Iterable[Event], error: BaseException | None = None, at: float | None = None
+) -> str | None:
+    """Trace a turn from the record of its events, with their own times, and give its URL."""
     trace = TurnTrace()
     for event in log:
         trace.add(event)
-    trace.abandon(error)
+    trace.abandon(error, at)
+    return trace.url
 
 
 def _nanoseconds(seconds: float) -> int:

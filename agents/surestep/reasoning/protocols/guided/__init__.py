@@ -35,6 +35,8 @@ class Guided(Protocol):
             return (yield from React().step(view))
         if view.closing or (view.acted and not view.acted[-1].ran):
             return (yield from self._answer(view, answer_lead(view), "looped"))
+        if view.steps and isinstance(last := view.steps[-1], Retry) and last.unsupported:
+            return (yield from self._answer(view, prompt.recital_lead(view), "answered"))
         if self.use.need and need.is_pleasantry(view.question):
             return (yield from self._answer(view, answer_lead(view, phrase("greet")), "answered"))
 

@@ -56,6 +56,13 @@ def answer_lead(view: View, thought: str = "") -> str:
     return f"{THOUGHT} {reason}\nAnswer:{f' {chinese}' if is_chinese(view.question) else ''}"
 
 
+def recital_lead(view: View) -> str:
+    """For an answer that was sent back. Naming its made-up value would have it copied again."""
+    results = "; ".join(one_line(call.observation, 120) for call in view.calls[-4:])
+    chinese = f" {phrase('result_zh')}" if is_chinese(view.question) else ""
+    return f"{THOUGHT} {phrase('recite', results=results)}\nAnswer:{chinese}"
+
+
 def messages(view: View, lead: str) -> tuple[Message, ...]:
     """The tools come with the first question only, so that each prompt extends the one before."""
     tools = "\n".join(f"- {tool.line}" for tool in view.tools.values())

@@ -1,0 +1,48 @@
+"""Asking the person at the terminal whether a call may run."""
+
+import sys
+from concurrent.futures import Future
+from contextlib import suppress
+
+from surestep.calling.approval import Approval
+from surestep.core.console import note, stderr, styled
+from surestep.core.reply import Request
+
+_YES = ("y", "yes", "是", "好")
+_ALWAYS = ("a", "always", "总是")
+_NO = ("n", "no", "否", "不")
+# The turn hands the same request object to both functions below. It is held, so that its id
+# cannot pass to another.
+_answers: dict[int, tuple[Request, Future[Approval | str]]] = {}
+
+
+def _answer_to(request: Request) -> Future[Approval | str]:
+    return _answers.setdefault(id(request), (request, Future()))[1]
+
+
+def approve(request: Request) -> Approval | str:
+    """The agent's callback. The question is put by `ask`, on the thread that Ctrl-C reaches."""
+    try:
+        return _answer_to(request).result()
+    finally:
+        _answers.pop(id(request), None)
+
+
+def ask(request: Request) -> None:
+    note(f"  ? {request}", "bold yellow")
+    with suppress(ImportError, OSError):
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead is not an answer.
+    question = "    Run it? y = yes, a = always in this conversation, n [reason] = no: "
+    stderr.print(styled(question), end="", soft_wrap=True)
+    try:
+        line = sys.stdin.readline().strip()
+    except KeyboardInterrupt:
+        _answer_to(request).set_result("")
+        raise
+    first, _, rest = line.partition(" ")
+    answer: Approval | str = rest.strip() if first.lower().rstrip(",:") in _NO else line
+    if line.lower() in (*_YES, *_ALWAYS):
+        answer = Approval.ONCE if line.lower() in _YES else Approval.ALWAYS
+    _answer_to(request).set_result(answer)

@@ -1,0 +1,28 @@
+"""Writing results to stdout, and errors to stderr. It imports little, so as to start fast."""
+
+import json
+import re
+
+from surestep.core.errors import SurestepError
+from surestep.core.secrets import hide_keys
+from surestep.core.text import printable
+
+
+def say(text: str) -> None:
+    print(printable(hide_keys(text)), flush=True)
+
+
+def json_text(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    # JSON leaves these raw, though a terminal acts on them.
+    return re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
+
+
+def show_json(value: object) -> None:
+    say(json_text(value))
+
+
+def show_error(error: SurestepError) -> None:
+    from surestep.core.console import note
+
+    note(f"error: {error}", "red")

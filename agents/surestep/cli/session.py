@@ -1,0 +1,52 @@
+"""The conversation that a command's flags describe: new or carried on, saved or not."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from surestep.agent import ReActAgent
+from surestep.calling.loading import rebased
+from surestep.cli import approving, options
+from surestep.core.console import note
+from surestep.core.errors import ServiceError
+from surestep.core.text import one_line
+from surestep.history.saving import SavedChat
+from surestep.history.store import Store
+
+
+def open_store(args: argparse.Namespace) -> Store | None:
+    """A damaged file is an error, raised before any question. A full disk only stops the saving."""
+    try:
+        return Store() if args.save else None
+    except ServiceError as error:
+        note(f"warning: nothing will be saved: {error}", "yellow")
+        return None
+
+
+def approver() -> dict[str, Any]:
+    return {"approve": approving.approve} if sys.stdin.isatty() else {}
+
+
+def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> None:
+    """Where no flag says otherwise, the model, tools and instructions stay as they were."""
+    setups = (store.details(turn).setup for turn in reversed(store.turns(conversation)))
+    if setup := next(filter(None, setups), None):
+        args.model = args.model or setup.spec
+        args.tools = args.tools or setup.sources
+        args.instructions = args.instructions or setup.options["instructions"]
+        args.strict = args.strict or setup.options["strict"]
+
+
+def open_chat(args: argparse.Namespace) -> tuple[ReActAgent, SavedChat]:
+    resuming = args.latest or args.resume is not None
+    store = Store() if resuming else open_store(args)
+    found = store.find(args.resume) if store and resuming else None
+    if store and found:
+        _carry_over(store, found.id, args)
+        note(f"Carrying on {found.id[:8]} after turn {found.turns}: {one_line(found.title, 60)}")
+    agent = options.agent_from(args, **approver())
+    sources = [rebased(spec, Path.resolve) for spec in args.tools]
+    chat = SavedChat(agent, store, resume=found.id if found else None, sources=sources)
+    chat.store = store if args.save else None
+    return agent, chat

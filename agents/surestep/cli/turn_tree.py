@@ -1,0 +1,113 @@
+"""A saved turn as a tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rich.console import Console
+from rich.tree import Tree
+
+from surestep.cli.history import when
+from surestep.core import events
+from surestep.core.console import note, styled, usage_line
+from surestep.core.events import Event
+from surestep.core.prompt import Completion, Message
+from surestep.core.reply import Reply
+from surestep.core.text import call_text, clip, to_json
+from surestep.history.records import FAILED, Details, SavedTurn
+
+_LAST_MESSAGES = 2
+_SHORT = 400
+
+
+@dataclass
+class _Branch:
+    """One agent's part of the tree."""
+
+    tree: Tree
+    full: bool
+    nodes: dict[str, Tree] = field(default_factory=dict)
+    nested: dict[str, "_Branch"] = field(default_factory=dict)
+    asked: tuple[Tree, events.ModelCalled] | None = None
+    shown: Sequence[Message] = ()
+
+    def leaf(self, under: Tree, label: str, text: str, style: str = "") -> None:
+        body = styled(text.strip() if self.full else clip(text.strip(), _SHORT), style)
+        under.add(styled(f"{label}: ", "dim") + body)
+
+    def add(self, event: Event) -> None:
+        match event:
+            case events.TurnStarted(question=question):
+                self.leaf(self.tree, "question", question, "bold")
+            case events.ModelCalled():
+                self.asked = (self.tree.add(styled(f"model {event.model}", "magenta")), event)
+                self._prompt(self.asked[0], event.prompt.messages)
+                if self.full and event.prompt.tools:
+                    self.leaf(self.asked[0], "tools", to_json(event.prompt.tools))
+            case events.ModelReplied(completion=completion):
+                self._reply(completion, event.at)
+            case events.ToolStarted(request=request):
+                self.nodes[request.id] = self.tree.add(styled(f"tool {request}", "cyan"))
+            case events.ToolFinished(call=call):
+                node = self.nodes[call.id]
+                node.label = styled(f"tool {call_text(call.tool, call.args)}", "cyan")
+                node.label += styled(f" · {call.seconds:.2f} s", "dim")
+                self.leaf(node, "result", call.observation, "red" if call.error else "")
+            case events.Corrected(advice=text) | events.Notice(text=text):
+                self.leaf(self.tree, event.type, text, "yellow")
+            case events.MemberFinished(answer=answer) if answer.error:
+                self.leaf(self.tree, answer.name, answer.error, "red")
+            case events.Nested(under=under, agent=agent, event=inner):
+                if isinstance(inner, events.TurnStarted):
+                    node = self.nodes.get(under, self.tree).add(styled(f"agent {agent}", "bold"))
+                    self.nested[under] = _Branch(node, self.full)
+                self.nested[under].add(inner)
+            case events.TurnFinished(reply=reply):
+                self._answer(reply)
+
+    def _prompt(self, node: Tree, messages: Sequence[Message]) -> None:
+        new = next((i for i, m in enumerate(messages) if m not in self.shown[i : i + 1]), 0)
+        first = 0 if self.full else max(new, len(messages) - _LAST_MESSAGES)
+        if first:
+            node.add(styled(f"({first} earlier message{'s' * (first > 1)})", "dim"))
+        for message in messages[first:]:
+            calls = map(str, message.calls if message.role == "assistant" else ())
+            text = "\n".join(filter(None, [message.content, *calls]))
+            # What is new in a long prompt is at its end.
+            self.leaf(
+                node,
+                message.role,
+                text if self.full or len(text) < _SHORT else f"…{text[1 - _SHORT :]}",
+            )
+        self.shown = messages
+
+    def _reply(self, completion: Completion, at: float) -> None:
+        if self.asked is None:
+            return
+        node, asked = self.asked
+        tokens = f"{completion.prompt_tokens:,} tokens in, {completion.completion_tokens:,} out"
+        node.label = styled(f"model {asked.model}", "magenta")
+        node.label += styled(f" · {asked.protocol} · {at - asked.at:.1f} s · {tokens}", "dim")
+        if completion.thinking:
+            self.leaf(node, "thinking", completion.thinking)
+        calls = (f"{name}({to_json(args)})" for _, name, args in completion.calls)
+        self.leaf(node, "reply", "\n".join([completion.text, *calls]), "green")
+
+    def _answer(self, reply: Reply) -> None:
+        node = self.tree.add(styled(f"{reply.status}: ", "dim") + styled(reply.text, "bold"))
+        for line in dict.fromkeys(map(str, reply.receipts)):
+            node.add(styled(line, "dim"))
+        if reply.unsupported:
+            self.leaf(node, "no source", ", ".join(reply.unsupported), "red")
+        node.add(styled(usage_line(reply.usage), "dim"))
+
+
+def show(turn: SavedTurn, details: Details, *, full: bool) -> None:
+    title = f"turn {turn.id} of {turn.conversation[:8]} · {when(turn.at)}"
+    root = _Branch(Tree(styled(title, "bold"), guide_style="dim"), full)
+    for event in details.events:
+        root.add(event)
+    if turn.status == FAILED:
+        root.leaf(root.tree, "error", turn.answer, "red")
+    Console(highlight=False).print(root.tree)
+    if not full:
+        note("--full shows every prompt whole, and --open shows the turn in Phoenix.")

@@ -1,0 +1,96 @@
+"""What is kept of a conversation. These are stored, so a field is only ever added."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field
+
+from surestep.core import events
+from surestep.core.events import Event
+from surestep.core.prompt import ModelFacts
+from surestep.core.reply import Call, Record, Reply
+from surestep.reasoning.steps import Acted, Exchange
+
+FAILED = "failed"
+
+
+class ToolRecord(Record):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    repeatable: bool = False
+    read_only: bool = False
+    return_direct: bool = False
+
+
+class Setup(Record):
+    """Enough of an agent to carry its conversation on, and to replay it."""
+
+    facts: ModelFacts
+    protocol: str
+    options: dict[str, Any]
+    tools: list[ToolRecord]
+    sources: list[str] = Field(default_factory=list)
+    """The `--tools` values that the tools came from, if they did."""
+
+    @property
+    def spec(self) -> str | None:
+        provider = self.facts.provider
+        return None if provider == "llama_index" else f"{provider}:{self.facts.name}"
+
+
+class Details(Record):
+    events: list[Event]
+    setup: Setup | None = None
+
+    @property
+    def reply(self) -> Reply | None:
+        last = self.events[-1]
+        return last.reply if isinstance(last, events.TurnFinished) else None
+
+
+class SavedTurn(Record):
+    id: int = 0
+    conversation: str
+    at: float
+    status: str
+    """The reply's status, or "failed", and then `answer` is the error."""
+    trace_url: str | None = None
+    question: str
+    answer: str
+    steps: tuple[Acted, ...] = ()
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.steps for call in step.calls]
+
+
+class SavedConversation(Record):
+    id: str
+    kind: str
+    title: str
+    updated: float
+    turns: int
+
+
+def exchanges(turns: Sequence[SavedTurn]) -> list[Exchange]:
+    """Saved turns as an agent remembers them."""
+    finished = (turn for turn in turns if turn.status != FAILED)
+    return [Exchange(question=t.question, answer=t.answer, steps=t.steps) for t in finished]
+
+
+def steps_in(log: Sequence[Event]) -> tuple[Acted, ...]:
+    """The steps whose calls have all finished, each in the order in which it asked for them."""
+    steps, thought = [], ""
+    calls: dict[str, Call | None] = {}
+    for event in log:
+        if isinstance(event, events.Thought):
+            thought = event.text
+        elif isinstance(event, events.ToolStarted):
+            calls[event.request.id] = None
+        elif isinstance(event, events.ToolFinished):
+            calls[event.call.id] = event.call
+            if all(calls.values()):
+                steps.append(Acted(calls=tuple(filter(None, calls.values())), thought=thought))
+                calls, thought = {}, ""
+    return tuple(steps)

@@ -1,0 +1,128 @@
+"""Conversations that save each of their turns."""
+
+import time
+import uuid
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from typing import Any
+
+from surestep.agent import ReActAgent
+from surestep.calling.tools import check_tools
+from surestep.core import events
+from surestep.core.chat import Agent, Chat
+from surestep.core.console import note
+from surestep.core.errors import SurestepError
+from surestep.core.events import Event
+from surestep.core.loops import in_thread
+from surestep.core.scope import Scope
+from surestep.history.records import (
+    FAILED,
+    Details,
+    SavedTurn,
+    Setup,
+    ToolRecord,
+    exchanges,
+    steps_in,
+)
+from surestep.history.store import Store
+
+
+async def _setup_of(agent: ReActAgent, sources: Sequence[str]) -> Setup:
+    facts = await agent.model.facts()
+    options: dict[str, Any] = {"instructions": agent.system_prompt}
+    options |= {name: getattr(agent, name) for name in ("strict", "max_steps", "max_tools")}
+    tools = [
+        ToolRecord(
+            name=tool.schema.name,
+            description=tool.schema.description,
+            parameters=tool.schema.parameters,
+            repeatable=tool.schema.repeatable,
+            read_only=tool.schema.read_only,
+            return_direct=tool.metadata.return_direct,
+        )
+        for tool in check_tools(agent.tools or (), None).values()
+    ]
+    protocol = agent.protocol_for(facts).name
+    return Setup(facts=facts, protocol=protocol, options=options, tools=tools, sources=[*sources])
+
+
+class SavedChat(Chat):
+    """Keeps its last turn for `/keep`, and saves every turn if it has a store."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        store: Store | None,
+        *,
+        resume: str | None = None,
+        sources: Sequence[str] = (),
+    ) -> None:
+        self.agent, self.store, self._sources = agent, store, sources
+        self._begin(store.turns(resume) if store and resume else [])
+
+    def _begin(self, turns: list[SavedTurn]) -> None:
+        self.turns = turns
+        self.details = self.store.details(turns[-1]) if self.store and turns else None
+        self.inner = self.agent.conversation(exchanges(turns))
+        # The same id as the session in Phoenix.
+        self.id = self.inner.id = turns[0].conversation if turns else uuid.uuid4().hex
+
+    def reset(self) -> None:
+        """Start a new conversation. The old one stays saved."""
+        self._begin([])
+
+    async def astream(
+        self, message: str, *, within: Scope | None = None
+    ) -> AsyncGenerator[Event, None]:
+        log: list[Event] = []
+        try:
+            async with aclosing(self.inner.astream(message, within=within)) as happening:
+                async for event in happening:
+                    inner = event.innermost if isinstance(event, events.Nested) else event
+                    if not isinstance(inner, events.AnswerDelta | events.AnswerWithdrawn):
+                        log.append(event)
+                    if isinstance(event, events.TurnFinished):
+                        reply = event.reply
+                        await self._save(log, reply.status, reply.text, reply.trace_url)
+                    yield event
+        except SurestepError as error:
+            await self._save(log, FAILED, str(error), None)
+            raise
+
+    async def _save(self, log: list[Event], status: str, answer: str, url: str | None) -> None:
+        if not (log and isinstance(first := log[0], events.TurnStarted)):
+            return
+        setup = None
+        if isinstance(self.agent, ReActAgent):
+            with suppress(SurestepError):  # The model's server is down, and the turn has said so.
+                setup = await _setup_of(self.agent, self._sources)
+        turn = SavedTurn(
+            conversation=self.id,
+            at=time.time(),
+            status=status,
+            trace_url=url,
+            question=first.question,
+            answer=answer,
+            steps=steps_in(log),
+        )
+        details = self.details = Details(events=log, setup=setup)
+        kind = "agent" if isinstance(self.agent, ReActAgent) else "panel"
+        if store := self.store:
+            try:
+                number = await in_thread(lambda: store.add(turn, details, kind))
+                turn = turn.model_copy(update={"id": number})
+            except SurestepError as error:
+                note(f"warning: this turn was not saved: {error}", "yellow")
+        self.turns.append(turn)
+
+
+class History(Store):
+    """The saved conversations in a file, by default the one that the command line uses."""
+
+    def start(self, agent: Agent) -> SavedChat:
+        """A new conversation whose turns are saved."""
+        return SavedChat(agent, self)
+
+    def resume(self, agent: Agent, conversation: str | None = None) -> SavedChat:
+        """Carry on the conversation whose id starts so, or else the latest."""
+        return SavedChat(agent, self, resume=self.find(conversation).id)

@@ -1,0 +1,143 @@
+"""Finding the numbers, dates, identifiers and URLs in a text, however they are written."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from surestep.core.reply import ValueKind
+
+Date = tuple[int | None, int, int | None]
+
+# Each keeps its length, so that positions hold. A full-width comma is usually a pause.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if code != 0xFF0C} | {0x2212: 45}
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTH = (
+    r"(?<![A-Za-z])(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)(?![a-z])"
+)
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?(?![\d:]|\.\d)"
+_SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_SCALES |= {"千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
+_VALUE = re.compile(
+    r"(?P<url>(?<![A-Za-z])(?:https?://|www\.)[!#-&(-;=?-\[\]_a-z~]+)"
+    r"|(?<![A-Za-z\d])(?:"
+    r"(?P<mail>(?<![.+_-])[A-Za-z\d][A-Za-z\d.+_-]{0,63}@[A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+)"
+    r"|(?P<date>(?:\d{4}([-/.])\d\d?\4\d\d?|\d\d?([-/.])\d\d?\5\d{4})(?!\d|\.\d)(?:T(?=\d))?"
+    r"|(?:\d{4} ?年 ?)?\d\d? ?月 ?\d\d? ?[日号]|\d{4} ?年 ?\d\d? ?月"
+    rf"|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?|{_MONTH}\.? (?:{_DAY}(?:,? \d{{4}})?|\d{{4}})))"
+    r"|(?<![\d:])(?<![A-SU-Za-z])(?P<time>[012]?\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?!\d)"
+    r"(?i: ?[ap]\.?m\b)?|1?\d(?i: ?[ap]\.?m\b))"
+    r"|(?<![A-Za-z\d])(?:"
+    r"(?P<code>\d+(?:\.\d+){2,}|(?=[A-Za-z_-]{1,40}\d)"
+    r"[A-Za-z][A-Za-z\d]*(?:(?:[_-]|\.(?=\d))[A-Za-z\d]+)*"
+    r"|(?!\d+[eE][-+]?\d{1,3}(?![A-Za-z\d]))(?!\d+x\d)\d+[A-Za-z]+\d[A-Za-z\d]*(?:-[A-Za-z\d]+)*"
+    r"|\d+[A-F](?![A-Za-z\d])(?<![CF]))"
+    r"|(?P<signed>(?<![)%])-[$€£¥]?(?=\d)))"
+    r"|(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?|(?<![\w.])\.\d+)"
+    rf"(?P<scale> ?(?:{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![A-Za-z克米瓦卡]))?"
+    r"(?P<percent> ?(?:%|per ?cent\b))?",
+    re.ASCII,
+)
+_MARKER = re.compile(
+    r"(?:^[ \t>*#-]*|(?<=[\s:;。；，]))(?:\(?(\d{1,3})(?:[)、]|\.(?!\d))"
+    r"|(?:Step |第)(\d{1,3})[:步.])"
+    r"(?=\** *\S)",
+    re.MULTILINE | re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Amount:
+    value: Decimal
+    step: Decimal
+    """The size of its last written digit."""
+    percent: bool = False
+
+
+@dataclass(frozen=True)
+class Literal:
+    kind: ValueKind
+    start: int
+    end: int
+    readings: tuple[Amount | Date | str, ...]
+
+
+def narrow(text: str) -> str:
+    return re.sub("(?<=[０-９])，(?=[０-９]{3})", ",", text).translate(_NARROW)
+
+
+def _dates(text: str) -> tuple[Date, ...]:
+    parts = [int(part) for part in re.findall(r"\d+", text)]
+    year = next((part for part in parts if part > 99), None)
+    rest = [part for part in parts if part <= 99]
+    if name := re.search(_MONTH, text):
+        return ((year, _MONTHS.index(name[0][:3].lower()) + 1, rest[0] if rest else None),)
+    if len(rest) < 2:
+        return ((year, rest[0] if rest else 0, None),)
+    month_first = (year, rest[0], rest[1])
+    return (month_first, (year, rest[1], rest[0])) if parts[-1] == year else (month_first,)
+
+
+def _times(text: str) -> tuple[str, ...]:
+    hour, minute = [*map(int, re.findall(r"\d+", text)), 0][:2]
+    if half := re.search("[ap]", text.lower()):
+        return (f"{hour % 12 + 12 * (half[0] == 'p')}:{minute}",)
+    return (f"{hour}:{minute}", *[f"{hour + 12}:{minute}"] * (text[0] != "0" and hour < 12))
+
+
+def _address(text: str) -> str:
+    """A URL without the punctuation of the sentence round it."""
+    text = text.split("](")[0]
+    while text[-1] in ".,;:!?*_]" or (text[-1] == ")" and text.count(")") > text.count("(")):
+        text = text[:-1]
+    return text
+
+
+def _amount(found: re.Match[str], negative: bool) -> Amount:
+    value = Decimal(found["number"].replace(",", "")[:400])
+    power = _SCALES.get((found["scale"] or "").strip(), 0)
+    step = Decimal(10) ** (int(value.as_tuple().exponent) + power)
+    value = value * 10**power if power else value
+    return Amount(value.copy_negate() if negative else value, step, bool(found["percent"]))
+
+
+def literals(text: str) -> Iterator[Literal]:
+    text, at, sign = narrow(text), 0, range(0)
+    while found := _VALUE.search(text, at):
+        start, at = found.span()
+        if found["url"]:
+            url = _address(found["url"])
+            at = start + len(url)
+            host, _, path = re.sub(r"^(https?://)?(www\.)?", "", url).partition("/")
+            yield Literal("url", start, at, (f"{host.lower()}/{path.rstrip('/')}",))
+        elif found["date"]:
+            yield Literal("date", start, at - found[0].endswith("T"), _dates(found[0]))
+        elif found["time"]:
+            yield Literal("time", start, at, _times(found[0]))
+        elif found["signed"]:
+            sign = range(start, at)
+        elif found["number"]:
+            negative = bool(sign) and sign.stop == start
+            first = sign.start if negative else start
+            yield Literal("number", first, at, (_amount(found, negative),))
+        else:
+            yield Literal("identifier", start, at, (re.sub(r"[_-]", "", found[0]).lower(),))
+
+
+def list_markers(text: str) -> list[range]:
+    """Where a list is numbered: runs that count up from 1."""
+    text = narrow(text)
+    runs: list[list[re.Match[str]]] = []
+    for found in _MARKER.finditer(text):
+        number = int(found[1] or found[2])
+        if number == 1:
+            runs.append([found])
+        elif run := next((r for r in reversed(runs) if len(r) == number - 1), None):
+            run.append(found)
+
+    def is_list(run: list[re.Match[str]]) -> bool:
+        # In the middle of a line, a lone "1." is the end of a sentence.
+        return len(run) > 1 or not text[: run[0].start()].rpartition("\n")[2].strip()
+
+    return [range(*found.span()) for run in runs if is_list(run) for found in run]

@@ -1,0 +1,92 @@
+"""What a turn knows so far."""
+
+import time
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from surestep.core import events
+from surestep.core.events import Event
+from surestep.core.prompt import Completion, usage_of
+from surestep.core.reply import Call, Receipt, Reply, Request, Status
+from surestep.reasoning import receipts
+from surestep.reasoning.prompts import say
+from surestep.reasoning.steps import Acted, Calls, Exchange, Step
+
+
+class TurnState(BaseModel):
+    """All that a turn knows, as data, so that a LlamaIndex context can hold it between steps."""
+
+    question: str
+    instructions: str = ""
+    history: tuple[Exchange, ...] = ()
+    shown: list[str] | None = None
+    """The tools that the model is shown, chosen once so that the prompt's start stays the same."""
+    steps: list[Step] = Field(default_factory=list)
+    pending: Calls | None = None
+    """The calls that were decided on and have not run yet."""
+    skipped: list[str] = Field(default_factory=list)
+    denied: list[Call] = Field(default_factory=list)
+    allowed: set[str] = Field(default_factory=set)
+    """The tools that have been approved for the rest of the conversation."""
+    sent_back: str = ""
+    """The answer that `strict` refused, which is still better than none."""
+    reply: Reply | None = None
+    completions: list[Completion] = Field(default_factory=list)
+    streamed: str = ""
+    forgotten: int = 0
+    started: float = Field(default_factory=time.time)
+
+    @property
+    def acted(self) -> list[Acted]:
+        return [step for step in self.steps if isinstance(step, Acted)]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.acted for call in step.ran]
+
+    @property
+    def to_run(self) -> list[Request]:
+        requests = self.pending.requests if self.pending else ()
+        left_out = {*self.skipped, *(call.id for call in self.denied)}
+        return [request for request in requests if request.id not in left_out]
+
+    def starting(self) -> list[Event]:
+        requests = self.pending.requests if self.pending else ()
+        return [events.ToolStarted(request=r) for r in requests if r.id not in self.skipped]
+
+    def refusals(self) -> list[Event]:
+        return [events.ToolFinished(call=call) for call in self.denied]
+
+    def finish(self, text: str, status: Status) -> Reply:
+        found, unsupported = self.receipts(text)
+        self.reply = Reply(
+            text=text,
+            status=status,
+            calls=self.calls,
+            usage=usage_of(self.completions, time.time() - self.started),
+            receipts=found,
+            unsupported=unsupported,
+        )
+        return self.reply
+
+    def receipts(self, answer: str) -> tuple[list[Receipt], list[str]]:
+        return receipts.check(answer, self.question, self.calls, self.history, self.instructions)
+
+    def record(self, results: Sequence[Call]) -> None:
+        """Close the pending step, with its calls in the order in which they were asked for."""
+        by_id = {call.id: call for call in (*results, *self.denied)}
+        if pending := self.pending:
+            calls = [
+                by_id.get(r.id) or Call(**dict(r), observation=say("repeat"))
+                for r in pending.requests
+            ]
+            self.steps.append(
+                Acted(
+                    calls=tuple(calls),
+                    thought=pending.thought,
+                    skipped=tuple(self.skipped),
+                    original=pending.original,
+                )
+            )
+        self.pending, self.skipped, self.denied = None, [], []
