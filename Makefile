@@ -20,6 +20,7 @@ bench: $(UV)
 	$(RUN) python benchmarks/overhead.py
 	$(RUN) python benchmarks/history.py
 	$(RUN) python benchmarks/receipts.py
+	$(RUN) python benchmarks/tool_sets.py $(SPECS)
 
 bench-panel: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) python benchmarks/panel_speed.py

@@ -27,7 +27,7 @@ from surestep.reasoning.protocols.guided import Guided, Techniques
 
 HERE = Path(__file__).parent
 MODELS = ("hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", "hf:HuggingFaceTB/SmolLM2-360M-Instruct")
-PARTS = ("held-out", "bfcl", "tuning", "techniques", "peers")
+PARTS = ("held-out", "bfcl", "tuning", "built-in", "techniques", "peers")
 WITHOUT: dict[str, Any] = {
     "need": Guided(Techniques(need=False)),
     "grounding": Guided(Techniques(grounding=False)),
@@ -98,6 +98,8 @@ def measure(spec: str, parts: list[str], args: argparse.Namespace) -> None:
         bench.run("bfcl", [(case.task, case.tools()) for case in bfcl.load(report.CACHE)])
     if "tuning" in parts:
         bench.run("tuning", list(with_tools(suite.TUNING)))
+    if "built-in" in parts:
+        bench.run("built-in", list(with_tools(suite.BUILT_IN)))
     if "techniques" in parts:
         for name, protocol in WITHOUT.items():
             bench.run(f"without-{name}", list(with_tools(suite.HELD_OUT)), protocol)

@@ -77,6 +77,7 @@ def suite_rows(folder: Path, model: str) -> Iterator[Row]:
         *[("held-out", OURS, SAMPLE, sample)] * compared,
         *((f"peer-{key}", name, SAMPLE, sample) for key, name in PEERS.items()),
         ("tuning", OURS, "tuning", suite.tasks(suite.TUNING)),
+        ("built-in", OURS, "built-in sets", suite.tasks(suite.BUILT_IN)),
     ]
     for name, agent, label, tasks in runs:
         path = folder / f"{name}.jsonl"

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from fake_hosted import FakeAnthropic, FakeGemini
+from fake_tools import Site
 from fakes import Collector, FakeOllama, FakeOpenAI, Files
 from surestep.cli.main import main
 from surestep.local import daemons, ollama_install, ollama_server
@@ -21,7 +22,7 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 OURS = re.compile(
-    r"(SURESTEP|OLLAMA|OPENAI|ANTHROPIC|GOOGLE|GEMINI|PHOENIX|OTEL|HF|XDG|LANG(SMITH|CHAIN))_"
+    r"(SURESTEP|OLLAMA|OPENAI|ANTHROPIC|GOOGLE|GEMINI|TAVILY|DDGS|PHOENIX|OTEL|HF|XDG|LANG(SMITH|CHAIN))_"
     r"|.*_PROXY$|FORCE_COLOR",
     re.IGNORECASE,
 )
@@ -42,7 +43,7 @@ def isolated(tmp_path, monkeypatch, dead_url):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("SURESTEP_HOME", str(tmp_path / "home"))
-    for name in ("OLLAMA_HOST", "HF_ENDPOINT", "PHOENIX_COLLECTOR_ENDPOINT"):
+    for name in ("OLLAMA_HOST", "HF_ENDPOINT", "PHOENIX_COLLECTOR_ENDPOINT", "OPEN_METEO_URL"):
         monkeypatch.setenv(name, dead_url)
     monkeypatch.setattr(ollama_server, "USUAL_URL", dead_url)
     monkeypatch.setattr(ollama_install, "RELEASE", dead_url)
@@ -89,6 +90,12 @@ def gemini(monkeypatch):
 def collector(monkeypatch):
     with Collector() as server:
         monkeypatch.setenv("PHOENIX_COLLECTOR_ENDPOINT", server.url)
+        yield server
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
         yield server
 
 

@@ -57,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
             self.server.fake.hung_up.set()
             self.close_connection = True
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_DELETE = do_GET  # noqa: N815
 
     def send(self, body, status=200, headers=None):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -6,8 +6,10 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from fake_tools import write_model
 from fakes import FakeOllama, Say
 from helpers import action
+from surestep_tools.documents.embedding import MULTILINGUAL
 
 ROOT = Path(__file__).parents[1]
 SUM = (action("multiply", a=2, b=4), action("add", a=20, b=8), "Answer: It is 28.")
@@ -41,6 +43,16 @@ def test_the_panel_notebook(anthropic, gemini, openai):
     assert "The members agree. There were 2 rounds." in shown
     assert "add(a=20, b=8) -> 28" in shown
     assert shown.count("image/svg+xml") == 2
+
+
+def test_the_documents_and_api_notebook(ollama, tmp_path):
+    # A folder of the model's name stands in for the download.
+    (tmp_path / MULTILINGUAL).parent.mkdir()
+    write_model(tmp_path / MULTILINGUAL, "kettle camping", "returned days")
+    ollama.script(action("search_documents", query="kettle"), action("get_stock", item_id="K41"))
+    ollama.script("Answer: There are 17 of K41.")
+    shown = outputs_of("documents_and_api.ipynb")
+    assert all(receipt in shown for receipt in ("17 ← get_stock", "K41 ← search_documents"))
 
 
 def test_the_readme_s_first_example(ollama, capsys):

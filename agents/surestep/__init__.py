@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from surestep.agent import ReActAgent, build_agent
     from surestep.calling.approval import Approval
     from surestep.calling.options import tool
+    from surestep.config.team import load_agent
     from surestep.conversation import Conversation
     from surestep.core import events
     from surestep.core.errors import ModelError, ServiceError, SurestepError, UsageError
@@ -38,6 +39,7 @@ __all__ = [
     "build_panel",
     "events",
     "get_local_ollama",
+    "load_agent",
     "replay",
     "tool",
     "trace",
@@ -48,6 +50,7 @@ _MODULES = {
     "agent": ("ReActAgent", "build_agent"),
     "calling.approval": ("Approval",),
     "calling.options": ("tool",),
+    "config.team": ("load_agent",),
     "conversation": ("Conversation",),
     "core.errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
     "core.reply": ("Call", "Reply"),

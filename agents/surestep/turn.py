@@ -97,7 +97,9 @@ class Turn:
                 state.allowed.add(request.tool)
             elif isinstance(verdict, str):
                 observation = say("tool_failed", error=verdict)
-                state.denied.append(Call(**dict(request), error=verdict, observation=observation))
+                state.denied.append(
+                    Call(**dict(request), error=verdict, observation=observation, refused=True)
+                )
         if state.denied and not state.to_run:
             for event in [*state.starting(), *state.refusals()]:
                 yield event

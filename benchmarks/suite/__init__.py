@@ -1,4 +1,4 @@
-"""90 model-written, model-labelled tasks over seven tool sets. Each set is a .py and a .jsonl."""
+"""108 model-written, model-labelled tasks over ten tool sets. Each set is a .py and a .jsonl."""
 
 import random
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ CALL_CAP = 6
 TUNING = ("shop", "office", "travel", "maths", "library")
 # Whole tool sets are set aside, and not just questions. Do not tune on these.
 HELD_OUT = ("servers", "school")
+BUILT_IN = ("calculator", "documents", "api")
 
 
 def tasks(sets: Iterable[str]) -> list[Task]:

@@ -1,8 +1,10 @@
 import asyncio
+from functools import partial
 from pathlib import Path
 
 import pexpect
 import pytest
+from llama_index.core.tools import FunctionTool
 
 from helpers import SURESTEP, action, scripted, sent
 from surestep import Approval, tool
@@ -55,6 +57,12 @@ def test_only_a_clear_yes_runs_the_call(pay, approve, told, way):
     agent.chat("Pay Ann") if way == "chat" else asyncio.run(run())
     assert pay.paid == ([] if told else ["Ann"])
     assert (told or "(no output)") in agent.llm.prompts[1]
+
+
+def test_a_wrapper_does_not_shed_the_need_for_approval(pay):
+    wrapped = FunctionTool.from_defaults(partial(pay, "Ann"), name="pay", description="Pay")
+    assert scripted([wrapped], action("pay"), "Answer: ok").chat("Go").calls[0].refused
+    assert pay.paid == []
 
 
 def test_the_other_calls_of_a_step_still_run(pay):

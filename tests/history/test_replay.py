@@ -68,6 +68,13 @@ def test_a_replay_never_runs_a_tool_that_needs_approval(kept):
     assert (replay(kept).text, Path("ran").exists()) == ("It is 7.", False)
 
 
+def test_a_tool_that_does_not_run_still_has_its_arguments_checked(kept):
+    changed = TOOLS.replace("item: str", "item: str, shop: str")
+    Path("shop.py").write_text(f"{changed}\nprice.surestep_options = {{'needs_approval': True}}")
+    with pytest.raises(ReplayError, match="shop"):
+        replay(kept)
+
+
 def test_a_wrong_turn_is_kept_as_a_task_with_the_right_value(kept, cli):
     assert cli("traces", "--keep", "../tea", "--expect", "14").code == 0
     task = json.loads(Path("kept/tasks.jsonl").read_text().splitlines()[1])

@@ -110,6 +110,29 @@ def test_a_failed_turn_is_saved_but_not_remembered(cli, ollama):
     assert "Doomed" not in sent(ollama.chats[-1])
 
 
+def test_a_turn_that_is_stopped_after_a_tool_ran_is_on_record():
+    history = History()
+    for event in history.start(scripted([add], *SUM)).stream("20+8?"):
+        if isinstance(event, events.ToolFinished):
+            break
+    assert (history.turn().status, history.turn().calls[0].observation) == ("cancelled", "28")
+
+
+def test_a_deleted_conversation_is_not_brought_back_by_a_chat_that_is_still_open(capsys):
+    history = History()
+    chat = history.start(scripted([], "one", "two"))
+    chat.chat("secret")
+    history.delete(chat.id)
+    assert (chat.chat("more").text, history.conversations()) == ("two", [])
+    assert "has been deleted" in capsys.readouterr().err
+
+
+def holed(path):
+    History(path).close()
+    data = path.read_bytes()
+    path.write_bytes(data[:-8192] + b"\xff" * 8192)
+
+
 def newer(path):
     History(path).close()
     with sqlite3.connect(path) as db:
@@ -134,6 +157,7 @@ def torn(path):
         (lambda path: path.write_bytes(b"x"), "damaged"),
         (lambda path: path.write_bytes(b"not a database" * 500), "damaged"),
         (torn, "damaged"),
+        (holed, "damaged"),
         (newer, "newer release"),
         (foreign, "other program"),
     ],

@@ -98,3 +98,11 @@ def test_content_can_be_kept_out_of_traces(collector, monkeypatch, by_variable):
     flush()
     assert b"private" not in collector.raw
     assert {"helper", "look"} <= {span.name for span in collector.spans}
+
+
+def test_content_stays_hidden_when_a_conversation_is_carried_on(cli, ollama, collector):
+    ollama.script("one", "two")
+    cli("ask", "--hide-content", "private")
+    cli("ask", "--continue", "--trace", "More")
+    flush()
+    assert (len(collector.spans), b"private" in collector.raw) == (2, False)

@@ -38,6 +38,12 @@ def unsupported(answer, result, question="?"):
         ("Write to ann1@example.org.", "ann1@example.org"),
         ("1. Add\n2. Check\n   1) twice\n3. **Done**: 28", "28"),
         ("Step 1: add. Step 2: it is 28", "28"),
+        ("见https://a.example/x（官网）", "https://a.example/x"),
+        ("晚上7点30分，1万5千元。步骤1：去", "19:30 15000"),
+        ("12 at 250.50", "tea,12,250.50"),
+        ("$1.4M, 25K or 2.5bn at –5°C", "1411381 25000 2500000000 -5"),
+        ("Open 2-4 pm on March 3, 2027 at 12:30", "14:00-16:00 03-Mar-2027 12:30:05"),
+        ("| 1 | 28 |\n| 2 | 28 |", "28"),
         ("1、相加 2、得到28", "28"),
     ],
 )
@@ -58,6 +64,15 @@ def test_a_value_is_known_however_it_is_written(answer, result):
         ("On 4 March 2027 at 18:30", "2027-03-03 19:30", ["4 March 2027", "18:30"]),
         ("Ask E205 about B2.", "E204 B22", ["E205", "B2"]),
         ("See https://example.org/b.", "https://example.org/a", ["https://example.org/b"]),
+        ("14 orders at $45", "2027-03-14T09:45:12Z", ["14", "45"]),
+        ("It is 500, regardless. 余额至少500元", "-500", ["500"]),
+        ("The road through town is 1,400 m", "1440", ["1,400"]),
+        ("1 or 10", "一共十分重要", ["1", "10"]),
+        (
+            "johndoe@a.example at 12:30:59",
+            "john_doe@a.example 12:30:05",
+            ["johndoe@a.example", "12:30:59"],
+        ),
         ("1. It is 99\n2. It is 99", "28", ["99"]),
     ],
 )
@@ -73,6 +88,11 @@ def test_the_user_s_numbers_count_even_in_words(question):
 @given(st.text("0123456789.,-:/ %eEk万年月日TMay８ahttps"))
 def test_an_answer_that_repeats_a_result_is_supported(text):
     assert unsupported(text, text) == []
+
+
+def test_no_part_of_a_password_becomes_a_receipt():
+    url = "postgres://bob:hunter2pass9@db.example/x"
+    assert "hunter" not in str(check(url, "?", [Call(tool="t", args={}, observation=url)]))
 
 
 def test_each_value_is_tied_to_its_call_or_message():

@@ -4,23 +4,31 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import pkgutil
+import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from llama_index.core.tools import BaseTool
 from llama_index.core.tools.tool_spec.base import BaseToolSpec
 
 import surestep_tools
-from surestep.calling.signatures import underlying
+from surestep.calling.signatures import checked_options, underlying
 from surestep.core.console import tool_output_to_stderr
 from surestep.core.errors import SurestepError, UsageError, describe
 from surestep.core.files import expanded
 from surestep.core.text import suggest
+from surestep_tools import ToolError
+from surestep_tools._text import expand
+
+_WITH_SOURCE = ("documents", "mcp", "openapi")
 
 
 def tool_sets() -> list[str]:
@@ -28,56 +36,114 @@ def tool_sets() -> list[str]:
     return [module.name for module in modules if not module.name.startswith("_")]
 
 
+@dataclass(frozen=True)
+class ToolSpec:
+    """A built-in set, a `.py` file or a module; perhaps one name in it; and its options."""
+
+    source: str
+    name: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    folder: Path = field(default_factory=Path.cwd)
+
+    @classmethod
+    def parse(cls, entry: str | Mapping[str, Any], folder: Path | None = None) -> "ToolSpec":
+        """From a `--tools` value, or a table with that as its `set`. Paths start at `folder`."""
+        folder = folder or Path.cwd()
+        options = {"set": entry} if isinstance(entry, str) else dict(entry)
+        if not isinstance(text := options.pop("set", None), str):
+            raise UsageError('a table of tools has no set. Write { set = "documents", ... }.')
+        first, _, rest = text.strip().partition(":")
+        source, _, name = text.strip().rpartition(":")
+        if first.lower() in _WITH_SOURCE:
+            source, name = first.lower(), ""
+            options |= {"source": rest} if rest else {}
+            given = options.get("source")
+            if isinstance(given, str) and os.path.exists(folder / expanded(given)):  # noqa: PTH110
+                options["source"] = str(folder / expanded(given))
+        elif not (source and name.isidentifier()):
+            source, name = text.strip(), ""
+        if source.lower().endswith(".py"):
+            source = str(folder / expanded(source))
+        elif source.lower() in tool_sets():
+            source = source.lower()
+        elif not name:
+            raise UsageError(
+                f'there is no tool set "{text}". {suggest(first, tool_sets())}\n'
+                "Your own tools are given as a .py file or as module:name."
+            )
+        return cls(source, name, options, folder)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.source in tool_sets()
+
+    def __str__(self) -> str:
+        return ":".join(
+            filter(None, [self.source, self.name or str(self.options.get("source", ""))])
+        )
+
+    def load(self) -> list[object]:
+        if self.source.lower().endswith(".py"):
+            module = _import_file(Path(self.source))
+        else:
+            with _importing(self.source, None if self.is_built_in else self.folder):
+                module = importlib.import_module("surestep_tools." * self.is_built_in + self.source)
+        name = self.name or ("tools" if self.is_built_in and hasattr(module, "tools") else "")
+        if name and not hasattr(module, name):
+            public = [key for key in vars(module) if not key.startswith("_")]
+            raise UsageError(f'{self.source} has no "{name}". {suggest(name, public)}')
+        found = getattr(module, name) if name else None
+        is_spec = inspect.isclass(found) and issubclass(found, BaseToolSpec)
+        if callable(found) and (is_spec or (self.is_built_in and name == "tools")):
+            return [self._make(found)]
+        if self.options:
+            raise UsageError(
+                f'{self.source} takes no options. Remove "{next(iter(self.options))}".'
+            )
+        return [found] if name else _public_tools(module, self.source)
+
+    def _make(self, factory: Callable[..., object]) -> object:
+        title = self.name or self.source
+        options = checked_options(factory, self.options, title, strict=self.is_built_in)
+        try:
+            if not self.is_built_in:
+                options = {k: expand(v) if isinstance(v, str) else v for k, v in options.items()}
+            # An MCP server's command is relative to the config too.
+            with tool_output_to_stderr(), chdir(self.folder):
+                return factory(**options)
+        except ToolError as error:
+            raise UsageError(str(error)) from None
+        except Exception as error:
+            raise UsageError(
+                f"{title} failed to start: {describe(error)}\nCheck its options."
+            ) from error
+
+
 def load_tools(specs: Iterable[str]) -> list[object]:
-    """The tools of each built-in set, `.py` file, `file.py:name` or `module:name`."""
-    return [tool for spec in dict.fromkeys(specs) for tool in _load(spec)]
+    return [tool for spec in dict.fromkeys(specs) for tool in ToolSpec.parse(spec).load()]
 
 
 def source_stamps(specs: Iterable[str]) -> list[str]:
     """A digest of the file behind each spec that has been loaded, which changes with its code."""
-    sources = [_split(spec)[0] for spec in specs]
-    paths = [expanded(getattr(sys.modules.get(s), "__file__", None) or s) for s in sources]
+    sources = [ToolSpec.parse(spec).source for spec in specs]
+    paths = [Path(getattr(sys.modules.get(s), "__file__", None) or s) for s in sources]
     return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
 
 
 def rebased(spec: str, change: Callable[[Path], object]) -> str:
-    """The spec with the path of its file changed, if it names one."""
-    source, name = _split(spec)
-    if not source.lower().endswith(".py"):
-        return spec
-    return f"{change(expanded(source))}{f':{name}' if name else ''}"
-
-
-def _split(spec: str) -> tuple[str, str]:
-    source, _, name = spec.rpartition(":")
-    return (source, name) if source and name.isidentifier() else (spec, "")
-
-
-def _load(spec: str) -> list[object]:
-    source, name = _split(spec)
-    if source.lower().endswith(".py"):
-        module = _import_file(expanded(source))
-    elif source.lower() in tool_sets():
-        module = importlib.import_module(f"surestep_tools.{source.lower()}")
-    elif name:
-        with _importing(source, Path.cwd()):
-            module = importlib.import_module(source)
-    else:
-        raise UsageError(
-            f'there is no tool set "{spec}". {suggest(spec, tool_sets())}\n'
-            "Your own tools are given as a .py file or as module:name."
-        )
-    if not name:
-        return _public_tools(module, spec)
-    if not hasattr(module, name):
-        public = [key for key in vars(module) if not key.startswith("_")]
-        raise UsageError(f'{source} has no "{name}". {suggest(name, public)}')
-    return [getattr(module, name)]
+    """The spec with its path changed, if it has one."""
+    first, colon, rest = spec.partition(":")
+    if first.lower() in _WITH_SOURCE:
+        moved = change(expanded(rest))
+        is_path = rest and (os.path.exists(expanded(rest)) or os.path.exists(str(moved)))  # noqa: PTH110
+        return f"{first}{colon}{moved}" if is_path else spec
+    found = re.fullmatch(r"(.*\.py)(:\w+)?", spec, re.IGNORECASE)
+    return f"{change(expanded(found[1]))}{found[2] or ''}" if found else spec
 
 
 @contextmanager
-def _importing(source: object, folder: Path) -> Iterator[None]:
-    if str(folder) not in sys.path:
+def _importing(source: object, folder: Path | None) -> Iterator[None]:
+    if folder and str(folder) not in sys.path:
         sys.path.append(str(folder))
     try:
         with tool_output_to_stderr():
@@ -85,7 +151,7 @@ def _importing(source: object, folder: Path) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(source)]
         where = f" at line {frames[-1].lineno}" if frames else ""
-        cause = str(error) if isinstance(error, SurestepError) else describe(error)
+        cause = str(error) if isinstance(error, SurestepError | ToolError) else describe(error)
         fix = "Install the missing package" if isinstance(error, ImportError) else "Fix it"
         raise UsageError(
             f"{source} failed to import{where}: {cause}\n{fix} and try again."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar, overload
 
 from surestep.core.errors import UsageError
@@ -23,6 +24,13 @@ class ToolOptions:
 def options_of(*holders: object) -> ToolOptions:
     found: dict[str, Any] = {}
     for holder in holders:
+        # A wrapper must not shed `needs_approval`.
+        if (
+            inner := getattr(holder, "func", None)
+            if isinstance(holder, partial)
+            else getattr(holder, "__wrapped__", None)
+        ):
+            found |= {name: value for name, value in vars(options_of(inner)).items() if value}
         found |= getattr(holder, ATTRIBUTE, {})
     return ToolOptions(**found)
 

@@ -13,6 +13,7 @@ from surestep.core.secrets import hide_keys, redact
 from surestep.core.text import clip, valid_unicode
 from surestep.reasoning.budget import cut_to
 from surestep.reasoning.prompts import say
+from surestep_tools import ToolError
 
 _LONGEST_ERROR = 400
 
@@ -31,15 +32,19 @@ async def run_call(
         task = asyncio.current_task()
         if task and task.cancelling():
             raise
-        cause = "no result before the deadline" if deadline.expired() else describe(error)
+        cause = "no result before the deadline" if deadline.expired() else _cause(error)
         output = ToolOutput(request.tool, cause, raw_input={}, is_error=True)
     return record_call(request, output, allowance, time.perf_counter() - started)
+
+
+def _cause(error: BaseException) -> str:
+    return redact(str(error)) if isinstance(error, ToolError) else describe(error)
 
 
 def record_call(request: Request, output: ToolOutput, allowance: int, seconds: float) -> Call:
     result, error = output.raw_output, None
     if output.is_error:
-        cause = describe(output.exception) if output.exception else redact(output.content)
+        cause = _cause(output.exception) if output.exception else redact(output.content)
         result, error = None, clip(valid_unicode(cause), _LONGEST_ERROR)
         observation = say("tool_failed", error=error)
     else:

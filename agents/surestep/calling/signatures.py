@@ -6,13 +6,16 @@ annotations that `from __future__ import annotations` makes.
 
 import functools
 import inspect
-from collections.abc import Callable, Collection
-from typing import Annotated, Any, Self, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Collection, Mapping
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import docstring_parser
 from llama_index.core.workflow import Context
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 from pydantic.fields import FieldInfo
+
+from surestep.core.errors import UsageError
+from surestep.core.text import suggest
 
 Function = Callable[..., Any]
 
@@ -80,27 +83,30 @@ def arguments_model(function: Function, leave_out: Collection[str] = ()) -> type
     return create_model("Arguments", __config__=config, **fields)
 
 
-def model_from_schema(schema: dict[str, Any]) -> type[BaseModel]:
-    """For a tool that has a JSON Schema and no Python signature."""
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-
-    class Arguments(BaseModel):
-        model_config = ConfigDict(extra="allow", defer_build=True)
-
-        @classmethod
-        def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
-            return schema
-
-        @classmethod
-        def model_validate(cls, obj: Any, **kwargs: Any) -> Self:
-            errors = Draft202012Validator(schema).iter_errors(obj)
-            if error := best_match(e for e in errors if not e.schema.get("nullable")):
-                where = ".".join(map(str, error.absolute_path))
-                raise ValueError(f'"{where}": {error.message}' if where else error.message)
-            return super().model_validate(obj)
-
-    return Arguments
+def checked_options(
+    factory: Function, options: Mapping[str, Any], title: str, *, strict: bool
+) -> dict[str, Any]:
+    """Options for something that makes tools. With `strict`, their types are checked too."""
+    parameters = inspect.signature(factory).parameters
+    named = {n: p for n, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    for name, value in options.items():
+        if name not in named and len(named) == len(parameters):
+            raise UsageError(f'{title} has no option "{name}". {suggest(name, named)}')
+        if strict:
+            config = ConfigDict(arbitrary_types_allowed=True)
+            try:
+                hint = get_type_hints(factory)[name]
+                TypeAdapter(hint, config=config).validate_python(value, strict=True)
+            except ValidationError as error:
+                problem = error.errors()[0]["msg"].replace("Input", "It", 1)
+                raise UsageError(f"{title}'s {name} is {value!r:.40}. {problem}.") from None
+            if type(value) in (int, float) and value <= 0:
+                raise UsageError(f"{title}'s {name} is {value}. It should be above 0.")
+    for name, parameter in named.items():
+        if name not in options and parameter.default is parameter.empty:
+            how = f"Write {title}:SOURCE, or give" if name == "source" else "Give"
+            raise UsageError(f"{title} needs its {name}. {how} it as an option in surestep.toml.")
+    return dict(options)
 
 
 def call_with(function: Function, arguments: dict[str, Any]) -> Any:

@@ -36,7 +36,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.tasks and not args.tune:
         raise UsageError("--tasks goes with --tune. Add it, or use `surestep eval` only to score.")
-    findings = [*check_setup(args.model, args.context_window), *_check_tools(args.tools)]
+    model = args.model or options.declared(args).get("llm")
+    findings = [*check_setup(model, args.context_window), *_check_tools(args)]
     if not args.json:
         for finding in findings:
             output.say(f"{_MARKS[finding.level]} {finding.topic:8} {finding.text}")
@@ -61,15 +62,14 @@ def run(args: argparse.Namespace) -> int:
     return 0 if healthy else 1
 
 
-def _check_tools(specs: list[str]) -> "list[Finding]":
-    from surestep.calling.loading import load_tools
+def _check_tools(args: argparse.Namespace) -> "list[Finding]":
     from surestep.calling.tools import check_tools
     from surestep.core.errors import SurestepError
     from surestep.evals.setup_checks import Finding
     from surestep.evals.tool_checks import tool_problems
 
     try:
-        tools = [tool.schema for tool in check_tools(load_tools(specs), None).values()]
+        tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
     except SurestepError as error:
         return [Finding(topic="tools", level="error", text=" ".join(str(error).splitlines()))]
     problems = [Finding(topic="tools", level="warning", text=text) for text in tool_problems(tools)]

@@ -38,12 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read_tasks_for(args: argparse.Namespace) -> "list[Task]":
     """Read before any model is fetched, so that a bad line costs no wait."""
-    from surestep.calling.loading import load_tools
     from surestep.calling.tools import check_tools
     from surestep.core.errors import UsageError
     from surestep.evals.task_files import read_tasks
 
-    tools = [tool.schema for tool in check_tools(load_tools(args.tools), None).values()]
+    tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
     tasks = read_tasks(args.tasks, tools)
     if not tools and any(task.uses_tools for task in tasks):
         raise UsageError(f"the tasks in {args.tasks} need tools. Give them with --tools.")
@@ -56,8 +55,10 @@ def measure(
     from surestep.calling.loading import source_stamps
     from surestep.evals.comparing import compare
 
+    team = options.team_from(args)
+    sources = [*source_stamps(args.tools), *([team.config.model_dump_json()] if team else [])]
     try:
-        return compare(agents, tasks, sources=source_stamps(args.tools), fresh=args.fresh)
+        return compare(agents, tasks, sources=sources, fresh=args.fresh)
     except KeyboardInterrupt:
         print("\nThe same command carries on from here.", end="", file=sys.stderr)
         raise
@@ -71,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     agents = [
         options.agent_from(args, model=model, protocol=protocol)
         for model in dict.fromkeys(args.model or [None])
-        for protocol in dict.fromkeys(args.protocol or ["auto"])
+        for protocol in dict.fromkeys(args.protocol or [None])
     ]
     results = measure(args, agents, tasks)
     if args.json:

@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parsers["export"].add_argument("-o", "--output", type=Path, metavar="FILE")
     parsers["rerun"].add_argument("-m", "--model", metavar="SPEC", help=options.MODEL_HELP)
     options.add_protocol_flag(parsers["rerun"])
+    parsers["rerun"].set_defaults(protocol="auto")
 
 
 def run(args: argparse.Namespace) -> None:

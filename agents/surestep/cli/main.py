@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surestep.cli import ask, chat, demo, doctor, evaluate, history, panel, stop, traces
+from surestep.cli import ask, chat, demo, doctor, evaluate, history, init, panel, stop, traces
 
 _COMMANDS = {
     "chat": chat,
@@ -15,6 +15,7 @@ _COMMANDS = {
     "panel": panel,
     "history": history,
     "traces": traces,
+    "init": init,
     "demo": demo,
     "eval": evaluate,
     "doctor": doctor,

@@ -3,10 +3,11 @@
 import argparse
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from surestep.agent import ReActAgent
+    from surestep.config.team import Team
 
 PROTOCOL_NAMES = ("auto", "react", "guided", "native")
 MODEL_HELP = (
@@ -33,21 +34,23 @@ def add_tools_flag(parser: argparse.ArgumentParser) -> None:
         "--tools",
         action="append",
         default=[],
-        help="a set such as demo, a .py file, or module:name; may be repeated",
+        help="a set (calculator, clock, weather, web, demo, documents:FOLDER, openapi:URL, "
+        "mcp:COMMAND), a .py file, or module:name; may be repeated",
     )
+    parser.add_argument("--agent", metavar="NAME", help="one that surestep.toml declares")
+    parser.add_argument("--config", metavar="FILE", help="(default: surestep.toml, if it is here)")
+    parser.add_argument("--trust", action="store_true", help="let the config start programs")
 
 
 def add_turn_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--instructions", metavar="TEXT", help="standing orders for the agent")
     parser.add_argument(
-        "--max-steps", type=positive, default=10, metavar="N", help="steps in a turn (default: 10)"
+        "--max-steps", type=positive, metavar="N", help="steps in a turn (default: 10)"
     )
     parser.add_argument(
         "--max-tools", type=positive, metavar="N", help="tools shown in a turn (default: 12 or 20)"
     )
-    parser.add_argument(
-        "--tool-timeout", type=seconds, default=60, metavar="SECONDS", help="(default: 60)"
-    )
+    parser.add_argument("--tool-timeout", type=seconds, metavar="SECONDS", help="(default: 60)")
     parser.add_argument("--deadline", type=seconds, metavar="SECONDS", help="for a whole turn")
     parser.add_argument(
         "--context-window", type=positive, metavar="TOKENS", help="(default: 8192 on Ollama)"
@@ -56,7 +59,10 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--langsmith", action="store_true", help="record every step in LangSmith")
     add_content_flag(parser)
     parser.add_argument(
-        "--strict", action="store_true", help="send back an answer with a value that has no source"
+        "--strict",
+        action="store_true",
+        default=None,
+        help="send back an answer with a value that has no source",
     )
 
 
@@ -90,7 +96,6 @@ def add_protocol_flag(parser: argparse.ArgumentParser, *, several: bool = False)
         action="append" if several else "store",
         type=str.lower,
         choices=PROTOCOL_NAMES,
-        default=None if several else "auto",
         help="how the model writes its steps (default: auto)" + "; may be repeated" * several,
     )
 
@@ -113,16 +118,50 @@ def start_tracing(args: argparse.Namespace) -> None:
 def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
     limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window")
     names = ("protocol", "instructions", "strict", "approve", *limits)
-    return {name: settings[name] for name in names if name in settings}
+    return {name: settings[name] for name in names if settings.get(name) is not None}
+
+
+def team_from(args: argparse.Namespace) -> "Team | None":
+    """A config in the working folder is used unless the flags give tools instead."""
+    from surestep.config import file
+
+    if "team" not in args:
+        args.team = None
+        if args.agent or args.config or (not args.tools and file.find()):
+            from surestep.config.team import Team
+
+            args.team = Team(args.config, trusted=args.trust)
+    return cast("Team | None", args.team)
+
+
+def declared(args: argparse.Namespace) -> dict[str, Any]:
+    """What the config says of the chosen agent."""
+    from surestep.core.errors import UsageError
+
+    if (team := team_from(args)) is None:
+        return {}
+    if (name := team.name(args.agent)) in team.config.panels:
+        raise UsageError(f'"{name}" is a panel. Ask it with: surestep panel --agent {name}')
+    return team.options(name)
+
+
+def tools_from(args: argparse.Namespace) -> list[object]:
+    """They are loaded once, since loading can start a server."""
+    from surestep.calling.loading import load_tools
+
+    if "loaded" not in args:
+        name, team = declared(args).get("name"), team_from(args)
+        args.loaded = [*(team.tools(name) if team and name else ()), *load_tools(args.tools)]
+    return list(args.loaded)
 
 
 def agent_from(
     args: argparse.Namespace, tools: Sequence[object] | None = None, **overrides: Any
 ) -> "ReActAgent":
     from surestep.agent import build_agent
-    from surestep.calling.loading import load_tools
 
-    settings = vars(args) | overrides
-    tools = load_tools(args.tools) if tools is None else tools
+    flags = vars(args) | overrides
+    tools = tools_from(args) if tools is None else tools
     start_tracing(args)
-    return build_agent(tools, settings["model"], **agent_options(settings))
+    model = {"llm": flags["model"]} if flags["model"] else {}
+    return build_agent(tools, **declared(args) | agent_options(flags) | model)

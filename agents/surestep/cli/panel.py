@@ -3,8 +3,12 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 from surestep.cli import ask, options
+
+if TYPE_CHECKING:
+    from surestep.panel.panel import Panel
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="(default: the first member that answers)",
     )
     parser.add_argument(
-        "--rounds", type=options.positive, default=1, metavar="N", help="of debate (default: 1)"
+        "--rounds", type=options.positive, metavar="N", help="of debate (default: 1)"
     )
     parser.add_argument(
         "--timeout",
         type=options.seconds,
-        default=300,
         metavar="SECONDS",
         help="for each member in each round (default: 300)",
     )
@@ -41,28 +44,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="do not show the steps")
 
 
-def run(args: argparse.Namespace) -> None:
+def _panel(args: argparse.Namespace, settings: dict[str, Any]) -> "Panel":
     from surestep.calling.loading import load_tools
+    from surestep.config.team import Team
+    from surestep.core.errors import UsageError
+    from surestep.panel.panel import build_panel
+
+    flags = {name: getattr(args, name) for name in ("summarizer", "rounds", "timeout")}
+    settings |= {name: value for name, value in flags.items() if value is not None}
+    members, tools = ",".join(args.model or ()), load_tools(args.tools)
+    options.start_tracing(args)
+    if not (args.agent or args.config):
+        return build_panel(members or "local", tools=tools, **settings)
+    team = Team(args.config, trusted=args.trust)
+    name = team.name(args.agent or next(iter(team.config.panels), None))
+    if name not in team.config.panels:
+        raise UsageError(f'"{name}" is not a panel. Declare one as [panels.NAME].')
+    settings |= {"members": members.split(",")} if members else {}
+    return cast("Panel", team.build(name, tools=[*team.tools(name), *tools], **settings))
+
+
+def run(args: argparse.Namespace) -> None:
     from surestep.cli.line_input import read_lines
     from surestep.cli.panel_view import PanelView
     from surestep.cli.session import approver, open_store
     from surestep.core.console import note
     from surestep.history.saving import SavedChat
-    from surestep.panel.panel import build_panel
 
     in_turn = not args.question and sys.stdin.isatty()
     question = "" if in_turn else ask.read_question(args.question)
     view = PanelView(as_json=args.json, quiet=args.quiet, markdown=args.markdown)
-    tools, store = load_tools(args.tools), open_store(args)
-    options.start_tracing(args)
-    panel = build_panel(
-        ",".join(args.model or ["local"]),
-        args.summarizer,
-        rounds=args.rounds,
-        timeout=args.timeout,
-        tools=tools,
-        **options.agent_options(vars(args) | approver()),
-    )
+    store = open_store(args)
+    panel = _panel(args, options.agent_options(vars(args) | approver()))
     chat = SavedChat(panel, store)
     if in_turn:
         note(f"surestep · {', '.join(member.name for member in panel.members)}", "bold")

@@ -29,13 +29,19 @@ def approver() -> dict[str, Any]:
 
 
 def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> None:
-    """Where no flag says otherwise, the model, tools and instructions stay as they were."""
-    setups = (store.details(turn).setup for turn in reversed(store.turns(conversation)))
+    """Where no flag says otherwise, the model, tools and options stay as they were."""
+    turns = store.turns(conversation)
+    args.trace_content &= not store.details(turns[-1]).hide_content
+    setups = (store.details(turn).setup for turn in reversed(turns))
     if setup := next(filter(None, setups), None):
         args.model = args.model or setup.spec
-        args.tools = args.tools or setup.sources
+        if not (args.tools or args.agent or args.config):
+            args.tools = setup.sources
+            args.config, args.agent = setup.declared or (None, None)
+            vars(args).update({} if setup.declared else {"team": None})
         args.instructions = args.instructions or setup.options["instructions"]
-        args.strict = args.strict or setup.options["strict"]
+        for name in ("strict", "max_steps", "max_tools"):
+            setattr(args, name, getattr(args, name) or setup.options[name])
 
 
 def open_chat(args: argparse.Namespace) -> tuple[ReActAgent, SavedChat]:
@@ -48,5 +54,9 @@ def open_chat(args: argparse.Namespace) -> tuple[ReActAgent, SavedChat]:
     agent = options.agent_from(args, **approver())
     sources = [rebased(spec, Path.resolve) for spec in args.tools]
     chat = SavedChat(agent, store, resume=found.id if found else None, sources=sources)
+    if team := options.team_from(args):
+        chat.declared = (str(team.path), agent.name)
+        note(f"Using {agent.name} from {team.path.name}.")
+    chat.hide_content = not args.trace_content
     chat.store = store if args.save else None
     return agent, chat

@@ -13,7 +13,7 @@ from surestep.core.events import Event
 from surestep.core.prompt import Completion, Message
 from surestep.core.reply import Reply
 from surestep.core.text import call_text, clip, to_json
-from surestep.history.records import FAILED, Details, SavedTurn
+from surestep.history.records import UNFINISHED, Details, SavedTurn
 
 _LAST_MESSAGES = 2
 _SHORT = 400
@@ -106,7 +106,7 @@ def show(turn: SavedTurn, details: Details, *, full: bool) -> None:
     root = _Branch(Tree(styled(title, "bold"), guide_style="dim"), full)
     for event in details.events:
         root.add(event)
-    if turn.status == FAILED:
+    if turn.status in UNFINISHED:
         root.leaf(root.tree, "error", turn.answer, "red")
     Console(highlight=False).print(root.tree)
     if not full:

@@ -56,6 +56,8 @@ class Call(Request):
     observation: str = ""
     """The result or error as the model was shown it."""
     seconds: float = 0
+    refused: bool = False
+    """It needed approval and did not get it, so it did not run."""
 
     def __str__(self) -> str:
         outcome = self.error or self.observation or as_text(self.result)
@@ -89,13 +91,15 @@ class Receipt(Record):
     """Its position in the answer."""
     source: Origin
     call: Request | None = None
+    failed: bool = False
+    """The value is in that call's error, and not in a result."""
     turns_ago: int = 0
 
     def __str__(self) -> str:
         origin = self.call or ("your message" if self.source == "user" else "the instructions")
-        return f"{self.value} ← {one_line(str(origin))}" + " (earlier)" * bool(
-            self.turns_ago and self.source != "instructions"
-        )
+        earlier = bool(self.turns_ago) and self.source != "instructions"
+        notes = ", which failed" * self.failed + " (earlier)" * earlier
+        return f"{self.value} ← {one_line(str(origin))}{notes}"
 
     __repr__ = __str__
 

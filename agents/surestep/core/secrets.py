@@ -46,6 +46,11 @@ def redact(text: str) -> str:
     return _URL_PASSWORD.sub("[redacted]", hide_keys(text))
 
 
+def blanked(text: str) -> str:
+    """With spaces for all that `redact` hides, so that every position stays the same."""
+    return _URL_PASSWORD.sub(lambda found: " " * len(found[0]), hide_keys(text, same_length=True))
+
+
 def redacted_json(data: Any) -> str:
     """Each string is redacted on its own, since a match across JSON's syntax would break it."""
 

@@ -1,15 +1,15 @@
 """Turning values into text for a model, a terminal or JSON."""
 
-import difflib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from surestep.core.secrets import hide_keys
+from surestep_tools._errors import suggest as suggest
 
 _LONGEST_KEY = 400
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -83,10 +83,3 @@ def as_text(value: Any) -> str:
 def call_text(tool: str, args: Mapping[str, Any]) -> str:
     """A call as `tool(name=value, ...)`."""
     return f"{tool}({', '.join(f'{name}={to_json(value)}' for name, value in args.items())})"
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence with the nearest valid choice, or with all of them if none is near."""
-    options = list(choices)
-    near = difflib.get_close_matches(word.lower(), options, n=1)
-    return f"Did you mean {near[0]}?" if near else f"Choose from: {', '.join(options)}."

@@ -12,6 +12,8 @@ from surestep.core.errors import ServiceError, UsageError, writing
 
 _APPLICATION = 0x53535450
 _BUSY_SECONDS = 30
+# Reading all of a larger file would delay every command, so its damage shows when it is reached.
+_CHECKED_WHOLE = 32 * 2**20
 # Each entry takes the file from one version to the next. Released entries never change.
 MIGRATIONS = [
     """
@@ -91,6 +93,10 @@ def connect(path: Path) -> sqlite3.Connection:
             path, _BUSY_SECONDS, check_same_thread=False, isolation_level="IMMEDIATE"
         )
         try:
+            if path.stat().st_size < _CHECKED_WHOLE:
+                (found,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+                if found != "ok":
+                    raise damaged(path, "some of its pages cannot be read")
             if _version(connection, path) < len(MIGRATIONS):
                 _migrate(connection, path)
             # With a write-ahead log, NORMAL loses nothing when a process is killed.

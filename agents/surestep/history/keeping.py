@@ -16,7 +16,7 @@ from surestep.core.home import write_atomically
 from surestep.core.reply import Reply, stored
 from surestep.core.secrets import redacted_json
 from surestep.evals.scoring import holds
-from surestep.history.records import FAILED, Details, SavedTurn, exchanges
+from surestep.history.records import UNFINISHED, Details, SavedTurn, exchanges
 from surestep.history.replay import VERSION, Recording
 
 FOLDER = Path("kept")
@@ -47,11 +47,11 @@ class Kept:
 def _task(turn: SavedTurn, reply: Reply | None, expected: Sequence[str]) -> dict[str, Any]:
     if expected:  # The turn was wrong, so its calls are no guide.
         return {"answer_has": list(expected)}
+    receipts = [r for r in (reply.receipts if reply else ()) if r.source == "tool"]
+    values = [*dict.fromkeys(r.value for r in receipts if not holds(turn.question, r.value))]
     if not turn.calls:
-        return {"needs_tools": False}
-    receipts = reply.receipts if reply else []
-    values = (r.value for r in receipts if r.source == "tool" and not holds(turn.question, r.value))
-    given = [v for v in dict.fromkeys(values) if any(holds(c.observation, v) for c in turn.calls)]
+        return {"answer_has": values, "needs_tools": False}
+    given = [value for value in values if any(holds(c.observation, value) for c in turn.calls)]
     return {"answer_has": given, "calls": [{"tool": c.tool, "args": c.args} for c in turn.calls]}
 
 
@@ -75,7 +75,7 @@ def keep(
     """With `expected` values the turn is taken to be wrong, and so no recording is made of it."""
     if (setup := details.setup) is None:
         raise UsageError("only a turn that reached an agent's model can be kept. Choose another.")
-    if turn.status in (FAILED, "out_of_time") and not expected:
+    if turn.status in (*UNFINISHED, "out_of_time") and not expected:
         raise UsageError("that turn has no answer to expect. Give the right value with it.")
     path, history = folder / "tasks.jsonl", exchanges(earlier)
     tasks = read_text(path, 2**26) if path.exists() else ""
@@ -98,7 +98,9 @@ def keep(
         steps=turn.steps,
         completions=[e.completion for e in details.events if isinstance(e, events.ModelReplied)],
         history=tuple(history),
-        setup=setup.model_copy(update={"sources": sources}),
+        setup=setup.model_copy(
+            update={"sources": [] if setup.declared else sources, "declared": None}
+        ),
     )
     text = json.dumps(json.loads(stored(recording)), ensure_ascii=False, indent=2)
     write_atomically(folder / f"{name}.json", text + "\n")

@@ -1,7 +1,7 @@
 """What is kept of a conversation. These are stored, so a field is only ever added."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -11,7 +11,12 @@ from surestep.core.prompt import ModelFacts
 from surestep.core.reply import Call, Record, Reply
 from surestep.reasoning.steps import Acted, Exchange
 
+if TYPE_CHECKING:
+    from surestep.calling.tools import CheckedTool
+
 FAILED = "failed"
+CANCELLED = "cancelled"
+UNFINISHED = (FAILED, CANCELLED)
 
 
 class ToolRecord(Record):
@@ -21,6 +26,11 @@ class ToolRecord(Record):
     repeatable: bool = False
     read_only: bool = False
     return_direct: bool = False
+
+    @classmethod
+    def of(cls, tool: "CheckedTool") -> "ToolRecord":
+        shared = {name: getattr(tool.schema, name, None) for name in cls.model_fields}
+        return cls.model_validate(shared | {"return_direct": tool.metadata.return_direct})
 
 
 class Setup(Record):
@@ -32,6 +42,8 @@ class Setup(Record):
     tools: list[ToolRecord]
     sources: list[str] = Field(default_factory=list)
     """The `--tools` values that the tools came from, if they did."""
+    declared: tuple[str, str] | None = None
+    """The config file and the agent's name in it, if it came from one."""
 
     @property
     def spec(self) -> str | None:
@@ -42,6 +54,8 @@ class Setup(Record):
 class Details(Record):
     events: list[Event]
     setup: Setup | None = None
+    hide_content: bool = False
+    """Whether its text was to be kept out of traces."""
 
     @property
     def reply(self) -> Reply | None:
@@ -54,7 +68,7 @@ class SavedTurn(Record):
     conversation: str
     at: float
     status: str
-    """The reply's status, or "failed", and then `answer` is the error."""
+    """The reply's status, or else "failed" or "cancelled", and then `answer` says why."""
     trace_url: str | None = None
     question: str
     answer: str
@@ -75,7 +89,7 @@ class SavedConversation(Record):
 
 def exchanges(turns: Sequence[SavedTurn]) -> list[Exchange]:
     """Saved turns as an agent remembers them."""
-    finished = (turn for turn in turns if turn.status != FAILED)
+    finished = (turn for turn in turns if turn.status not in UNFINISHED)
     return [Exchange(question=t.question, answer=t.answer, steps=t.steps) for t in finished]
 
 

@@ -19,8 +19,8 @@ from surestep.core.files import read_text
 from surestep.core.prompt import Completion
 from surestep.core.reply import Record, Reply
 from surestep.core.secrets import redact
-from surestep.core.text import call_text, clip, printable
-from surestep.history.records import SavedTurn, Setup, steps_in
+from surestep.core.text import call_text, clip, printable, to_json
+from surestep.history.records import SavedTurn, Setup, ToolRecord, steps_in
 from surestep.history.stand_ins import StandIns
 from surestep.history.store import Store
 from surestep.models.recorded import RecordedLLM
@@ -70,6 +70,7 @@ def _compare(path: Path, wanted: Sequence[str], got: Sequence[str], log: Sequenc
             told = [event.advice for event in log if isinstance(event, events.Corrected)]
             lines += [f"  the model's last correction: {advice}" for advice in told[-1:]]
             lines.append("Fix the tool, or keep the turn again if the change is meant.")
+            lines.append("If results vary, or rest on earlier turns, pass real_tools=False.")
             raise ReplayError(printable(f"{path.name} " + "\n".join(lines)))
 
 
@@ -104,10 +105,12 @@ def replay(
     real: list[str] = []
     if real_tools or (real_tools is None and (tools is not None or setup.sources)):
         now = _real_tools(path, setup, tools)
-        real = [
-            n for n, tool in now.items() if not (tool.specialist or tool.options.needs_approval)
-        ]
-        offered = {n: now[n] if n in real else offered[n] for n in now if n in (*real, *offered)}
+        # A call that was refused, or whose key was hidden, cannot be made as it was.
+        calls = (call for step in kept.steps for call in step.calls)
+        unsafe = {c.tool for c in calls if c.refused or "[redacted]" in to_json(c.args)}
+        unsafe |= {n for n, tool in now.items() if tool.specialist or tool.options.needs_approval}
+        real = [name for name in now if name not in unsafe]
+        offered = {n: t if n in real else stand_ins.tool(ToolRecord.of(t)) for n, t in now.items()}
     llm = RecordedLLM.of(setup.facts, kept.completions)
     agent = build_agent(offered.values(), llm, protocol=setup.protocol, **setup.options)
     wanted = [*_lines(kept.steps, real), f"answers {kept.answer}"]

@@ -1,5 +1,6 @@
 """Conversations that save each of their turns."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import AsyncGenerator, Sequence
@@ -16,6 +17,7 @@ from surestep.core.events import Event
 from surestep.core.loops import in_thread
 from surestep.core.scope import Scope
 from surestep.history.records import (
+    CANCELLED,
     FAILED,
     Details,
     SavedTurn,
@@ -26,24 +28,23 @@ from surestep.history.records import (
 )
 from surestep.history.store import Store
 
+_MANY_TOOLS = 40
 
-async def _setup_of(agent: ReActAgent, sources: Sequence[str]) -> Setup:
+
+async def _setup_of(agent: ReActAgent, log: Sequence[Event]) -> Setup:
     facts = await agent.model.facts()
     options: dict[str, Any] = {"instructions": agent.system_prompt}
     options |= {name: getattr(agent, name) for name in ("strict", "max_steps", "max_tools")}
-    tools = [
-        ToolRecord(
-            name=tool.schema.name,
-            description=tool.schema.description,
-            parameters=tool.schema.parameters,
-            repeatable=tool.schema.repeatable,
-            read_only=tool.schema.read_only,
-            return_direct=tool.metadata.return_direct,
+    tools = [ToolRecord.of(tool) for tool in check_tools(agent.tools or (), None).values()]
+    if len(tools) > _MANY_TOOLS:  # Those that the model neither saw nor named played no part.
+        seen = " ".join(
+            e.model_dump_json()
+            for e in log
+            if isinstance(e, events.ModelCalled | events.ToolStarted)
         )
-        for tool in check_tools(agent.tools or (), None).values()
-    ]
+        tools = [tool for tool in tools if tool.name in seen]
     protocol = agent.protocol_for(facts).name
-    return Setup(facts=facts, protocol=protocol, options=options, tools=tools, sources=[*sources])
+    return Setup(facts=facts, protocol=protocol, options=options, tools=tools)
 
 
 class SavedChat(Chat):
@@ -58,6 +59,8 @@ class SavedChat(Chat):
         sources: Sequence[str] = (),
     ) -> None:
         self.agent, self.store, self._sources = agent, store, sources
+        self.hide_content = False
+        self.declared: tuple[str, str] | None = None
         self._begin(store.turns(resume) if store and resume else [])
 
     def _begin(self, turns: list[SavedTurn]) -> None:
@@ -88,6 +91,12 @@ class SavedChat(Chat):
         except SurestepError as error:
             await self._save(log, FAILED, str(error), None)
             raise
+        except (GeneratorExit, asyncio.CancelledError):
+            # A tool may have had its effect, so there has to be a record of it.
+            acted = any(isinstance(event, events.ToolStarted | events.Nested) for event in log)
+            if acted and not isinstance(log[-1], events.TurnFinished):
+                await self._save(log, CANCELLED, "The turn was stopped.", None)
+            raise
 
     async def _save(self, log: list[Event], status: str, answer: str, url: str | None) -> None:
         if not (log and isinstance(first := log[0], events.TurnStarted)):
@@ -95,7 +104,9 @@ class SavedChat(Chat):
         setup = None
         if isinstance(self.agent, ReActAgent):
             with suppress(SurestepError):  # The model's server is down, and the turn has said so.
-                setup = await _setup_of(self.agent, self._sources)
+                setup = await _setup_of(self.agent, log)
+                origin = {"sources": [*self._sources], "declared": self.declared}
+                setup = setup.model_copy(update=origin)
         turn = SavedTurn(
             conversation=self.id,
             at=time.time(),
@@ -105,11 +116,12 @@ class SavedChat(Chat):
             answer=answer,
             steps=steps_in(log),
         )
-        details = self.details = Details(events=log, setup=setup)
+        details = self.details = Details(events=log, setup=setup, hide_content=self.hide_content)
         kind = "agent" if isinstance(self.agent, ReActAgent) else "panel"
         if store := self.store:
             try:
-                number = await in_thread(lambda: store.add(turn, details, kind))
+                follows = any(past.id for past in self.turns)
+                number = await in_thread(lambda: store.add(turn, details, kind, follows=follows))
                 turn = turn.model_copy(update={"id": number})
             except SurestepError as error:
                 note(f"warning: this turn was not saved: {error}", "yellow")

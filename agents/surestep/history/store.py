@@ -47,7 +47,10 @@ class Store:
             except (zlib.error, ValueError) as error:
                 raise database.damaged(self.path, "a saved turn cannot be read") from error
 
-    def add(self, turn: SavedTurn, details: Details, kind: str = "agent") -> int:
+    def add(
+        self, turn: SavedTurn, details: Details, kind: str = "agent", *, follows: bool = False
+    ) -> int:
+        """With `follows`, it is refused if the turns before it, which it quotes, were deleted."""
         row = json.loads(stored(turn))
         calls = (c for step in row.get("steps", ()) for c in step["calls"])
         made = (
@@ -62,6 +65,11 @@ class Store:
                 " :question, :answer, :steps, :details)",
                 row,
             ).lastrowid
+            still = "SELECT 1 FROM conversations WHERE id = ?"
+            if follows and not db.execute(still, (turn.conversation,)).fetchone():
+                raise UsageError(
+                    "its conversation has been deleted. Start a new one to save again."
+                )
             db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
             db.execute(
                 "INSERT INTO conversations VALUES (:conversation, :kind, :title, :at, 1)"

@@ -10,14 +10,17 @@ from surestep.core.reply import ValueKind
 Date = tuple[int | None, int, int | None]
 
 # Each keeps its length, so that positions hold. A full-width comma is usually a pause.
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if code != 0xFF0C} | {0x2212: 45}
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if code != 0xFF0C}
+_NARROW |= {0x2212: 45, 0x2013: 45}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = (
-    r"(?<![A-Za-z])(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"(?<![A-Za-z])(?:(?i:january|february|march(?= \d{4})|april|june|july|august|september"
+    r"|october|november|december)|Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)(?![a-z])"
 )
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?(?![\d:]|\.\d)"
 _SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_SCALES |= {"K": 3, "M": 6, "bn": 9}
 _SCALES |= {"千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
 _VALUE = re.compile(
     r"(?P<url>(?<![A-Za-z])(?:https?://|www\.)[!#-&(-;=?-\[\]_a-z~]+)"
@@ -25,9 +28,11 @@ _VALUE = re.compile(
     r"(?P<mail>(?<![.+_-])[A-Za-z\d][A-Za-z\d.+_-]{0,63}@[A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+)"
     r"|(?P<date>(?:\d{4}([-/.])\d\d?\4\d\d?|\d\d?([-/.])\d\d?\5\d{4})(?!\d|\.\d)(?:T(?=\d))?"
     r"|(?:\d{4} ?年 ?)?\d\d? ?月 ?\d\d? ?[日号]|\d{4} ?年 ?\d\d? ?月"
-    rf"|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?|{_MONTH}\.? (?:{_DAY}(?:,? \d{{4}})?|\d{{4}})))"
+    rf"|{_DAY}[ -](?:of )?{_MONTH}(?:,?[ -]\d{{4}})?"
+    rf"|{_MONTH}\.? (?:{_DAY}(?:,? \d{{4}})?|\d{{4}})))"
     r"|(?<![\d:])(?<![A-SU-Za-z])(?P<time>[012]?\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?!\d)"
-    r"(?i: ?[ap]\.?m\b)?|1?\d(?i: ?[ap]\.?m\b))"
+    r"(?i: ?[ap]\.?m\b)?|1?\d(?i: ?[ap]\.?m\b|(?=(?:-| to )1?\d ?[ap]m\b))"
+    r"|[012]?\d点(?:[0-5]?\d分|半|整))"
     r"|(?<![A-Za-z\d])(?:"
     r"(?P<code>\d+(?:\.\d+){2,}|(?=[A-Za-z_-]{1,40}\d)"
     r"[A-Za-z][A-Za-z\d]*(?:(?:[_-]|\.(?=\d))[A-Za-z\d]+)*"
@@ -39,9 +44,10 @@ _VALUE = re.compile(
     r"(?P<percent> ?(?:%|per ?cent\b))?",
     re.ASCII,
 )
+_FURTHER = re.compile(r"(?<=[万亿])([0-9]{1,4})(千万|千|万)")
 _MARKER = re.compile(
     r"(?:^[ \t>*#-]*|(?<=[\s:;。；，]))(?:\(?(\d{1,3})(?:[)、]|\.(?!\d))"
-    r"|(?:Step |第)(\d{1,3})[:步.])"
+    r"|(?:Step |Option |步骤 ?|第)(\d{1,3})[:步.]|\| *(?P<row>\d{1,3}) *\|)"
     r"(?=\** *\S)",
     re.MULTILINE | re.ASCII,
 )
@@ -80,10 +86,14 @@ def _dates(text: str) -> tuple[Date, ...]:
 
 
 def _times(text: str) -> tuple[str, ...]:
-    hour, minute = [*map(int, re.findall(r"\d+", text)), 0][:2]
+    """Seconds are left out if they are 0, so that 12:30 is the start of 12:30:05."""
+    hour, *rest = map(int, re.findall(r"\d+", text.replace("半", "30")))
+    past = "".join(f":{part:02}" for part in [*rest[:2], 0][: max(len(rest[:2]), 1)]).removesuffix(
+        ":00" * (len(rest) > 1)
+    )
     if half := re.search("[ap]", text.lower()):
-        return (f"{hour % 12 + 12 * (half[0] == 'p')}:{minute}",)
-    return (f"{hour}:{minute}", *[f"{hour + 12}:{minute}"] * (text[0] != "0" and hour < 12))
+        return (f"{hour % 12 + 12 * (half[0] == 'p')}{past}",)
+    return (f"{hour}{past}", *[f"{hour + 12}{past}"] * (text[0] != "0" and hour < 12))
 
 
 def _address(text: str) -> str:
@@ -103,11 +113,14 @@ def _amount(found: re.Match[str], negative: bool) -> Amount:
 
 
 def literals(text: str) -> Iterator[Literal]:
-    text, at, sign = narrow(text), 0, range(0)
+    written, text, at, sign = text, narrow(text), 0, range(0)
     while found := _VALUE.search(text, at):
         start, at = found.span()
         if found["url"]:
-            url = _address(found["url"])
+            # Chinese punctuation ends it.
+            url = _address(
+                found["url"][: len(re.split("[（）；！]|？(?!\\w)", written[start:at])[0])]
+            )
             at = start + len(url)
             host, _, path = re.sub(r"^(https?://)?(www\.)?", "", url).partition("/")
             yield Literal("url", start, at, (f"{host.lower()}/{path.rstrip('/')}",))
@@ -120,7 +133,13 @@ def literals(text: str) -> Iterator[Literal]:
         elif found["number"]:
             negative = bool(sign) and sign.stop == start
             first = sign.start if negative else start
-            yield Literal("number", first, at, (_amount(found, negative),))
+            amount = _amount(found, negative)
+            if found["scale"] and (more := _FURTHER.match(text, at)):  # As in 1万5千.
+                unit, at = Decimal(10) ** _SCALES[more[2]], more.end()
+                amount = Amount(amount.value + (int(more[1]) * unit).copy_sign(amount.value), unit)
+            yield Literal("number", first, at, (amount,))
+        elif found["mail"]:
+            yield Literal("identifier", start, at, (found[0].lower(),))
         else:
             yield Literal("identifier", start, at, (re.sub(r"[_-]", "", found[0]).lower(),))
 
@@ -130,7 +149,7 @@ def list_markers(text: str) -> list[range]:
     text = narrow(text)
     runs: list[list[re.Match[str]]] = []
     for found in _MARKER.finditer(text):
-        number = int(found[1] or found[2])
+        number = int(found[1] or found[2] or found[3])
         if number == 1:
             runs.append([found])
         elif run := next((r for r in reversed(runs) if len(r) == number - 1), None):
@@ -138,6 +157,10 @@ def list_markers(text: str) -> list[range]:
 
     def is_list(run: list[re.Match[str]]) -> bool:
         # In the middle of a line, a lone "1." is the end of a sentence.
-        return len(run) > 1 or not text[: run[0].start()].rpartition("\n")[2].strip()
+        return (
+            len(run) > 1
+            or bool(run[0][2])
+            or (not run[0]["row"] and not text[: run[0].start()].rpartition("\n")[2].strip())
+        )
 
     return [range(*found.span()) for run in runs if is_list(run) for found in run]

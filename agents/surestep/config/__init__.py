@@ -1,0 +1,1 @@
+"""Agents and panels that are declared in surestep.toml."""

@@ -1,0 +1,115 @@
+"""Building what a config declares."""
+
+import difflib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from surestep.agent import build_agent
+from surestep.calling.loading import ToolSpec
+from surestep.calling.tools import CheckedTool, check_tools
+from surestep.config import file, trust
+from surestep.core.chat import Agent
+from surestep.core.errors import UsageError
+from surestep.core.text import suggest
+from surestep.panel.members import presets
+from surestep.panel.panel import build_panel
+
+
+class Team:
+    """Each agent is built once, when it is first needed."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, trusted: bool = False
+    ) -> None:
+        if (found := file.find(path)) is None:
+            folder = Path(path or ".").resolve()
+            raise UsageError(f"there is no {file.NAME} in {folder}. `surestep init` writes one.")
+        self.path, self.config = found, file.read(found)
+        try:
+            trust.check(self.config, found, trusted)
+        except UsageError as error:
+            raise self._placed(error) from None
+        self._built: dict[str, Agent] = {}
+
+    def _placed(self, error: UsageError) -> UsageError:
+        return error if str(self.path) in str(error) else UsageError(f"{self.path}: {error}")
+
+    def name(self, wanted: str | None) -> str:
+        names = self.config.names
+        wanted = wanted or self.config.default or names[0]
+        if found := [n for n in names if n == wanted] or [
+            n for n in names if n.lower() == wanted.lower()
+        ]:
+            return found[0]
+        raise UsageError(f'{self.path} declares no agent "{wanted}". {suggest(wanted, names)}')
+
+    def tools(self, name: str) -> list[CheckedTool]:
+        agent = self.config.agents.get(name)
+        entries = (agent or self.config.panels[name]).tools
+        try:
+            loaded = [
+                tool for entry in entries for tool in ToolSpec.parse(entry, self.path.parent).load()
+            ]
+            helpers = [self.build(other) for other in (agent.specialists if agent else ())]
+            tools = check_tools([*loaded, *helpers], agent.tool_timeout if agent else 60)
+            for wanted in agent.needs_approval if agent else ():
+                if wanted not in tools:
+                    raise UsageError(
+                        f'{name} has no tool "{wanted}" to approve. {suggest(wanted, tools)}'
+                    )
+                tools[wanted].options = replace(tools[wanted].options, needs_approval=True)
+        except UsageError as error:
+            raise self._placed(error) from None
+        return list(tools.values())
+
+    def options(self, name: str) -> dict[str, Any]:
+        """An agent's or a panel's options, with an agent's model as `llm`."""
+        table = self.config.agents.get(name) or self.config.panels[name]
+        left_out = {"tools", "specialists", "needs_approval"}
+        found = table.model_dump(exclude=left_out, exclude_unset=True) | {"name": name}
+        return {"llm" if key == "model" else key: value for key, value in found.items()}
+
+    def _member(self, name: str) -> str | Agent:
+        if name in self.config.names:
+            return self.build(name)
+        near = difflib.get_close_matches(name, self.config.names, 1, 0.8)
+        if near and ":" not in name and name.lower() not in presets():
+            raise UsageError(
+                f'{self.path}: "{name}" is not declared. Did you mean {near[0]}, or ollama:{name}?'
+            )
+        return name
+
+    def build(self, name: str, /, **overrides: Any) -> Agent:
+        if name in self._built and not overrides:
+            return self._built[name]
+        options = self.options(name) | overrides
+        tools = options.pop("tools") if "tools" in options else self.tools(name)
+        if name in self.config.agents:
+            self._built[name] = build_agent(tools, **options)
+            return self._built[name]
+        members = [self._member(member) for member in options.pop("members")]
+        summarizer = options.pop("summarizer", None)
+        self._built[name] = build_panel(
+            members, summarizer and self._member(summarizer), tools=tools, **options
+        )
+        return self._built[name]
+
+
+def load_agent(
+    name: str | None = None,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    trust: bool = False,
+    **options: Any,
+) -> Any:
+    """The agent or panel of that name in surestep.toml, or else its default one.
+
+    Args:
+        path: The file or its folder. By default, the working folder.
+        trust: Allow it to start programs without asking, now and later.
+        options: These replace what the file says, such as `llm` or `approve`.
+    """
+    team = Team(path, trusted=trust)
+    return team.build(team.name(name), **options)

@@ -1,0 +1,57 @@
+"""Asking before a config runs code, or sends the environment's keys somewhere."""
+
+import hashlib
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from surestep.calling.loading import ToolSpec
+from surestep.config.file import Config
+from surestep.core.console import note, stderr, styled
+from surestep.core.errors import UsageError
+from surestep.core.files import read_text
+from surestep.core.home import home, write_atomically
+
+
+def _risks(entry: str | dict[str, Any], folder: Path) -> Iterator[str]:
+    spec = ToolSpec.parse(entry, folder)
+    options = json.dumps(spec.options, ensure_ascii=False, default=str)
+    source = spec.options.get("source")
+    if not spec.is_built_in:
+        yield f"runs the Python in {spec}"
+    elif spec.source == "mcp" and not re.match("https?://", str(source)):
+        is_file = (
+            isinstance(source, str) and source.lower().endswith(".json") and Path(source).is_file()
+        )
+        listed = " ".join(read_text(Path(str(source)), 2**22).split()) if is_file else options
+        yield f"starts the MCP servers {listed}"
+        return
+    if "${" in options or "key_env" in spec.options:
+        yield f"gives environment variables to {spec.source} {options}"
+
+
+def check(config: Config, path: Path, trust: bool) -> None:
+    """It is asked once for each file, and again if what the file would start has changed."""
+    tables = [*config.agents.values(), *config.panels.values()]
+    risks = sorted(
+        {risk for table in tables for entry in table.tools for risk in _risks(entry, path.parent)}
+    )
+    if not risks:
+        return
+    mark = home("trusted") / hashlib.sha256(json.dumps([str(path), risks]).encode()).hexdigest()
+    if mark.exists():
+        return
+    if not trust:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise UsageError(
+                f"{path} {risks[0][:200]}, and has not been trusted yet.\n"
+                "Read it, and then pass --trust once (trust=True in Python)."
+            )
+        note("\n".join([f"{path}:", *(f"  {risk}" for risk in risks)]), "yellow")
+        stderr.print(styled("Trust it? [y/N] "), end="")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes", "是"):
+            raise UsageError(f"{path} is not trusted, so nothing was started.")
+    write_atomically(mark, f"{path}\n")

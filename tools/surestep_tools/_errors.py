@@ -1,0 +1,28 @@
+"""What the tool sets raise."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class ToolError(Exception):
+    """A tool could not be set up or could not do its work. The message names the cause."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence with the nearest valid choice, or with the first choices if none is near."""
+    options = list(choices)
+    if near := difflib.get_close_matches(word.lower(), options, n=1):
+        return f"Did you mean {near[0]}?"
+    return f"Choose from: {', '.join(options[:30])}{', …' * (len(options) > 30)}."
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ToolError(
+            f"the {extra} tools need a package that is not installed ({error.name}).\n"
+            f"Run: pip install 'surestep[{extra}]'"
+        ) from error

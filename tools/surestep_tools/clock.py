@@ -1,0 +1,35 @@
+"""The date and time."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo, available_timezones
+
+from surestep_tools._errors import ToolError
+from surestep_tools._tools import marked
+
+__all__ = ["current_time"]
+
+_OTHER_NAMES = dict.fromkeys(("beijing", "china", "北京", "上海", "中国"), "shanghai")
+_OTHER_NAMES |= {"纽约": "new_york", "伦敦": "london", "东京": "tokyo", "巴黎": "paris"}
+
+
+def _zone(name: str) -> ZoneInfo:
+    wanted = name.strip().lower().replace(" ", "_")
+    city = wanted.rpartition("/")[2]
+    zones = sorted(available_timezones())
+    exact = (zone for zone in zones if zone.lower() == wanted)
+    by_city = (z for z in zones if z.lower().endswith(f"/{_OTHER_NAMES.get(city, city)}"))
+    # Under Etc, the sign of GMT+8 is the reverse of what people mean.
+    if zone := next(exact, None) or next((z for z in by_city if not z.startswith("Etc/")), None):
+        return ZoneInfo(zone)
+    raise ToolError(f'there is no time zone "{name[:40]}". Give one such as Europe/London.')
+
+
+@marked(read_only=True)
+def current_time(timezone: str = "") -> str:
+    """Get today's date, the weekday and the time now.
+
+    Args:
+        timezone: Such as Asia/Tokyo. Leave it out for local time
+    """
+    now = datetime.now(_zone(timezone)) if timezone.strip() else datetime.now().astimezone()
+    return f"{now:%A %Y-%m-%d %H:%M} ({now.tzinfo})"

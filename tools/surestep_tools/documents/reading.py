@@ -1,0 +1,63 @@
+"""Finding documents, and reading each into pages."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from surestep_tools._errors import ToolError, needing_extra
+from surestep_tools._text import read_text, short
+
+_TEXT = (".txt", ".text", ".md", ".markdown", ".rst")
+_OLD_WORD = ".doc"
+KINDS = (*_TEXT, ".pdf", ".docx", _OLD_WORD)
+_LARGEST = 100 * 2**20
+
+
+class UnreadableError(Exception):
+    """One file cannot be read, which does not stop the rest."""
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Hidden files and folders, and Word's lock files, are passed over."""
+    for root, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(root, name) for name in sorted(names) if not name.startswith((".", "~$")))
+        yield from (path for path in paths if path.suffix.lower() in KINDS and not path.is_fifo())
+
+
+def _pages(path: Path, kind: str) -> list[tuple[int | None, str]]:
+    if kind in _TEXT:
+        return [(None, read_text(path, _LARGEST))]
+    if kind == _OLD_WORD:
+        raise ValueError("it is in Word's old format; save it as .docx")
+    if path.stat().st_size > _LARGEST:
+        raise ValueError(f"it is over {_LARGEST // 2**20} MB")
+    from llama_index.readers.file import DocxReader, PDFReader
+
+    if kind == ".docx":
+        return [(None, document.text) for document in DocxReader().load_data(path)]
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    # A viewer counts pages from 1, whatever labels they carry.
+    return [(number, page.text) for number, page in enumerate(PDFReader().load_data(path), 1)]
+
+
+def pages(path: Path) -> list[tuple[int | None, str]]:
+    """Each page's number and text. Only a PDF has numbers."""
+    kind = path.suffix.lower()
+    with needing_extra("documents"):
+        try:
+            found = _pages(path, kind)
+        except ImportError:
+            raise
+        except Exception as error:
+            cause = getattr(error, "last_attempt", None)  # The PDF reader wraps what it retried.
+            error = cause.exception() if cause else error
+            reason = str(error) if isinstance(error, ToolError | ValueError) else repr(error)
+            raise UnreadableError(short(reason.replace(str(path), "it"), 160)) from None
+    found = [
+        (number, text.encode(errors="replace").decode()) for number, text in found if text.strip()
+    ]
+    if not found and kind == ".pdf":
+        raise UnreadableError("it has no text; a scan needs OCR first")
+    return found

@@ -1,0 +1,194 @@
+"""The tools of MCP servers, over stdio or streamable HTTP."""
+
+import asyncio
+import json
+import os
+import re
+import shlex
+import weakref
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from llama_index.core.tools import FunctionTool, ToolMetadata
+from mcp import Client, StdioServerParameters
+
+from surestep_tools._errors import ToolError, suggest
+from surestep_tools._mcp_connection import Connection, Server
+from surestep_tools._text import cut, expand, read_text, short, without
+from surestep_tools._tools import marked, model_from_schema, snake_case, unique
+
+_MOST_PAGES = 1000
+
+
+def _server(name: str, entry: Any, folder: Path | None) -> Server:
+    secrets: set[str] = set()
+    try:
+        if url := entry.get("url") or entry.get("serverUrl"):
+            headers = {k: expand(v, secrets) for k, v in entry.get("headers", {}).items()}
+            secrets |= {
+                value.rpartition(" ")[2]
+                for k, value in headers.items()
+                if re.search("(?i)auth|key|token", k)
+            }
+            sse = str(entry.get("type", entry.get("transport"))).lower() == "sse"
+            return Server(name, None, expand(url, secrets), headers, sse, frozenset(secrets))
+        env = {key: expand(str(value)) for key, value in entry.get("env", {}).items()}
+        secrets |= {
+            value for key, value in env.items() if re.search("(?i)key|token|secret|passw", key)
+        }
+        if isinstance(entry.get("args"), str):
+            raise TypeError
+        program = StdioServerParameters(
+            command=os.path.expanduser(expand(entry["command"])),  # noqa: PTH111
+            args=[expand(str(argument)) for argument in entry.get("args", ())],
+            env=env,
+            cwd=(folder or Path.cwd()) / expand(entry.get("cwd", ".")),
+        )
+    except (AttributeError, KeyError, TypeError):
+        raise ToolError(
+            f'MCP server "{name}" is not set out rightly.\n'
+            'Give it a "url", or a "command" with a list of "args" and an object "env".'
+        ) from None
+    return Server(name, program, secrets=frozenset(secrets))
+
+
+def _entries(source: Any) -> tuple[Mapping[str, Any], Path | None]:
+    """Each server's entry by name, and the folder of the file that held them."""
+    if isinstance(source, Mapping):
+        if isinstance(source.get("command", source.get("url")), str):
+            return {"mcp": source}, None
+        return source.get("mcpServers") or source.get("servers") or source, None
+    if isinstance(source, str) and re.match("https?://", source, re.IGNORECASE):
+        return {re.sub(r".*?//(.*@)?|[/?].*", "", source): {"url": source}}, None
+    if (
+        isinstance(source, os.PathLike)
+        or re.fullmatch(r"(?i)\S*\.json", str(source))
+        or (str(source).lower().endswith(".json") and Path(source).expanduser().is_file())
+    ):
+        path = Path(source).expanduser().absolute()
+        # Editors allow comments and a last comma in these files.
+        loose = r'("(?:\\.|[^"\\])*")|//.*|,(?=\s*[}\]])'
+        text = re.sub(loose, r"\1", re.sub(loose, r"\1", read_text(path, 2**22)))
+        try:
+            return _entries(dict(json.loads(text)))[0], path.parent
+        except (ValueError, TypeError) as error:
+            raise ToolError(f"{path} is not a JSON object ({error}). Fix that.") from None
+    try:
+        command, *args = shlex.split(source) if isinstance(source, str) else source
+    except ValueError:
+        raise ToolError(
+            "that is no command. Give an MCP server's command, URL or JSON file."
+        ) from None
+    return {Path(command).name: {"command": command, "args": args}}, None
+
+
+async def _all_tools(client: Client) -> list[Any]:
+    tools: dict[str, Any] = {}
+    cursors: list[str | None] = [None]
+    for _ in range(_MOST_PAGES):
+        page = await client.list_tools(cursor=cursors[-1])
+        tools |= {tool.name: tool for tool in page.tools}
+        if page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return list(tools.values())
+
+
+def _parts(result: Any) -> Iterator[str]:
+    for block in result.content:
+        inner = getattr(block, "resource", block)
+        text = getattr(inner, "text", None)
+        yield text if text is not None else f"({block.type} {getattr(inner, 'uri', 'not shown')})"
+    if not result.content and result.structured_content is not None:
+        yield json.dumps(result.structured_content, ensure_ascii=False)
+
+
+class _Link:
+    """Held by a server's tools. When the last of them goes, so does the server."""
+
+    def __init__(self, server: Server, seconds: float, characters: int) -> None:
+        self.connection, self._seconds, self._characters = Connection(server), seconds, characters
+        weakref.finalize(self, self.connection.close).atexit = False
+
+    def _text(self, result: Any) -> str:
+        text = without(self.connection.server.secrets, "\n".join(_parts(result)))
+        if result.is_error:
+            raise ToolError(short(text, 400) or "the tool failed.")
+        return cut(text, self._characters)
+
+    def tool(self, name: str, remote: Any, approval: str) -> FunctionTool:
+        def start(args: dict[str, Any]) -> Any:
+            return self.connection.submit(lambda c: c.call_tool(remote.name, args), self._seconds)
+
+        def call(**args: Any) -> str:
+            return self._text(start(args).result())
+
+        async def acall(**args: Any) -> str:
+            return self._text(await asyncio.wrap_future(start(args)))
+
+        reads = bool(remote.annotations and remote.annotations.read_only_hint)
+        destroys = bool(remote.annotations and remote.annotations.destructive_hint) and not reads
+        asks = {"destructive": destroys, "writes": not reads, "all": True, "none": False}[approval]
+        schema = model_from_schema({"properties": {}} | remote.input_schema)
+        description = short((remote.description or "").strip().split("\n\n")[0], 300)
+        tool = FunctionTool(call, ToolMetadata(description, name, schema), acall)
+        return marked(read_only=reads, needs_approval=asks)(tool)
+
+
+def mcp_tools(
+    source: str | os.PathLike[str] | list[str] | dict[str, Any],
+    *,
+    only: list[str] | None = None,
+    approval: Literal["destructive", "writes", "all", "none"] = "destructive",
+    seconds: float = 60,
+    characters: int = 4000,
+) -> list[FunctionTool]:
+    """The tools of one or more servers. Each stays connected for as long as its tools are in use.
+
+    Args:
+        source: A URL; a command, as text or a list; or `mcpServers` JSON, as a file or a dict.
+        only: Keep the tools of these names.
+        approval: Which calls need it: those that the server marks as "destructive", or "writes",
+            which are all that it does not mark as read-only.
+        seconds: The limit for one call.
+        characters: How much of a result the model is shown.
+    """
+    if approval not in ("destructive", "writes", "all", "none"):
+        raise ToolError(f'approval is "{approval}". Choose from: destructive, writes, all, none.')
+    entries, folder = _entries(source)
+    wanted = {
+        n: e for n, e in entries.items() if not (isinstance(e, Mapping) and e.get("disabled"))
+    }
+    servers = [_server(name, entry, folder) for name, entry in wanted.items()]
+    links = [_Link(server, seconds, characters) for server in servers]
+    try:
+        listings = [link.connection.submit(_all_tools, seconds) for link in links]
+        found = [
+            (link, t)
+            for link, listing in zip(links, listings, strict=True)
+            for t in listing.result()
+        ]
+        names = [remote.name for _, remote in found]
+        if missing := [name for name in only or () if name not in names]:
+            raise ToolError(
+                f'the MCP server has no tool "{missing[0]}". {suggest(missing[0], names)}'
+            )
+        if not found:
+            raise ToolError(
+                "no MCP server offers a tool. Check that one is listed and not disabled."
+            )
+    except BaseException:
+        for link in links:
+            link.connection.close().result()
+        raise
+    tools: dict[str, FunctionTool] = {}
+    for link, remote in found:
+        if not only or remote.name in only:
+            prefix = f"{snake_case(link.connection.server.name)}_" * (names.count(remote.name) > 1)
+            name = unique(prefix + remote.name, tools)
+            tools[name] = link.tool(name, remote, approval)
+    return list(tools.values())
+
+
+tools = mcp_tools

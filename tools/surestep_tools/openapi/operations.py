@@ -1,0 +1,148 @@
+"""An operation's arguments, and the request that they make."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, unquote
+
+import httpx
+
+from surestep_tools._errors import ToolError
+from surestep_tools._tools import unique
+from surestep_tools.openapi.spec import Node, Schemas, summary
+
+_OUR_HEADERS = {"accept", "authorization", "content-length", "content-type", "cookie", "host"}
+_JOINERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_WHOLE_BODY = ""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where an argument goes."""
+
+    place: str
+    name: str
+    joiner: str | None = ","
+    """None if a list repeats the parameter."""
+    deep: bool = False
+
+
+@dataclass
+class Operation:
+    method: str
+    path: str
+    slots: dict[str, Slot] = field(default_factory=dict)
+    schema: Node = field(
+        default_factory=lambda: {"type": "object", "properties": {}, "required": []}
+    )
+    media: str = ""
+    body_required: bool = False
+
+    def _add(self, slot: Slot, schema: Node, required: bool) -> None:
+        # LlamaIndex passes arguments by keyword to a method, so none may be called self.
+        name = re.sub(r"\W+", "_", slot.name).strip("_") or "body"
+        name = unique(name, {*self.slots, "self"})
+        self.slots[name], self.schema["properties"][name] = slot, schema
+        self.schema["required"] += [name] * required
+
+    def add_parameters(self, given: list[Any], schemas: Schemas, hidden: set[str]) -> None:
+        resolved = {(p.get("in"), str(p.get("name"))): p for p in map(schemas.resolve, given)}
+        for name in re.findall(r"\{([^}]+)\}", self.path):
+            resolved.setdefault(("path", name), {})
+        for (place, name), parameter in sorted(resolved.items(), key=lambda p: p[0][0] != "path"):
+            ours = place == "header" and name.lower() in _OUR_HEADERS
+            secret = place != "path" and name.lower() in hidden
+            if place not in ("path", "query", "header", "cookie") or ours or secret:
+                continue
+            schema = dict(schemas.small(parameter.get("schema"), 1))
+            if description := summary(parameter.get("description"), 100):
+                schema["description"] = description
+            style = parameter.get("style", "form")
+            repeats = place == "query" and parameter.get("explode", style == "form")
+            joiner = None if repeats else _JOINERS.get(style, ",")
+            required = place == "path" or parameter.get("required") is True
+            self._add(Slot(str(place), name, joiner, style == "deepObject"), schema, required)
+
+    def add_body(self, body: Node, schemas: Schemas) -> None:
+        """An object's fields become arguments, since small models cannot nest."""
+        if not (content := body.get("content")):
+            return
+        self.media = min(content, key=lambda kind: ("json" not in kind, "urlencoded" not in kind))
+        schema = schemas.small((content[self.media] or {}).get("schema"))
+        self.body_required = body.get("required") is True
+        if not schema.get("properties"):
+            self._add(Slot("body", _WHOLE_BODY), schema, self.body_required)
+        for name, inner in schema.get("properties", {}).items():
+            self._add(Slot("body", name), inner, name in schema.get("required", ()))
+
+    def filled_path(self, args: Mapping[str, Any]) -> str:
+        path = self.path.partition("#")[0]
+        for name, slot in self.slots.items():
+            if slot.place == "path":
+                value = _text(args.get(name, ""), ",")
+                # A client or a proxy resolves dots, even encoded ones, and so leaves the path.
+                if {"", ".", ".."} & set(re.split(r"[/\\;]", unquote(value).strip())):
+                    raise ToolError(f'{name} cannot be "{value[:60]}". Give a plain value.')
+                path = path.replace(f"{{{slot.name}}}", quote(value, safe=""))
+        return path
+
+    def request(self, base: str, args: Mapping[str, Any], extra: "Credentials") -> httpx.Request:
+        given = [(self.slots[name], value) for name, value in args.items() if value is not None]
+        url = httpx.URL(base + self.filled_path(args))
+        query = [pair for slot, v in given if slot.place == "query" for pair in _pairs(slot, v)]
+        query = [*url.params.multi_items(), *(q for q in query if q[0] not in extra.query)]
+        headers = httpx.Headers({"accept": "application/json, */*"})
+        cookies = {s.name: quote(_text(v, ","), safe="") for s, v in given if s.place == "cookie"}
+        for slot, value in given:
+            if slot.place == "header":
+                if not (text := _text(value, ",")).isprintable() or not text.isascii():
+                    raise ToolError(f"{slot.name} must be one line of plain ASCII text.")
+                headers[slot.name] = text.strip()
+        if cookies := cookies | extra.cookies:
+            headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
+        headers.update(extra.headers)
+        fields = {slot.name: value for slot, value in given if slot.place == "body"}
+        body = self._body(fields, headers) if fields or self.body_required else {}
+        params = (*query, *extra.query.items())
+        return httpx.Request(self.method, url, params=params, headers=headers, **body)
+
+    def _body(self, fields: dict[str, Any], headers: httpx.Headers) -> dict[str, Any]:
+        value = fields.get(_WHOLE_BODY, fields)
+        if "form" in self.media and isinstance(value, dict):
+            form: dict[str, list[str]] = {}
+            for name, item in value.items():
+                for key, text in _pairs(Slot("body", name, None, deep=True), item):
+                    form.setdefault(key, []).append(text)
+            parts = [(key, (None, text)) for key, texts in form.items() for text in texts]
+            return {"data": form} if "urlencoded" in self.media else {"files": parts}
+        is_json = "json" in self.media or not isinstance(value, str)
+        headers["content-type"] = "application/json" if "*" in self.media else self.media
+        return {"content": json.dumps(value, ensure_ascii=False) if is_json else value}
+
+
+@dataclass
+class Credentials:
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    query: dict[str, str] = field(default_factory=dict, repr=False)
+    cookies: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+def _text(value: Any, joiner: str) -> str:
+    if isinstance(value, list):
+        return joiner.join(_text(item, joiner) for item in value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _pairs(slot: Slot, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and (slot.deep or slot.joiner is None):
+        for key, item in value.items():
+            name = f"{slot.name}[{key}]" if slot.deep else key
+            yield from _pairs(Slot(slot.place, name, None, slot.deep), item)
+    elif isinstance(value, list) and slot.joiner is None:
+        yield from ((slot.name, _text(item, ",")) for item in value)
+    else:
+        yield slot.name, _text(value, slot.joiner or ",")
