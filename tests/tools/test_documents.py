@@ -33,6 +33,16 @@ def test_text_is_read_as_it_was_saved(search, encoding):
     assert search("年假") == "[规定.txt] 年假是 二十七天。"
 
 
+def test_a_long_file_is_split_between_sentences(search):
+    Path("docs/long.md").write_text(
+        "Lunch is at noon. " * 200 + "Parking is free. " + "天气好。" * 200
+    )
+    found = search("car")
+    assert ("Parking is free." in found, found.endswith((".", "。")), len(found) < 900) == (
+        True,
+    ) * 3
+
+
 def test_an_unreadable_file_is_named_and_skipped(search, capsys):
     Path("docs/good.txt").write_text("Lunch is at noon.")
     for name in ("bad.pdf", "bad.docx", "bad.txt", "old.doc", "~$lock.docx"):

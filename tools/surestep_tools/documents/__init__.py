@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sqlite3
 import sys
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from surestep_tools.documents.index import Chunk, Index
 # It is part of an index's file name. A new value starts a new index, which is only a cache.
 _LAYOUT = 1
 _OVERLAP = 16
+_SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])|(?<=\n\n)")
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,25 @@ class _Model:
 
     @classmethod
     def of(cls, model: str | BaseEmbedding) -> "_Model":
-        size = embedding.LONGEST - 8
         if isinstance(model, BaseEmbedding):
             return cls(
                 f"{type(model).__name__} {model.model_name}",
                 lambda text: np.asarray(model.get_text_embedding(text), np.float32),
                 lambda text: np.asarray(model.get_query_embedding(text), np.float32),
-                SentenceSplitter(chunk_size=size, chunk_overlap=_OVERLAP),
+                _splitter(None),
             )
         encoder = embedding.Encoder(model)
-        splitter = SentenceSplitter(
-            chunk_size=size, chunk_overlap=_OVERLAP, tokenizer=encoder.tokens
-        )
-        return cls(model, encoder.embed, encoder.embed, splitter)
+        return cls(model, encoder.embed, encoder.embed, _splitter(encoder.tokens))
+
+
+def _splitter(tokenizer: Callable[[str], list[int]] | None) -> SentenceSplitter:
+    return SentenceSplitter(
+        chunk_size=embedding.LONGEST - 8,
+        chunk_overlap=_OVERLAP,
+        tokenizer=tokenizer,
+        # The default is NLTK's, which knows no Chinese, and fails on uv's hard-linked files.
+        chunking_tokenizer_fn=lambda text: [part for part in _SENTENCE_END.split(text) if part],
+    )
 
 
 def _shown(name: str) -> str:
@@ -60,11 +68,11 @@ def _refresh(
     index: Index, path: Path, name: str, model: _Model, advance: Callable[[float], None]
 ) -> None:
     """Embed what is new in one file. A chunk whose text is unchanged keeps its vector."""
-    known, before = index.vectors(name), index.files().get(name, ("", ""))
+    known, before = index.vectors(name), index.digest(name)
     stamp = _stamp(path)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if digest == before[1]:
+    if digest == before:
         index.restamp(name, stamp)
         return
     pages = reading.pages(path)
@@ -85,12 +93,10 @@ def _update(index: Index, source: Path, model: _Model) -> None:
     folder = source if source.is_dir() else source.parent
     paths = reading.files_in(source) if source.is_dir() else [source]
     found = {_shown(path.relative_to(folder).as_posix()): path for path in paths}
-    known = index.files()
+    known = index.stamps()
     for name in known.keys() - found.keys():
         index.put(name, None)
-    changed = {
-        n: path for n, path in found.items() if n not in known or known[n][0] != _stamp(path)
-    }
+    changed = {n: path for n, path in found.items() if known.get(n) != _stamp(path)}
     console = Console(stderr=True)
     visible = bool(changed) and (console.is_terminal or console.is_jupyter)
     if changed and not visible:

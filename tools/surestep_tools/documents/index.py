@@ -53,11 +53,13 @@ class Index:
         self._lock = threading.Lock()
         self._loaded: tuple[int, list[int], Array] | None = None
 
-    def files(self) -> dict[str, tuple[str, str]]:
-        """Each file's size and time, and the digest of its content."""
-        return {
-            name: (stamp, digest) for name, stamp, digest in self._db.execute("SELECT * FROM files")
-        }
+    def stamps(self) -> dict[str, str]:
+        """Each file's size and times when it was last read."""
+        return dict(self._db.execute("SELECT name, stamp FROM files"))
+
+    def digest(self, name: str) -> str | None:
+        row = self._db.execute("SELECT digest FROM files WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
 
     def vectors(self, name: str) -> dict[str, Array]:
         rows = self._db.execute("SELECT text, vector FROM chunks WHERE file = ?", (name,))
