@@ -127,6 +127,7 @@ def test_a_mistake_is_named_with_the_nearest_choice(text, words):
     [
         '"t.py"',
         '"t:hello"',
+        '{set = "web", allow_private = true}',
         '"mcp:python t.py"',
         '{set = "MCP", source = {command = "python", args = ["t.py"]}}',
         '{set = "openapi", source = "api.json", key_env = "HOME"}',

@@ -77,8 +77,11 @@ def test_a_bad_row_is_named_by_line(name, text, message):
         read(name, text)
 
 
-@pytest.mark.parametrize("path", sorted(SUITE.glob("*.jsonl")), ids=lambda path: path.stem)
-def test_the_suite_names_only_tools_and_arguments_that_exist(path):
+@pytest.mark.parametrize(
+    "name", ["library", "maths", "office", "school", "servers", "shop", "travel"]
+)
+def test_the_suite_names_only_tools_and_arguments_that_exist(name):
+    path = SUITE / f"{name}.jsonl"
     tools = scripted(load_tools([str(path.with_suffix(".py"))])).tool_schemas
     kinds = {task.kind for task in read_tasks(path, tools)}
     assert kinds == {"single", "several", "chain", "none", "follow-up", "failure"}

@@ -4,6 +4,7 @@ import pytest
 
 from fake_tools import write_docx, write_model, write_pdf
 from surestep_tools import ToolError, document_tools
+from surestep_tools._text import decode
 from surestep_tools.documents.embedding import Encoder
 
 
@@ -35,7 +36,7 @@ def test_text_is_read_as_it_was_saved(search, encoding):
 
 def test_a_long_file_is_split_between_sentences(search):
     Path("docs/long.md").write_text(
-        "Lunch is at noon. " * 200 + "Parking is free. " + "天气好。" * 200
+        "Words go here. " * 200 + "Parking is free. " + "天气好。" * 200
     )
     found = search("car")
     assert ("Parking is free." in found, found.endswith((".", "。")), len(found) < 900) == (
@@ -79,3 +80,16 @@ def test_an_empty_folder_is_refused_before_a_model_is_fetched(cli):
     with pytest.raises(ToolError, match="no text, Markdown, PDF or Word files"):
         document_tools(".")
     assert "documents:SOURCE" in cli("ask", "-t", "documents", "Hi").err
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        ("Informações sobre condições".encode("cp1252"), "Informações sobre condições"),
+        ("会议室 5€".encode("gb18030"), "会议室 5€"),
+        ("会议室".encode("gbk") + b" 5\x80", "会议室 5€"),
+        ("会议室每天早上八点开门".encode() + b"\xff", "会议室每天早上八点开门\ufffd"),
+    ],
+)
+def test_encodings_that_look_alike_are_told_apart(data, text):
+    assert decode(data) == text

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from fakes import Fail
 from helpers import action, scripted
 from surestep.local.daemons import free_port
 from surestep_tools import ToolError, mcp_tools
@@ -95,3 +96,13 @@ def test_a_server_that_cannot_start_says_why(source, words):
 def test_a_server_that_cannot_be_reached_says_so(dead_url):
     with pytest.raises(ToolError, match="cannot be reached"):
         mcp_tools(dead_url)
+
+
+def test_a_refused_key_shows_its_status_and_a_key_in_a_command_is_hidden(site, monkeypatch):
+    site.routes["/"] = Fail(401, {})
+    with pytest.raises(ToolError, match="HTTP 401"):
+        mcp_tools(site.url)
+    monkeypatch.setenv("MY_KEY", "abc-0123456789")
+    entry = {"command": sys.executable, "args": ["-c", "raise SystemExit('bad ${MY_KEY}')"]}
+    with pytest.raises(ToolError, match=r"bad \[redacted\]"):
+        mcp_tools({"servers": {"a": entry, "b": {}}}, servers=["a"])

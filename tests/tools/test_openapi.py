@@ -78,7 +78,7 @@ def test_empty_paged_and_error_replies(shop):
     shop.routes["/v1/items/1"] = Fail(204, b"")
     assert shop.call("delete_items_by_item_id", item_id="1") == "Done (HTTP 204)."
     shop.routes["/v1/items"] = Fail(200, [], {"Link": '</v1/items?page=2>; rel="next"'})
-    assert shop.call("list_items") == "[]\n(There are more pages.)"
+    assert shop.call("list_items") == "[]\n(The next page: page=2)"
     shop.routes["/v1/items"] = Fail(401, {"error": f"{KEY} has expired"})
     with pytest.raises(ToolError, match=r"HTTP 401.*\[redacted\] has expired"):
         shop.call("list_items")
@@ -121,3 +121,19 @@ def test_a_spec_that_cannot_be_used_says_why(text, options, words):
     Path("spec").write_text(text or SPEC.read_text())
     with pytest.raises(ToolError, match=words):
         openapi_tools("spec", **options)
+
+
+def test_a_body_of_several_shapes_takes_each_and_a_fixed_header_stays_secret(site):
+    shapes = [
+        {"properties": {"kind": {"const": kind}, "v": {"type": v}}, "required": ["kind"]}
+        for kind, v in (("cat", "string"), ("dog", "integer"))
+    ]
+    post = {"requestBody": {"content": {"application/json": {"schema": {"oneOf": shapes}}}}}
+    site.routes["/spec"] = {"openapi": "3.1.0", "paths": {"/pets": {"post": post}}}
+    site.routes["/pets"] = lambda http, _: [http.body, http.headers["Authorization"]]
+    options = {"headers": {"Authorization": "Bearer literal-123456"}, "approval": "none"}
+    tools = openapi_tools(f"{site.url}/spec", base_url=site.url, **options)
+    assert "authorization" in site.headers
+    agent = scripted(tools, action("post_pets", kind="dog", v=3), "Answer: ok")
+    assert agent.tool_schemas[0].signature == 'post_pets(kind: "cat"|"dog", v = null)'
+    assert agent.chat("Go").calls[0].result == '[{"kind": "dog", "v": 3}, "Bearer [redacted]"]'

@@ -22,7 +22,9 @@ from surestep_tools import ToolError, calculate, current_time, get_weather
         ("2^10 - 3²", 1015),
         ("15% of 80", 12),
         ("17 % 5", 2),
-        ("max(100,200) x 2", 400),
+        ("max(100, 200) x 2", 400),
+        ("$12,000 / 4", 3000),
+        ("10 % -3", -2),
         ("round(2.5) + sqrt(16) + 007", 14),
         ("2**200 + 1 - 2**200", 1),
         ("(-1)**(10**30 + 1)", -1),
@@ -39,6 +41,7 @@ def test_the_calculator(expression, result):
         ("9**9**9", "too large"),
         ("factorial(10**9)", "too large"),
         ("1e999", "too large"),
+        ("round(12,500*1.2)", "comma is unclear"),
         ("1/0", "divides by zero"),
         ("(-8)**0.5", "cannot be worked out"),
         ("__import__('os').getcwd()", "not arithmetic"),
@@ -61,6 +64,7 @@ def test_the_calculator_gives_a_number_or_its_own_error(expression):
 def test_the_time_in_a_zone_or_a_city():
     days = [f"{datetime.now(UTC):%Y-%m-%d}", current_time("utc"), f"{datetime.now(UTC):%Y-%m-%d}"]
     assert days[0] in days[1] or days[2] in days[1]
+    assert current_time("GMT+8").endswith("(UTC+08:00)")
     assert current_time("北京").endswith("(Asia/Shanghai)")
     assert current_time("new york").endswith("(America/New_York)")
     with pytest.raises(ToolError, match="no time zone"):

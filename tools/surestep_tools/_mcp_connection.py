@@ -83,11 +83,19 @@ class Connection:
                 streams = await stack.enter_async_context(sse_client(server.url, server.headers))
             else:
                 timeout = httpx2.Timeout(30, read=None)
-                http = httpx2.AsyncClient(headers=server.headers, timeout=timeout)
+                hooks = {"response": [self._note_status]}
+                http = httpx2.AsyncClient(
+                    headers=server.headers, timeout=timeout, event_hooks=hooks
+                )
                 await stack.enter_async_context(http)
                 opening = streamable_http_client(server.url, http_client=http)
                 streams = await stack.enter_async_context(opening)
             yield streams
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        """The SDK's error leaves out the status, which tells a wrong key from a wrong URL."""
+        if response.is_error and response.request.method == "POST":
+            print(f"HTTP {response.status_code}", file=self._log, flush=True)
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
         try:

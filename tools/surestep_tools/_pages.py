@@ -15,6 +15,7 @@ from surestep_tools._text import decode
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "nav", "footer", "aside"]
 _BLOCKS = ["p", "div", "br", "li", "tr", "title", "pre", "section", "h1", "h2", "h3", "h4"]
+_BLOCKS += ["h5", "h6", "dt", "dd", "blockquote", "article", "header", "option", "caption"]
 
 
 def is_public(text: str) -> bool:
@@ -57,6 +58,7 @@ def _text(fetched: Fetched) -> str:
     if not re.search("text|json|xml", kind):
         raise ToolError(f"that is not a page of text, but {kind[:60]}.")
     charset = fetched.response.charset_encoding
+    charset = "cp1252" if charset in ("iso-8859-1", "latin1") else charset  # As browsers read it.
     if "html" not in kind:
         return decode(fetched.body) or fetched.body.decode(errors="replace")
     with needing_extra("web"):

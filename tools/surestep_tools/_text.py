@@ -3,25 +3,49 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from surestep_tools._errors import ToolError
 
+_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|_pat$", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+def _encodings(data: bytes) -> Iterator[tuple[str, str]]:
+    """The encodings to try, each with what to do about a byte that does not fit."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield "utf-16", "strict"
+        return
+    yield "utf-8-sig", "strict"
+    loose = data.decode(errors="replace")
+    if 6 * loose.count("\ufffd") < len(re.findall("[^\0-\x7f]", loose)):
+        yield "utf-8-sig", "replace"
+    # Accented letters inside Latin words also make valid Chinese pairs.
+    if re.search(rb"[\x80-\xff]{4}", data):
+        yield "gb18030", "euro"
+    elif not re.search(rb"[a-z][\x80-\xff]{2}[a-z]", data):
+        yield "gb2312", "strict"
+    yield "cp1252", "strict"
+
+
+def _euro(error: UnicodeError) -> tuple[str, int]:
+    """Windows gives it a byte that GBK proper lacks."""
+    if isinstance(error, UnicodeDecodeError) and error.object[error.start] == 0x80:
+        return "€", error.start + 1
+    raise error
+
+
+codecs.register_error("euro", _euro)
 
 
 def decode(data: bytes) -> str | None:
     """UTF-8, UTF-16 with its byte-order mark, or what a Chinese or Western Windows writes."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "gb2312", "gbk", "cp1252"]:
+    for encoding, errors in _encodings(data):
         with suppress(UnicodeDecodeError):
-            text = data.decode(encoding)
-            # An accented letter and the plain one after it also make a valid GBK pair.
-            if "\0" in text or (encoding == "gbk" and not re.search(rb"[\x80-\xff]{4}", data)):
-                continue
-            return text.replace("\r\n", "\n").replace("\r", "\n")
+            text = data.decode(encoding, errors)
+            return None if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
     return None
 
 
@@ -56,14 +80,22 @@ def variable(name: str, default: str | None = None) -> str:
 
 
 def expand(text: str, used: set[str] | None = None) -> str:
-    """Fill in ${NAME} and ${NAME:-default}. What the environment gave is added to `used`."""
+    """Fill in ${NAME} and ${NAME:-default}. Any secret among them is added to `used`."""
 
     def value(found: re.Match[str]) -> str:
-        if used is not None and os.environ.get(found[1]):
-            used.add(variable(found[1], ""))
-        return variable(found[1], found[2])
+        given = variable(found[1], found[2])
+        if used is not None:
+            used.update(secrets_in({found[1]: given}))
+        return given
 
     return _VARIABLE.sub(value, text)
+
+
+def secrets_in(settings: Mapping[str, str]) -> set[str]:
+    """The values of those headers or variables whose names say that they are secret."""
+    named = (value for name, value in settings.items() if _SECRET_NAME.search(name))
+    passwords = re.findall(r"://[^/:@\s]*:([^/@\s]+)@", " ".join(settings.values()))
+    return {*(value.rpartition(" ")[2] for value in named), *passwords}
 
 
 def without(secrets: Iterable[str], text: str) -> str:

@@ -105,13 +105,13 @@ def _value(node: ast.expr) -> Number:
 def _tidied(expression: str) -> str:
     text = re.sub("[⁰¹²³⁴-⁹]+", r"^\g<0>", expression)
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS).lower().strip(" =?\n")
-    text = re.sub(
-        r"\bmath\.|(?<![\w.])0+(?=\d)", "", re.sub(r"(?<=[\d)]) ?x ?(?=[\d(])", "*", text)
-    )
-    # Between the arguments of a function, a comma is not one of thousands.
-    if not re.search(r"(?:min|max|pow|round|log) ?\(", text):
-        text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
-    return re.sub(r"([\d.]+) ?%(?! *[\d(])", r"(\1/100)", re.sub(r"% ?of\b", "%*", text))
+    thousands = r"(?<=\d),(?=\d{3}(?!\d))"
+    if re.search(thousands, text) and re.search(r"(?:min|max|pow|round|log) ?\(", text):
+        raise ToolError("a comma is unclear. Write 1200 for 1,200, and a space after other commas.")
+    text = re.sub(r"\bmath\.|(?<![\w.])0+(?=\d)", "", re.sub(thousands, "", text))
+    text = re.sub(r"(?<=[\d)])(?<!\b0) ?x ?(?=[\d(])", "*", text)
+    # A % is a percentage if it touches its number and no other number follows.
+    return re.sub(r"([\d.]+)%(?! *[\d(])", r"(\1/100)", re.sub(r" ?% ?of\b", "%*", text))
 
 
 @marked(read_only=True)

@@ -1,6 +1,8 @@
 """The date and time."""
 
-from datetime import datetime
+import re
+from datetime import datetime, timedelta, tzinfo
+from datetime import timezone as fixed_zone
 from zoneinfo import ZoneInfo, available_timezones
 
 from surestep_tools._errors import ToolError
@@ -12,7 +14,12 @@ _OTHER_NAMES = dict.fromkeys(("beijing", "china", "北京", "上海", "中国"),
 _OTHER_NAMES |= {"纽约": "new_york", "伦敦": "london", "东京": "tokyo", "巴黎": "paris"}
 
 
-def _zone(name: str) -> ZoneInfo:
+def _zone(name: str) -> tzinfo:
+    if offset := re.fullmatch(
+        r"(?i)(?:utc|gmt)? ?([-+])(1[0-4]|0?\d)(?::?([0-5]\d))?", name.strip()
+    ):
+        minutes = int(offset[2]) * 60 + int(offset[3] or 0)
+        return fixed_zone(timedelta(minutes=-minutes if offset[1] == "-" else minutes))
     wanted = name.strip().lower().replace(" ", "_")
     city = wanted.rpartition("/")[2]
     zones = sorted(available_timezones())
@@ -31,5 +38,6 @@ def current_time(timezone: str = "") -> str:
     Args:
         timezone: Such as Asia/Tokyo. Leave it out for local time
     """
-    now = datetime.now(_zone(timezone)) if timezone.strip() else datetime.now().astimezone()
+    local = timezone.strip().lower() in ("", "local")
+    now = datetime.now().astimezone(None if local else _zone(timezone))
     return f"{now:%A %Y-%m-%d %H:%M} ({now.tzinfo})"

@@ -15,7 +15,7 @@ from mcp import Client, StdioServerParameters
 
 from surestep_tools._errors import ToolError, suggest
 from surestep_tools._mcp_connection import Connection, Server
-from surestep_tools._text import cut, expand, read_text, short, without
+from surestep_tools._text import cut, expand, read_text, secrets_in, short, without
 from surestep_tools._tools import marked, model_from_schema, snake_case, unique
 
 _MOST_PAGES = 1000
@@ -23,27 +23,27 @@ _MOST_PAGES = 1000
 
 def _server(name: str, entry: Any, folder: Path | None) -> Server:
     secrets: set[str] = set()
+    folder = folder or Path.cwd()
+    workspace = folder.parent if folder.name in (".vscode", ".cursor") else folder
+
+    def filled(value: object) -> str:
+        text = str(value).replace("${workspaceFolder}", str(workspace))
+        return expand(text.replace("${userHome}", str(Path.home())), secrets)
+
     try:
         if url := entry.get("url") or entry.get("serverUrl"):
-            headers = {k: expand(v, secrets) for k, v in entry.get("headers", {}).items()}
-            secrets |= {
-                value.rpartition(" ")[2]
-                for k, value in headers.items()
-                if re.search("(?i)auth|key|token", k)
-            }
+            url, headers = filled(url), {k: filled(v) for k, v in entry.get("headers", {}).items()}
             sse = str(entry.get("type", entry.get("transport"))).lower() == "sse"
-            return Server(name, None, expand(url, secrets), headers, sse, frozenset(secrets))
-        env = {key: expand(str(value)) for key, value in entry.get("env", {}).items()}
-        secrets |= {
-            value for key, value in env.items() if re.search("(?i)key|token|secret|passw", key)
-        }
-        if isinstance(entry.get("args"), str):
+            return Server(name, None, url, headers, sse, frozenset(secrets | secrets_in(headers)))
+        env = {key: filled(value) for key, value in entry.get("env", {}).items()}
+        secrets |= secrets_in(env)
+        if isinstance(entry.get("args"), str) or not entry["command"].strip():
             raise TypeError
         program = StdioServerParameters(
-            command=os.path.expanduser(expand(entry["command"])),  # noqa: PTH111
-            args=[expand(str(argument)) for argument in entry.get("args", ())],
+            command=os.path.expanduser(filled(entry["command"]).strip()),  # noqa: PTH111
+            args=[filled(argument) for argument in entry.get("args", ())],
             env=env,
-            cwd=(folder or Path.cwd()) / expand(entry.get("cwd", ".")),
+            cwd=workspace / filled(entry.get("cwd", ".")),
         )
     except (AttributeError, KeyError, TypeError):
         raise ToolError(
@@ -58,7 +58,7 @@ def _entries(source: Any) -> tuple[Mapping[str, Any], Path | None]:
     if isinstance(source, Mapping):
         if isinstance(source.get("command", source.get("url")), str):
             return {"mcp": source}, None
-        return source.get("mcpServers") or source.get("servers") or source, None
+        return source.get("mcpServers", source.get("servers", source)) or {}, None
     if isinstance(source, str) and re.match("https?://", source, re.IGNORECASE):
         return {re.sub(r".*?//(.*@)?|[/?].*", "", source): {"url": source}}, None
     if (
@@ -81,6 +81,12 @@ def _entries(source: Any) -> tuple[Mapping[str, Any], Path | None]:
             "that is no command. Give an MCP server's command, URL or JSON file."
         ) from None
     return {Path(command).name: {"command": command, "args": args}}, None
+
+
+def _is_off(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and bool(
+        entry.get("disabled") or entry.get("enabled") is False
+    )
 
 
 async def _all_tools(client: Client) -> list[Any]:
@@ -139,6 +145,7 @@ class _Link:
 def mcp_tools(
     source: str | os.PathLike[str] | list[str] | dict[str, Any],
     *,
+    servers: list[str] | None = None,
     only: list[str] | None = None,
     approval: Literal["destructive", "writes", "all", "none"] = "destructive",
     seconds: float = 60,
@@ -148,6 +155,7 @@ def mcp_tools(
 
     Args:
         source: A URL; a command, as text or a list; or `mcpServers` JSON, as a file or a dict.
+        servers: Start only the servers of these names.
         only: Keep the tools of these names.
         approval: Which calls need it: those that the server marks as "destructive", or "writes",
             which are all that it does not mark as read-only.
@@ -157,11 +165,10 @@ def mcp_tools(
     if approval not in ("destructive", "writes", "all", "none"):
         raise ToolError(f'approval is "{approval}". Choose from: destructive, writes, all, none.')
     entries, folder = _entries(source)
-    wanted = {
-        n: e for n, e in entries.items() if not (isinstance(e, Mapping) and e.get("disabled"))
-    }
-    servers = [_server(name, entry, folder) for name, entry in wanted.items()]
-    links = [_Link(server, seconds, characters) for server in servers]
+    if absent := [name for name in servers or () if name not in entries]:
+        raise ToolError(f'no MCP server is called "{absent[0]}". {suggest(absent[0], entries)}')
+    wanted = servers or [name for name, entry in entries.items() if not _is_off(entry)]
+    links = [_Link(_server(name, entries[name], folder), seconds, characters) for name in wanted]
     try:
         listings = [link.connection.submit(_all_tools, seconds) for link in links]
         found = [

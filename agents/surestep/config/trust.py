@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -20,17 +21,21 @@ def _risks(entry: str | dict[str, Any], folder: Path) -> Iterator[str]:
     spec = ToolSpec.parse(entry, folder)
     options = json.dumps(spec.options, ensure_ascii=False, default=str)
     source = spec.options.get("source")
+    is_file = isinstance(source, str) and os.path.isfile(source)  # noqa: PTH113
     if not spec.is_built_in:
         yield f"runs the Python in {spec}"
     elif spec.source == "mcp" and not re.match("https?://", str(source)):
-        is_file = (
-            isinstance(source, str) and source.lower().endswith(".json") and Path(source).is_file()
-        )
-        listed = " ".join(read_text(Path(str(source)), 2**22).split()) if is_file else options
+        is_list = is_file and str(source).lower().endswith(".json")
+        listed = " ".join(read_text(Path(str(source)), 2**22).split()) if is_list else options
         yield f"starts the MCP servers {listed}"
         return
     if "${" in options or "key_env" in spec.options:
-        yield f"gives environment variables to {spec.source} {options}"
+        # A spec names the server that gets the key, so a changed one has to be read again.
+        data = Path(str(source)).read_bytes() if is_file else b""
+        version = f" (version {hashlib.sha256(data).hexdigest()[:12]})" * bool(data)
+        yield f"gives environment variables to {spec.source} {options}{version}"
+    elif spec.options.get("allow_private") or spec.options.get("approval") == "none":
+        yield f"turns off a guard of {spec.source} {options}"
 
 
 def check(config: Config, path: Path, trust: bool) -> None:

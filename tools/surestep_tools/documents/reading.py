@@ -11,6 +11,7 @@ from surestep_tools._text import read_text, short
 _TEXT = (".txt", ".text", ".md", ".markdown", ".rst")
 _OLD_WORD = ".doc"
 KINDS = (*_TEXT, ".pdf", ".docx", _OLD_WORD)
+_NOT_OURS = ("node_modules", "site-packages", "__MACOSX")
 _LARGEST = 100 * 2**20
 
 
@@ -19,9 +20,9 @@ class UnreadableError(Exception):
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """Hidden files and folders, and Word's lock files, are passed over."""
+    """Hidden files, installed packages and Word's lock files, are passed over."""
     for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_OURS)
         paths = (Path(root, name) for name in sorted(names) if not name.startswith((".", "~$")))
         yield from (path for path in paths if path.suffix.lower() in KINDS and not path.is_fifo())
 

@@ -11,7 +11,7 @@ from llama_index.core.tools import FunctionTool
 
 from surestep_tools._errors import ToolError, suggest
 from surestep_tools._http import web_address
-from surestep_tools._text import expand, variable
+from surestep_tools._text import expand, secrets_in, variable
 from surestep_tools._tools import schema_tool, snake_case, unique
 from surestep_tools.openapi import spec
 from surestep_tools.openapi.calling import Caller, credentials
@@ -119,15 +119,20 @@ def openapi_tools(
     variables = [key_env] if isinstance(key_env, str) else (key_env or {}).values()
     secrets = set(map(variable, variables))
     fixed = {name.lower(): expand(value, secrets) for name, value in (headers or {}).items()}
+    secrets |= secrets_in(fixed) | {
+        fixed[n.lower()] for n, v in (headers or {}).items() if re.fullmatch(r"\$\{\w+\}", v)
+    }
+    base_url = base_url and str(web_address(expand(base_url)))
     if not all(text.isascii() and text.isprintable() for text in (*secrets, *fixed.values())):
         raise ToolError("a key or a header holds characters that HTTP cannot carry. Copy it again.")
-    document, origin = spec.load(source)
+    document, origin = spec.load(source, fixed if _same_host(source, base_url) else {})
     schemas = Schemas(document)
     tools = []
     try:
         declared = (document.get("components") or {}).get("securitySchemes") or {}
         schemes = {name: schemas.resolve(scheme) for name, scheme in declared.items()}
-        hidden = {*fixed, *(str(scheme.get("name")).lower() for scheme in schemes.values())}
+        hidden = {(str(s.get("in")), str(s.get("name")).lower()) for s in schemes.values()}
+        hidden |= {("header", name) for name in fixed}
         keys_for, entries = _keys(key_env, schemes), list(_entries(document, schemas))
         caller = Caller(dict.fromkeys(entry[2] for entry in entries), secrets, seconds, characters)
         for name, method, path, item, details in _chosen(entries, _many(tags), _many(operations)):
@@ -157,6 +162,11 @@ def openapi_tools(
     if not tools:
         raise ToolError("the spec has no operations. Check that it is the whole document.")
     return tools
+
+
+def _same_host(source: object, base_url: str | None) -> bool:
+    """Whether the spec is served by the API itself, and so may be sent its headers."""
+    return bool(base_url) and str(source).split("/")[:3] == str(base_url).split("/")[:3]
 
 
 def _many(given: str | list[str] | None) -> list[str]:

@@ -78,7 +78,8 @@ class Caller:
             raise ToolError(
                 f"HTTP {response.status_code} {response.reason_phrase}: {short(text, 300)}{hint}"
             )
-        more = "\n(There are more pages.)" if "next" in response.links else ""
+        following = response.links.get("next", {}).get("url", "").partition("?")[2]
+        more = without(self._secrets, f"\n(The next page: {following[:300]})") * bool(following)
         return (cut(text, self._characters) or f"Done (HTTP {response.status_code}).") + more
 
     def _follow(self, request: httpx.Request, keys: Credentials) -> Fetched:

@@ -47,13 +47,15 @@ class Operation:
         self.slots[name], self.schema["properties"][name] = slot, schema
         self.schema["required"] += [name] * required
 
-    def add_parameters(self, given: list[Any], schemas: Schemas, hidden: set[str]) -> None:
+    def add_parameters(
+        self, given: list[Any], schemas: Schemas, hidden: set[tuple[str, str]]
+    ) -> None:
         resolved = {(p.get("in"), str(p.get("name"))): p for p in map(schemas.resolve, given)}
         for name in re.findall(r"\{([^}]+)\}", self.path):
             resolved.setdefault(("path", name), {})
         for (place, name), parameter in sorted(resolved.items(), key=lambda p: p[0][0] != "path"):
             ours = place == "header" and name.lower() in _OUR_HEADERS
-            secret = place != "path" and name.lower() in hidden
+            secret = (place, name.lower()) in hidden
             if place not in ("path", "query", "header", "cookie") or ours or secret:
                 continue
             schema = dict(schemas.small(parameter.get("schema"), 1))

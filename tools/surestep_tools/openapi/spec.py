@@ -25,12 +25,17 @@ _TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """OpenAPI is YAML 1.2, in which NO, on and 2027-03-03 are text."""
+    """OpenAPI is YAML 1.2, in which NO, 10:30 and 2027-03-03 are text."""
 
 
+_YAML_1_2 = {
+    "bool": re.compile("(?:[Tt]rue|TRUE|[Ff]alse|FALSE)$"),
+    "int": re.compile("-?(?:0|[1-9][0-9]*)$"),
+    "float": re.compile(r"-?[0-9]+\.[0-9]+(?:[eE][-+][0-9]+)?$"),
+}
 _Loader.yaml_implicit_resolvers = {
     first: [
-        (tag, re.compile("(?:[Tt]rue|TRUE|[Ff]alse|FALSE)$") if tag.endswith("bool") else pattern)
+        (tag, _YAML_1_2.get(tag.rpartition(":")[2], pattern))
         for tag, pattern in resolvers
         if not tag.endswith(("timestamp", "value"))
     ]
@@ -38,24 +43,26 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
-def _download(address: str) -> tuple[str, httpx.URL]:
+def _download(address: str, headers: dict[str, str]) -> tuple[str, httpx.URL]:
     url, until = web_address(address), time.monotonic() + 60
     for _ in range(MOST_REDIRECTS + 1):
-        fetched = send(httpx.Request("GET", url), until, _LARGEST)
+        fetched = send(httpx.Request("GET", url, headers=headers), until, _LARGEST)
         if fetched.location is None:
             break
-        url = web_address(fetched.location, url)
+        url, headers = web_address(fetched.location, url), {}
     if not (fetched.response.is_success and fetched.whole):
         problem = f"HTTP {fetched.response.status_code}" if fetched.whole else "it is over 64 MB"
-        raise ToolError(f"cannot fetch the spec from {url.host} ({problem}). Check its address.")
+        locked = fetched.response.status_code in (401, 403)
+        fix = "Give base_url and headers, or save it to a file" if locked else "Check its address"
+        raise ToolError(f"cannot fetch the spec from {url.host} ({problem}). {fix}.")
     return decode(fetched.body) or "", url
 
 
-def load(source: str | os.PathLike[str]) -> tuple[Node, httpx.URL | None]:
+def load(source: str | os.PathLike[str], headers: dict[str, str]) -> tuple[Node, httpx.URL | None]:
     """The document, and the URL that it came from."""
     name = str(source).partition("?")[0]
     if re.match("https?://", name, re.IGNORECASE):
-        text, url = _download(str(source))
+        text, url = _download(str(source), headers)
     else:
         text, url = read_text(Path(source).expanduser(), _LARGEST), None
     try:
@@ -125,17 +132,19 @@ class Schemas:
         if len(choices) == 1:
             return _merged(choices[0], found)
         if choices and all("properties" in choice for choice in choices):
-            for choice in choices:  # One of several shapes: any of their fields may be given.
-                found = _merged(_optional(choice), found)
+            found = _merged(_any_of(choices), found)
         elif 0 < len(choices) <= _MOST_OPTIONS and all(choices) and "type" not in found:
             found["anyOf"] = choices
         return found
+
+    def _read_only(self, field: Any) -> bool:
+        return isinstance(field, dict) and bool((self.resolve(field) | field).get("readOnly"))
 
     def _fields(self, schema: Node, depth: int) -> Node:
         given = schema.get("properties") if depth < _DEEPEST else None
         if not isinstance(given, dict) or not given:
             return {}
-        writable = {str(n): f for n, f in given.items() if not self.resolve(f).get("readOnly")}
+        writable = {str(n): f for n, f in given.items() if not self._read_only(f)}
         required = schema.get("required") if isinstance(schema.get("required"), list) else []
         return {
             "properties": {name: self.small(field, depth + 1) for name, field in writable.items()},
@@ -143,12 +152,18 @@ class Schemas:
         }
 
 
-def _optional(schema: Node) -> Node:
-    fields = {
-        name: {key: value for key, value in field.items() if key not in ("enum", "default")}
-        for name, field in schema["properties"].items()
-    }
-    return {"type": "object", "properties": fields}
+def _any_of(shapes: list[Node]) -> Node:
+    """One object that takes the fields of each. Of a shared field it keeps what they agree on."""
+    fields: Node = {}
+    for shape in shapes:
+        for name, field in shape["properties"].items():
+            before = fields.get(name, field)
+            fields[name] = {key: value for key, value in before.items() if field.get(key) == value}
+            if "enum" in before and "enum" in field:
+                others = [value for value in field["enum"] if value not in before["enum"]]
+                fields[name]["enum"] = [*before["enum"], *others]
+    required = [n for n in fields if all(n in shape.get("required", ()) for shape in shapes)]
+    return {"type": "object", "properties": fields, "required": required}
 
 
 def _merged(base: Node, over: Node) -> Node:
