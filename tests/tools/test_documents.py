@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -93,3 +95,12 @@ def test_an_empty_folder_is_refused_before_a_model_is_fetched(cli):
 )
 def test_encodings_that_look_alike_are_told_apart(data, text):
     assert decode(data) == text
+
+
+def test_reading_a_pdf_leaves_the_program_s_logging_alone():
+    write_pdf("a.pdf", "Hello")
+    script = """
+import logging, pathlib
+from surestep_tools.documents.reading import pages
+print(pages(pathlib.Path("a.pdf")), logging.root.level, logging.root.handlers)"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"[(1, 'Hello')] 30 []\n"

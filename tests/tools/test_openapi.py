@@ -74,6 +74,12 @@ def test_a_key_follows_a_redirect_only_within_its_own_host(shop):
     assert len(other.log) == 1
 
 
+def test_a_key_in_the_query_is_not_logged(shop, caplog):
+    caplog.set_level("INFO")
+    shop.call("list_items")
+    assert ("s3cret" in shop.log[-1][0], "s3cret" in caplog.text) == (True, False)
+
+
 def test_empty_paged_and_error_replies(shop):
     shop.routes["/v1/items/1"] = Fail(204, b"")
     assert shop.call("delete_items_by_item_id", item_id="1") == "Done (HTTP 204)."

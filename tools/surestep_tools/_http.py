@@ -1,6 +1,8 @@
 """One HTTP request, with a limit on its size and on its whole time."""
 
+import logging
 import time
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from ssl import SSLContext
@@ -10,6 +12,9 @@ import httpx
 from surestep_tools._errors import ToolError
 
 MOST_REDIRECTS = 5
+# httpx logs each URL, and ours can hold a key.
+_sending = ContextVar("surestep_tools_sending", default=False)
+logging.getLogger("httpx").addFilter(lambda _: not _sending.get())
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ def send(request: httpx.Request, until: float, largest: int, *, proxy: bool = Tr
     late = ToolError(f"{host} did not answer in time. Try again later.")
     request.headers.setdefault("user-agent", "surestep")
     request.extensions["timeout"] = httpx.Timeout(max(until - time.monotonic(), 0.001)).as_dict()
+    quiet = _sending.set(True)
     try:
         with httpx.Client(verify=_certificates(), trust_env=proxy) as client:
             response = client.send(request, stream=True)
@@ -51,6 +57,8 @@ def send(request: httpx.Request, until: float, largest: int, *, proxy: bool = Tr
         raise ToolError(
             f"cannot reach {host} ({cause}). Check the address and the network."
         ) from None
+    finally:
+        _sending.reset(quiet)
     return Fetched(response, bytes(body[:largest]), len(body) <= largest)
 
 

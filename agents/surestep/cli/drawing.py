@@ -132,7 +132,9 @@ def show_cost(reply: Reply, *, quiet: bool = False) -> None:
 
 def show_kept(kept: "Kept") -> None:
     expects = {
-        key: value for key, value in kept.task.items() if key in ("answer_has", "needs_tools")
+        key: value
+        for key, value in kept.task.items()
+        if key in ("answer_has", "needs_tools", "calls")
     }
     say(f"Added a task to {kept.tasks}: {to_json(expects)}. `surestep eval {kept.tasks}` runs it.")
     if kept.recording:

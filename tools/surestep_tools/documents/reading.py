@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from surestep_tools._errors import ToolError, needing_extra
@@ -27,6 +28,18 @@ def files_in(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if path.suffix.lower() in KINDS and not path.is_fifo())
 
 
+@contextmanager
+def _logging_kept() -> Iterator[None]:
+    """Importing the readers sets up logging for the whole program, at the level INFO."""
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        root.setLevel(level)
+        root.handlers[:] = handlers
+
+
 def _pages(path: Path, kind: str) -> list[tuple[int | None, str]]:
     if kind in _TEXT:
         return [(None, read_text(path, _LARGEST))]
@@ -34,7 +47,8 @@ def _pages(path: Path, kind: str) -> list[tuple[int | None, str]]:
         raise ValueError("it is in Word's old format; save it as .docx")
     if path.stat().st_size > _LARGEST:
         raise ValueError(f"it is over {_LARGEST // 2**20} MB")
-    from llama_index.readers.file import DocxReader, PDFReader
+    with _logging_kept():
+        from llama_index.readers.file import DocxReader, PDFReader
 
     if kind == ".docx":
         return [(None, document.text) for document in DocxReader().load_data(path)]
