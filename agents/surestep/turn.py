@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from collections.abc import AsyncGenerator, Generator, Mapping
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from surestep.calling import approval, delegation
@@ -176,6 +176,9 @@ class Turn:
         """The one place where a model is called. It raises `TimeoutError` at the deadline."""
         if self.scope.expired:
             raise TimeoutError
+        if cap := self.scope.parent and self.scope.parent.longest_reply:
+            most = min(cap, ask.prompt.max_tokens or cap)
+            ask = replace(ask, prompt=ask.prompt.model_copy(update={"max_tokens": most}))
         yield events.ModelCalled(
             model=self.facts.name,
             provider=self.facts.provider,

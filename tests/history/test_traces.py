@@ -1,11 +1,13 @@
 import json
+import subprocess
 
 import pytest
 
 from fakes import Collector
-from helpers import action, scripted
+from helpers import SURESTEP, action, scripted
 from surestep import History, UsageError, trace
 from surestep.tracing.setup import flush
+from surestep_tools.demo import add
 
 SUM = (action("add", a=20, b=8), "Answer: It is 28, or 29.")
 
@@ -106,3 +108,11 @@ def test_content_stays_hidden_when_a_conversation_is_carried_on(cli, ollama, col
     cli("ask", "--continue", "--trace", "More")
     flush()
     assert (len(collector.spans), b"private" in collector.raw) == (2, False)
+
+
+@pytest.mark.parametrize(
+    "command", ["traces --json", "traces", "history export --json", "history search 28 --json"]
+)
+def test_a_fresh_process_reads_what_another_saved(command):
+    History().start(scripted([add], *SUM)).chat("20+8?")
+    assert b"It is 28" in subprocess.check_output([*SURESTEP, *command.split()])

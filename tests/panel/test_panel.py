@@ -214,6 +214,18 @@ def test_members_whose_llms_block_still_run_side_by_side():
     assert build_panel([Blocking("Yes."), Blocking("Yes.")], ScriptedLLM("ok")).ask("Is it?").agreed
 
 
+def test_a_small_model_is_asked_plainly_and_cannot_ramble(ollama):
+    ollama.add("tiny", "1.7B")
+    ollama.script(FRIDGE, "Maybe. On the table.", "Member A: on the table.\nMember B: the table.")
+    result = build_panel(["tiny", ScriptedLLM(TABLE, "Yes. The table.")], rounds=2).ask(MARBLE)
+    assert [chat["options"]["num_predict"] for chat in ollama.chats] == [1024, 120, 120]
+    assert (sent(ollama.chats[1]).endswith(MARBLE), "mercury" in sent(ollama.chats[2])) == (
+        True,
+        True,
+    )
+    assert result.agreed is None
+
+
 def test_a_chinese_question_gets_a_chinese_report():
     result = panel_of(["成员A：冰箱\n成员B：桌子"], 甲=["在冰箱里。"], 乙=["在桌子上。"]).ask(
         "弹珠在哪里？"

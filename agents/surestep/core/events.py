@@ -1,9 +1,9 @@
 """What happens during a turn. Everything that shows, traces or saves a turn reads these."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializeAsAny
+from pydantic import Field, PlainSerializer, SerializationInfo
 
 from surestep.core.prompt import Completion, Prompt
 from surestep.core.reply import Call, MemberAnswer, Record, Reply, Request
@@ -113,9 +113,14 @@ class MemberFinished(_Event):
     summariser: bool = False
 
 
+def _whole(reply: Reply, info: SerializationInfo) -> dict[str, Any]:
+    """A panel's result has more fields. `SerializeAsAny` fails on a class that is not built yet."""
+    return reply.model_dump(mode=info.mode, context=info.context)
+
+
 class TurnFinished(_Event):
     type: Literal["turn_finished"] = "turn_finished"
-    reply: SerializeAsAny[Reply]
+    reply: Annotated[Reply, PlainSerializer(_whole)]
 
 
 Event = Annotated[

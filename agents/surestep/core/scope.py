@@ -21,6 +21,8 @@ class Scope:
     steps: float = math.inf
     until: float = math.inf
     approve: Callable[[Request], Any] | None = None
+    longest_reply: int | None = None
+    """In tokens, for the agents directly below."""
 
     def __post_init__(self) -> None:
         if self.parent is None:

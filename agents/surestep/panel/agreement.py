@@ -141,6 +141,8 @@ def has_changed(first: str, now: str, rivals: Sequence[str], question: str) -> b
     """For a member that does not say. `rivals` are the others' first answers."""
     if (same := compare(first, now, question)) is not None:
         return not same
+    if first in now:
+        return False
     conclusion = (_LABELLED.findall(_plain(now)) or [now])[-1]
     ours = set(pairwise(["", *_tokens(conclusion)]))
 

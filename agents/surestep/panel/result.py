@@ -12,6 +12,7 @@ from surestep.panel import agreement
 from surestep.panel.anonymous import Masks
 from surestep.panel.words import phrase
 
+_SHORT = 200
 Groups = list[tuple[list[str], str]]
 
 
@@ -116,6 +117,8 @@ def _weigh(said: dict[str, str], groups: Groups, question: str) -> tuple[str, Gr
             return "differ" if plain is False else "unclear", [], True
         if agreement.verdict(own, question) is False:
             return "differ" if len(groups) > 1 else "unclear", [], False
+    if len(groups) == len(texts) and all(len(text) < _SHORT for text in texts):
+        groups = []  # A weak summariser lists short answers one by one, alike or not.
     if plain:
         return "unclear" if len(groups) > 1 and len(set(texts)) > 1 else "agree", [], False
     if groups:

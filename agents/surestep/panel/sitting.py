@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from llama_index.core import workflow
@@ -22,7 +23,7 @@ from surestep.panel.anonymous import Masks
 from surestep.panel.clocks import Clocks
 from surestep.panel.members import MOST_MEMBERS, SUMMARISER
 from surestep.panel.result import PanelResult
-from surestep.panel.words import phrase
+from surestep.panel.words import phrase, worked_example
 from surestep.reasoning.budget import estimate_tokens
 from surestep.reasoning.ending import last_resort
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from surestep.panel.panel import Panel
 
 _USUAL_ROOM = 6000
+_BRIEF = 120
 
 
 class Again(workflow.Event):
@@ -98,13 +100,14 @@ class Sitting(workflow.Workflow):
 
     @step(num_workers=MOST_MEMBERS)
     async def answer(self, ev: Task) -> RoundOver | None:
-        name, task = ev.member, self._question
+        name, task, cap = ev.member, self._question, None
         if self._round > 1:
-            quoted = self._masks.quoted(await self._room(self._agents[name]), without=name)
-            task = phrase(task, "reconsider", question=task, answers=quoted)
+            room, small = await self._capacity(self._agents[name])
+            key, cap = ("reconsider_plainly", _BRIEF) if small else ("reconsider", None)
+            task = phrase(task, key, question=task, answers=self._masks.quoted(room, without=name))
         elif name in self._missed:
             task = phrase(task, "missed", question=task, earlier=self._missed[name])
-        now = await self._ask(name, self._chats[name], task)
+        now = await self._ask(name, self._chats[name], task, cap)
         self._answers[name] = now if self._round == 1 else self._revised(now)
         self._emit(events.MemberFinished(answer=self._answers[name]))
         self._waiting.discard(name)
@@ -127,23 +130,25 @@ class Sitting(workflow.Workflow):
         question, masks = self._question, Masks(list(self._answers.values()), self._question)
         summary = MemberAnswer(name=SUMMARISER, error="no model is at hand. Name a summarizer.")
         for agent in self._panel.summarisers(working):
-            quoted = masks.quoted(await self._room(agent))
-            task = phrase(question, "summarise", question=question, answers=quoted)
-            summary = await self._ask(SUMMARISER, agent.conversation(), task)
+            room, small = await self._capacity(agent)
+            task = phrase(question, "summarise", question=question, answers=masks.quoted(room))
+            chat = agent.conversation(worked_example(question) if small else ())
+            cap = _BRIEF // 2 * len(self._said) if small else None
+            summary = await self._ask(SUMMARISER, chat, task, cap)
             self._summarising += summary.usage
             self._emit(events.MemberFinished(answer=summary, summariser=True))
             if not summary.error:
                 break
         return summary
 
-    async def _room(self, agent: Agent) -> int:
-        """How many tokens of other members' answers an agent can be shown."""
+    async def _capacity(self, agent: Agent) -> tuple[int, bool]:
+        """How many tokens of others' answers an agent can be shown, and whether it is small."""
         try:
             facts = await agent.model.facts() if isinstance(agent, ReActAgent) else None
         except SurestepError:
             facts = None  # Asking it will fail in the same way, and be reported.
         room = (facts.context_window - facts.max_output) // 2 if facts else _USUAL_ROOM
-        return room - estimate_tokens(self._question)
+        return room - estimate_tokens(self._question), bool(facts and facts.small)
 
     def _revised(self, now: MemberAnswer) -> MemberAnswer:
         before = self._answers[now.name]
@@ -160,14 +165,15 @@ class Sitting(workflow.Workflow):
         history = {"text": text, "earlier": earlier, "changed": changed}
         return now.model_copy(update=totals | history)
 
-    async def _ask(self, name: str, chat: Chat, task: str) -> MemberAnswer:
+    async def _ask(self, name: str, chat: Chat, task: str, cap: int | None) -> MemberAnswer:
         """Never raises, except to cancel: one member's failure must not end the others' work."""
         started, limit = time.monotonic(), self._panel.timeout
+        scope = replace(self._scope, longest_reply=cap)
         log: list[Event] = []
         self._clocks.start(name)
 
         async def follow() -> Reply:
-            async with aclosing(chat.astream(task, within=self._scope)) as happening:
+            async with aclosing(chat.astream(task, within=scope)) as happening:
                 async for event in happening:
                     self._clocks.add(name, event)
                     self._emit(events.Nested(under=name, agent=name, event=event))

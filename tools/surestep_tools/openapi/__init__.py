@@ -177,7 +177,8 @@ def _description(name: str, details: Node) -> str:
     title = spec.summary(details.get("summary"), 160)
     # A summary that only repeats the name says less than the description.
     useful = title if snake_case(title) != name else ""
-    return useful or spec.summary(details.get("description"), 160) or title
+    text = useful or spec.summary(details.get("description"), 160) or title
+    return text + "." * text[-1:].isalnum()
 
 
 def _bound(
