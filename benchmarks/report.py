@@ -67,6 +67,15 @@ def suite_row(result: Result, model: str, tasks: str, agent: str, *, timed: bool
     )
 
 
+def unfinished_peer(folder: Path, name: str, model: str, agent: str) -> Iterator[Row]:
+    """The tasks that a slow peer has done so far, and ours on just those."""
+    done = Journal(folder / f"{name}.jsonl").attempts
+    tasks = [task for task in suite.for_peers() if task.id in done]
+    for run, who in (("held-out", OURS), (name, agent)):
+        if tasks and (result := finished(folder / f"{run}.jsonl", tasks)):
+            yield suite_row(result, model, f"{len(tasks)} of the {SAMPLE}", who, timed=False)
+
+
 def suite_rows(folder: Path, model: str) -> Iterator[Row]:
     aside, sample = suite.tasks(suite.HELD_OUT), suite.for_peers()
     without = [path.stem for path in sorted(folder.glob("without-*.jsonl"))]
@@ -81,7 +90,10 @@ def suite_rows(folder: Path, model: str) -> Iterator[Row]:
     ]
     for name, agent, label, tasks in runs:
         path = folder / f"{name}.jsonl"
-        if not (path.exists() and (result := finished(path, tasks))):
+        if not path.exists():
+            continue
+        if not (result := finished(path, tasks)):
+            yield from unfinished_peer(folder, name, model, agent) if label == SAMPLE else ()
             continue
         yield suite_row(result, model, label, agent, timed=name in TIMED)
         if (agent, label) == (OURS, SAMPLE):
@@ -111,7 +123,7 @@ def bfcl_rows(folder: Path, model: str) -> Iterator[Row]:
 def plot(rows: list[Row]) -> None:
     from matplotlib.figure import Figure
 
-    rows = [row for row in reversed(rows) if row.tasks.startswith(("set", SAMPLE, "BFCL"))]
+    rows = [row for row in reversed(rows) if row.tasks.endswith(("set aside", "BFCL"))]
     figure = Figure(figsize=(9, 1.2 + 0.34 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for position, row in enumerate(rows):

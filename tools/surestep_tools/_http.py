@@ -30,7 +30,8 @@ class Fetched:
 
 
 @cache
-def _certificates() -> SSLContext:
+def certificates() -> SSLContext:
+    """Loading them takes 40 ms, which every new client would spend again."""
     return httpx.create_ssl_context()
 
 
@@ -42,7 +43,7 @@ def send(request: httpx.Request, until: float, largest: int, *, proxy: bool = Tr
     request.extensions["timeout"] = httpx.Timeout(max(until - time.monotonic(), 0.001)).as_dict()
     quiet = _sending.set(True)
     try:
-        with httpx.Client(verify=_certificates(), trust_env=proxy) as client:
+        with httpx.Client(verify=certificates(), trust_env=proxy) as client:
             response = client.send(request, stream=True)
             for piece in response.iter_bytes():
                 body += piece

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from surestep.core.errors import ServiceError
 from surestep.core.text import one_line
 from surestep.local.ollama_server import no_server
+from surestep_tools._http import certificates
 
 
 @contextmanager
@@ -20,7 +21,7 @@ def connect(
     """A client whose failures become errors that say what it was `doing`."""
     try:
         with ollama.Client(
-            url, timeout=httpx.Timeout(timeout, connect=5), headers=headers
+            url, timeout=httpx.Timeout(timeout, connect=5), headers=headers, verify=certificates()
         ) as client:
             yield client
     except (ConnectionError, httpx.TransportError, json.JSONDecodeError, ValidationError) as error:

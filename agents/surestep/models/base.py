@@ -17,6 +17,7 @@ from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
 from surestep.core.secrets import redact, remember_secret
 from surestep.core.text import valid_unicode
 from surestep.models import failures, providers, tuning
+from surestep.models.scripted import ScriptedLLM
 
 OnText = Callable[[str], None]
 
@@ -95,8 +96,7 @@ class Model:
             raise UsageError(
                 f'{self.name} has no native tool calls. Use protocol "react" or "auto".'
             )
-        if next(k for k in type(self.llm).__mro__ if "astream_chat" in vars(k)) is CustomLLM:
-            # Its async methods only call the blocking ones, which would hold up every other model.
+        if _blocks(type(self.llm)):  # It would hold up every other model.
             return await in_thread(lambda: asyncio.run(self._complete(prompt, facts, on_text)))
         # An LLM keeps connections that belong to one event loop, so all requests share one loop.
         return await run_on("models", self._complete(prompt, facts, on_text))
@@ -208,6 +208,12 @@ class Model:
         if retired and failures.status_of(error) == 404:
             return providers.retired_error(self.provider, self.name, retired)
         return failures.explain(error, self.name, self.address, self.key_variable, midway=midway)
+
+
+def _blocks(kind: type[LLM]) -> bool:
+    """Whether its async methods only call the blocking ones, and those can take time."""
+    owner = next(base for base in kind.__mro__ if "astream_chat" in vars(base))
+    return owner is CustomLLM and kind is not ScriptedLLM
 
 
 def to_llama_index(message: Message) -> ChatMessage:

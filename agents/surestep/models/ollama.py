@@ -20,6 +20,7 @@ from surestep.local import ollama_api, ollama_models, ollama_server
 from surestep.models import failures
 from surestep.models.base import Model, Received
 from surestep.models.providers import HOSTED
+from surestep_tools._http import certificates
 
 _CONTEXT = 8192
 _MAX_OUTPUT = 1024
@@ -135,7 +136,7 @@ class OllamaModel(Model):
             timeout = self.llm.request_timeout
             timeout = _TIMEOUT if timeout == DEFAULT_REQUEST_TIMEOUT else timeout
             self._client = ollama.AsyncClient(
-                self.address, timeout=timeout, headers=self.llm.headers
+                self.address, timeout=timeout, headers=self.llm.headers, verify=certificates()
             )
         # LlamaIndex reads options only from the object, so each request has its own copy.
         llm = self.llm.model_copy(
