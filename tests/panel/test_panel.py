@@ -230,7 +230,7 @@ def test_a_chinese_question_gets_a_chinese_report():
     result = panel_of(["成员A：冰箱\n成员B：桌子"], 甲=["在冰箱里。"], 乙=["在桌子上。"]).ask(
         "弹珠在哪里？"
     )
-    assert str(result).startswith("各成员的回答不同。\n\n甲：冰箱\n乙：桌子")
+    assert str(result).startswith("各成员的回答不同。\n\n总结：\n甲：冰箱\n乙：桌子")
 
 
 def test_a_rate_limited_and_a_late_member_are_reported_while_the_rest_finish(

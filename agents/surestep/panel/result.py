@@ -88,7 +88,9 @@ class PanelResult(Reply):
             lines = [*answer.text.splitlines(), *(f"({note})" for note in self.remarks(answer))]
             # Indented, so that no answer can pose as another member's.
             entries.append(f"{answer.name}: " + "\n  ".join(lines))
-        return "\n\n".join(filter(None, [self.verdict, self.summary, "\n".join(entries)]))
+        summary = [f"{phrase(self.question, 'summary')}\n{self.summary}"] * bool(self.summary)
+        own = "\n".join([phrase(self.question, "own_answers"), *entries])
+        return "\n\n".join([self.verdict, *summary, own]).strip()
 
     def to_markdown(self) -> str:
         parts = [f"# {literal(one_line(self.question, 2000))}", literal(self.verdict)]
