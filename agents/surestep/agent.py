@@ -169,7 +169,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
         until = state.started + (self.deadline or math.inf)
         steps = self.max_steps - len(state.steps) + bool(state.sent_back)
         scope = Scope(self, self.name, within, steps, until, self.approve)
-        state.instructions = self.system_prompt or ""
+        orders = (self.system_prompt, within.instructions if within else "")
+        state.instructions = "\n\n".join(filter(None, orders))
         facts = await self.model.facts()
         return Turn(
             state=state,

@@ -3,7 +3,7 @@
 import copy
 import uuid
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
 from llama_index.core.llms import ChatMessage
@@ -16,7 +16,7 @@ from surestep.core.errors import SurestepError, UsageError
 from surestep.core.events import Event
 from surestep.core.scope import Scope
 from surestep.reasoning.steps import Acted, Exchange
-from surestep.tracing.spans import TurnTrace
+from surestep.tracing.spans import TurnTrace, reading
 from surestep.turn_state import TurnState
 
 if TYPE_CHECKING:
@@ -68,12 +68,22 @@ class Conversation(Thread):
 
 
 async def observed(
-    turn: AsyncGenerator[Event, None], *, verbose: bool
+    turn: AsyncGenerator[Event, None], *, verbose: bool, trace: TurnTrace | None = None
 ) -> AsyncGenerator[Event, None]:
     """Trace, and perhaps print, a turn that no other agent asked for."""
-    with TurnTrace() as trace:
-        async with aclosing(turn) as happening:
-            async for event in happening:
+    trace = trace or TurnTrace()
+
+    async def advance() -> Event | None:
+        token = reading.set(trace)  # Only meanwhile: a generator shares its reader's context.
+        try:
+            return await anext(turn, None)
+        finally:
+            with suppress(ValueError):  # An abandoned turn is closed from another context.
+                reading.reset(token)
+
+    with trace:
+        async with aclosing(turn):
+            while event := await advance():
                 trace.add(event)
                 if verbose:
                     print_step(event)

@@ -5,12 +5,13 @@ import uuid
 from collections.abc import AsyncGenerator, Generator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from surestep.calling import approval, delegation
 from surestep.calling.running import run_call
 from surestep.calling.tools import CheckedTool
-from surestep.core import events
+from surestep.core import events, journal
 from surestep.core.chat import Chat
 from surestep.core.errors import SurestepError
 from surestep.core.events import Event
@@ -196,8 +197,9 @@ class Turn:
                 loop.call_soon_threadsafe(arrivals.put_nowait, None)
 
         async def complete() -> Completion:
+            work = partial(self.model.complete, ask.prompt, on_text)
             async with asyncio.timeout(self.scope.seconds_left):
-                return await self.model.complete(ask.prompt, on_text)
+                return await journal.reserve("model").run(Completion, work, self.facts.name)
 
         task = asyncio.ensure_future(complete())
         seen = 0
@@ -247,15 +249,22 @@ class Turn:
             yield event
         finished: asyncio.Queue[Event] = asyncio.Queue()
 
-        async def run(request: Request) -> Call:
+        async def run(request: Request, place: journal.Place) -> Call:
             site = delegation.Site(request.id, self.scope, self.specialists, finished.put_nowait)
             delegation.site.set(site)
             tool, allowance = self.tools[request.tool], budget.result_allowance(self.facts)
-            call = await run_call(tool, request, allowance, self.context, self.scope.seconds_left)
+            journal.here.set(place)
+            journal.call_key.set(place.key)
+            seconds = self.scope.seconds_left
+            work = partial(run_call, tool, request, allowance, self.context, seconds)
+            # A specialist saves steps of its own, from which its memory is also rebuilt.
+            call = await (work() if tool.specialist else place.run(Call, work))
+            call = call.model_copy(update=dict(request))
             finished.put_nowait(events.ToolFinished(call=call))
             return call
 
-        together = asyncio.gather(*map(run, requests))
+        places = [journal.reserve(f"tool {request.tool}", request) for request in requests]
+        together = asyncio.gather(*map(run, requests, places))
         async with aclosing(drain(finished, together)) as finishing:
             async for event in finishing:
                 inner = event.innermost if isinstance(event, events.Nested) else None

@@ -52,6 +52,8 @@ class _Branch:
                 node.label = styled(f"tool {call_text(call.tool, call.args)}", "cyan")
                 node.label += styled(f" · {call.seconds:.2f} s", "dim")
                 self.leaf(node, "result", call.observation, "red" if call.error else "")
+            case events.PeerCalled(call=call):
+                self.leaf(self.tree, "remote tool", str(call), "red" if call.error else "cyan")
             case events.Corrected(advice=text) | events.Notice(text=text):
                 self.leaf(self.tree, event.type, text, "yellow")
             case events.MemberFinished(answer=answer) if answer.error:

@@ -71,7 +71,7 @@ def step_line(event: events.Event) -> Text | None:
     match event:
         case events.Thought(text=text):
             return styled(f"  {one_line(text, 300)}", "dim italic")
-        case events.ToolFinished(call=call):
+        case events.ToolFinished(call=call) | events.PeerCalled(call=call):
             mark, style = ("✗", "red") if call.error else ("✓", "cyan")
             return styled(f"  {mark} {one_line(str(call), 400)}", style)
         case events.Corrected(advice=advice):

@@ -56,6 +56,13 @@ class ToolFinished(_Event):
     call: Call
 
 
+class PeerCalled(_Event):
+    """A remote agent says that it has run a tool. Its own process traces the call."""
+
+    type: Literal["peer_called"] = "peer_called"
+    call: Call
+
+
 class Corrected(_Event):
     """The model's step could not be used, and it is being told why."""
 
@@ -131,6 +138,7 @@ Event = Annotated[
     | ApprovalNeeded
     | ToolStarted
     | ToolFinished
+    | PeerCalled
     | Corrected
     | Notice
     | AnswerDelta

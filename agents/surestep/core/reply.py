@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SerializationInfo
 
 from surestep.core.secrets import redacted_json
-from surestep.core.text import as_text, call_text, one_line, plain
+from surestep.core.text import as_text, call_text, one_line, plain, to_json
+
+_LARGEST_SENT = 2**16
 
 Data = Annotated[Any, PlainSerializer(plain, when_used="json")]
 
@@ -29,12 +31,18 @@ class Record(BaseModel):
 
 
 def _result(value: Any, info: SerializationInfo) -> Any:
-    return None if info.context == "stored" else plain(value)
+    data = None if info.context == "stored" else plain(value)
+    return None if info.context == "sent" and len(to_json(data)) > _LARGEST_SENT else data
 
 
 def stored(record: Record) -> str:
     """As JSON to keep: with keys hidden, and results only as the model saw them."""
     return redacted_json(record.model_dump(mode="json", context="stored"))
+
+
+def sent(record: Record) -> str:
+    """As JSON for another process: with keys hidden, and without results that are huge."""
+    return redacted_json(record.model_dump(mode="json", context="sent"))
 
 
 class Request(Record):

@@ -23,6 +23,8 @@ class Scope:
     approve: Callable[[Request], Any] | None = None
     longest_reply: int | None = None
     """In tokens, for the agents directly below."""
+    instructions: str = ""
+    """Added to those of the agents directly below."""
 
     def __post_init__(self) -> None:
         if self.parent is None:

@@ -41,6 +41,14 @@ def hide_keys(text: str, *, same_length: bool = False) -> str:
     return text
 
 
+def before_any_key(text: str) -> str:
+    """The start of a text that is still growing: keys hidden, and no first part of one."""
+    text = hide_keys(text)
+    keys = [key for key in map(str.strip, _keys()) if len(key) >= _SHORTEST]
+    starts = (key[:size] for key in keys for size in range(1, len(key)))
+    return text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
+
+
 def redact(text: str) -> str:
     """For what is kept or reported: hide keys, and also passwords inside URLs."""
     return _URL_PASSWORD.sub("[redacted]", hide_keys(text))

@@ -66,7 +66,7 @@ class PanelConversation(Thread):
     async def _events(self, message: str, within: Scope | None) -> AsyncGenerator[Event, None]:
         panel, question = self.panel, checked_question(message)
         arrivals: asyncio.Queue[Event] = asyncio.Queue()
-        scope = Scope(panel, panel.name, within)
+        scope = Scope(panel, panel.name, within, instructions=within.instructions if within else "")
         last = self.latest
         # A member that failed has no memory of the question, and a follow-up would lean on it.
         missed = (

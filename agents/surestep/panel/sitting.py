@@ -11,7 +11,7 @@ from llama_index.core import workflow
 from llama_index.core.workflow import Context, StartEvent, StopEvent, step
 
 from surestep.agent import ReActAgent
-from surestep.core import events
+from surestep.core import events, journal
 from surestep.core.chat import Agent, Chat
 from surestep.core.errors import SurestepError, describe
 from surestep.core.events import Event
@@ -173,6 +173,7 @@ class Sitting(workflow.Workflow):
         self._clocks.start(name)
 
         async def follow() -> Reply:
+            journal.here.set(journal.reserve(f"member {name}", task))
             async with aclosing(chat.astream(task, within=scope)) as happening:
                 async for event in happening:
                     self._clocks.add(name, event)

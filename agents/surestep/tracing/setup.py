@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.util.re import parse_env_headers
 
 from surestep.core import settings
@@ -75,6 +76,7 @@ def trace(
                 # The default keeps 128 attributes, and a long prompt has two for each message.
                 span_limits=SpanLimits(max_span_attributes=4096),
                 shutdown_on_exit=False,
+                sampler=ALWAYS_ON,  # Or a caller could keep its turns out of a server's traces.
             )
             for target in targets:
                 _senders.append(Sender(target.url, target.headers, target.ours, target.variables))

@@ -1,10 +1,14 @@
 """A turn's events as one AGENT span, with a span under it for each model call and tool call."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
 
-from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
+from opentelemetry.context import Context
+from opentelemetry.trace import Span, StatusCode, Tracer, get_current_span, set_span_in_context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from surestep.core import events
 from surestep.core.errors import SurestepError, describe
@@ -15,6 +19,8 @@ from surestep.tracing import attributes
 # No call id or member's name can be mistaken for these.
 _TURN = "\0turn"
 _MODEL = "\0model"
+_W3C = TraceContextTextMapPropagator()
+SESSION_HEADER = "surestep-session"
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,31 @@ class TurnTrace:
         self._open: dict[str, Span] = {}
         self._nested: dict[str, TurnTrace] = {}
         self._session: str = caller._session if caller else ""
+        self._links: dict[tuple[str, float], asyncio.Future[dict[str, str]]] = (
+            caller._links if caller else {}
+        )
+
+    @classmethod
+    def continuing(cls, headers: Mapping[str, str]) -> Self:
+        """Under the span of another process, if a request's headers name one."""
+        span = get_current_span(_W3C.extract(headers, Context()))
+        trace = cls(under=span if span.get_span_context().is_valid else None)
+        trace._session = headers.get(SESSION_HEADER, "")[:64]
+        return trace
+
+    def link(self, started: events.TurnStarted) -> "asyncio.Future[dict[str, str]]":
+        """The headers that put a peer's spans under that turn's, once the event has got here."""
+        future = self._links[started.conversation, started.at] = asyncio.Future()
+        return future
+
+    def _linked(self, started: events.TurnStarted) -> None:
+        future = self._links.pop((started.conversation, started.at), None)
+        if future and not future.done():
+            headers = {SESSION_HEADER: self._session} if self._session.isascii() else {}
+            # With tracing off, a caller's trace is still passed on.
+            if span := self._open.get(_TURN, self._under):
+                _W3C.inject(headers, set_span_in_context(span))
+            future.set_result({name: value for name, value in headers.items() if value})
 
     def __enter__(self) -> Self:
         return self
@@ -50,8 +81,14 @@ class TurnTrace:
         self.abandon(error)
 
     def add(self, event: Event) -> None:
-        if self._destination is None:
-            return
+        if self._destination is not None:
+            self._record(event, self._destination)
+        elif self._links and isinstance(event, events.Nested):
+            event = event.innermost
+        if isinstance(event, events.TurnStarted):
+            self._linked(event)
+
+    def _record(self, event: Event, destination: Destination) -> None:
         match event:
             case events.TurnStarted():
                 self._session = self._session or event.conversation
@@ -66,7 +103,7 @@ class TurnTrace:
                 self._end_nested(call.id, call.error, event.at)
                 self._end(call.id, attributes.tool_finished(call), event.at, call.error)
             case events.Corrected(advice=text) | events.Notice(text=text):
-                details = self._destination.allowed({"message": text})
+                details = destination.allowed({"message": text})
                 self._open[_TURN].add_event(event.type, details, _nanoseconds(event.at))
             case events.Nested():
                 self._add_nested(event)
@@ -123,6 +160,10 @@ class TurnTrace:
             error = error and (redact(error) if self._destination.content else "failed")
             span.set_status(StatusCode.ERROR if error else StatusCode.OK, error)
             span.end(_nanoseconds(at) if at else None)
+
+
+reading: ContextVar[TurnTrace | None] = ContextVar("surestep_trace", default=None)
+"""The trace that the events of the turn in progress will reach."""
 
 
 def trace_finished_turn(

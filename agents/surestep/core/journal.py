@@ -1,0 +1,67 @@
+"""The seam at which a durable run saves each step, and takes it back after a crash.
+
+A step is known by its place in the tree of calls, and not by when it began. Calls that run side
+by side can then finish in any order and still get their own results.
+"""
+
+import hashlib
+import uuid
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+from surestep.core.reply import Record
+
+R = TypeVar("R", bound=Record)
+
+
+class Journal(Protocol):
+    identity: str
+
+    async def step(
+        self, path: str, kind: type[R], work: Callable[[], Awaitable[R]], model: str
+    ) -> R:
+        """What was saved under `path`, or else the result of `work` once that has been saved."""
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+@dataclass(frozen=True)
+class Place:
+    journal: Journal | None = None
+    path: str = ""
+    counts: Counter[str] = field(default_factory=Counter)
+
+    async def run(self, kind: type[R], work: Callable[[], Awaitable[R]], model: str = "") -> R:
+        return await (self.journal.step(self.path, kind, work, model) if self.journal else work())
+
+    @property
+    def key(self) -> str:
+        if self.journal is None:
+            return uuid.uuid4().hex
+        return _digest(f"{self.journal.identity} {self.path}")[:32]
+
+
+NOWHERE = Place()
+here: ContextVar[Place] = ContextVar("surestep_place", default=NOWHERE)
+call_key: ContextVar[str] = ContextVar("surestep_call_key", default="")
+
+
+def reserve(label: str, given: object = None) -> Place:
+    """The next place of that label. `given` is the input, without which it is another step."""
+    place = here.get()
+    if place.journal is None:
+        return NOWHERE
+    label = label.replace("/", " ")
+    label += "" if given is None else f" {_digest(str(given))[:12]}"
+    place.counts[label] += 1
+    return Place(place.journal, f"{place.path}/{label} #{place.counts[label]}")
+
+
+def idempotency_key() -> str:
+    """In a tool, a key that is this call's alone, and the same if a crash makes it run again."""
+    return call_key.get() or NOWHERE.key
