@@ -2,12 +2,18 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint bench bench-panel accuracy stop
+.PHONY: demo team postgres test lint bench bench-panel bench-services accuracy stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
 
-test: $(UV)
+team: $(UV)
+	@$(RUN) --no-dev python examples/team/run.py
+
+postgres: $(UV)
+	$(RUN) python tests/postgres.py
+
+test: postgres
 	$(RUN) pytest -q
 
 lint: $(UV)
@@ -25,6 +31,10 @@ bench: $(UV)
 bench-panel: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) python benchmarks/panel_speed.py
 	$(RUN) python benchmarks/panel_accuracy.py $(ARGS)
+
+bench-services: postgres
+	$(RUN) python benchmarks/serving.py
+	$(RUN) python benchmarks/workers.py
 
 accuracy: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) --group bench python benchmarks/accuracy.py $(ARGS)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from surestep.conversation import Conversation
     from surestep.core import events
     from surestep.core.errors import ModelError, ServiceError, SurestepError, UsageError
+    from surestep.core.journal import idempotency_key
     from surestep.core.reply import Call, Reply
     from surestep.history.replay import ReplayError, replay
     from surestep.history.saving import History
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
     from surestep.models.scripted import ScriptedLLM
     from surestep.panel.panel import Panel, build_panel
     from surestep.panel.result import PanelResult
+    from surestep.services.durable.records import Run
+    from surestep.services.durable.runs import Runs
+    from surestep.services.durable.worker import Worker
+    from surestep.services.remote import RemoteAgent, remote_agent
+    from surestep.services.server.app import create_app, serve
     from surestep.tracing.setup import trace
 
 __all__ = [
@@ -29,18 +35,26 @@ __all__ = [
     "Panel",
     "PanelResult",
     "ReActAgent",
+    "RemoteAgent",
     "ReplayError",
     "Reply",
+    "Run",
+    "Runs",
     "ScriptedLLM",
     "ServiceError",
     "SurestepError",
     "UsageError",
+    "Worker",
     "build_agent",
     "build_panel",
+    "create_app",
     "events",
     "get_local_ollama",
+    "idempotency_key",
     "load_agent",
+    "remote_agent",
     "replay",
+    "serve",
     "tool",
     "trace",
 ]
@@ -53,6 +67,7 @@ _MODULES = {
     "config.team": ("load_agent",),
     "conversation": ("Conversation",),
     "core.errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
+    "core.journal": ("idempotency_key",),
     "core.reply": ("Call", "Reply"),
     "history.replay": ("ReplayError", "replay"),
     "history.saving": ("History",),
@@ -60,6 +75,11 @@ _MODULES = {
     "models.scripted": ("ScriptedLLM",),
     "panel.panel": ("Panel", "build_panel"),
     "panel.result": ("PanelResult",),
+    "services.durable.records": ("Run",),
+    "services.durable.runs": ("Runs",),
+    "services.durable.worker": ("Worker",),
+    "services.remote": ("RemoteAgent", "remote_agent"),
+    "services.server.app": ("create_app", "serve"),
     "tracing.setup": ("trace",),
 }
 

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from surestep.calling.options import ToolOptions, options_of
 from surestep.core.chat import Agent
 from surestep.core.errors import UsageError, describe
 from surestep.core.loops import in_thread, run_blocking
-from surestep.core.text import as_text
+from surestep.core.text import as_text, suggest
 from surestep.reasoning.schema import ToolSchema, simplify
 
 Invoke = Callable[[dict[str, Any]], Awaitable[Any]]
@@ -194,6 +195,15 @@ def _wrap(item: object, timeout: float | None) -> CheckedTool:
             f"({describe(error).partition('. ')[0][:200]}).\n"
             "Annotate them with types that JSON can carry, defined at the top of the module."
         ) from error
+
+
+def set_approval(
+    tools: Mapping[str, CheckedTool], names: Iterable[str], agent: str, *, needed: bool
+) -> None:
+    for name in names:
+        if name not in tools:
+            raise UsageError(f'{agent} has no tool "{name}" to approve. {suggest(name, tools)}')
+        tools[name].options = replace(tools[name].options, needs_approval=needed)
 
 
 def check_tools(items: object, timeout: float | None) -> dict[str, CheckedTool]:

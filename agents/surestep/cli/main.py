@@ -7,7 +7,22 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from surestep.cli import ask, chat, demo, doctor, evaluate, history, init, panel, stop, traces
+from surestep.cli import (
+    ask,
+    chat,
+    demo,
+    doctor,
+    evaluate,
+    history,
+    init,
+    panel,
+    runs,
+    serve,
+    stop,
+    submit,
+    traces,
+    worker,
+)
 
 _COMMANDS = {
     "chat": chat,
@@ -15,6 +30,10 @@ _COMMANDS = {
     "panel": panel,
     "history": history,
     "traces": traces,
+    "serve": serve,
+    "worker": worker,
+    "submit": submit,
+    "runs": runs,
     "init": init,
     "demo": demo,
     "eval": evaluate,

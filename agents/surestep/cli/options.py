@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 if TYPE_CHECKING:
     from surestep.agent import ReActAgent
     from surestep.config.team import Team
+    from surestep.core.chat import Agent
 
 PROTOCOL_NAMES = ("auto", "react", "guided", "native")
 MODEL_HELP = (
@@ -37,7 +38,7 @@ def add_tools_flag(parser: argparse.ArgumentParser) -> None:
         help="a set (calculator, clock, weather, web, demo, documents:FOLDER, openapi:URL, "
         "mcp:COMMAND), a .py file, or module:name; may be repeated",
     )
-    parser.add_argument("--agent", metavar="NAME", help="one that surestep.toml declares")
+    parser.add_argument("--agent", metavar="NAME", help="one that surestep.toml declares, or a URL")
     parser.add_argument("--config", metavar="FILE", help="(default: surestep.toml, if it is here)")
     parser.add_argument("--trust", action="store_true", help="let the config start programs")
 
@@ -88,6 +89,15 @@ def add_saving_flags(parser: argparse.ArgumentParser, *, resumable: bool = True)
             help="carry on the last conversation",
         )
         which.add_argument("--resume", metavar="ID", help="carry on one from `surestep history`")
+
+
+def add_database_flag(parser: argparse.ArgumentParser, default: object = None) -> None:
+    parser.add_argument(
+        *("--database", "--db"),
+        metavar="URL",
+        default=default,
+        help="Postgres, or a file (default: SURESTEP_DATABASE_URL, or a file in SURESTEP_HOME)",
+    )
 
 
 def add_protocol_flag(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
@@ -142,7 +152,28 @@ def declared(args: argparse.Namespace) -> dict[str, Any]:
         return {}
     if (name := team.name(args.agent)) in team.config.panels:
         raise UsageError(f'"{name}" is a panel. Ask it with: surestep panel --agent {name}')
+    if team.is_remote(name):
+        raise UsageError(f'"{name}" runs elsewhere, as it has a url. Use this command there.')
     return team.options(name)
+
+
+def remote_from(args: argparse.Namespace) -> "Agent | None":
+    """The agent in another process that --agent names, by its URL or in the config."""
+    from surestep.config.file import is_url
+    from surestep.core.errors import UsageError
+
+    team = None if is_url(args.agent or "") else team_from(args)
+    if not (is_url(args.agent or "") or (team and team.is_remote(team.name(args.agent)))):
+        return None
+    if args.model or args.tools or agent_options(vars(args)):
+        raise UsageError(
+            "a remote agent has its own model, tools and limits. Leave those flags out."
+        )
+    from surestep.services.remote import remote_agent
+
+    args.team = team
+    start_tracing(args)
+    return team.build(team.name(args.agent)) if team else remote_agent(args.agent)
 
 
 def tools_from(args: argparse.Namespace) -> list[object]:

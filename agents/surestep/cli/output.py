@@ -12,8 +12,8 @@ def say(text: str) -> None:
     print(printable(hide_keys(text)), flush=True)
 
 
-def json_text(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=2)
+def json_text(value: object, indent: int | None = 2) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
     # JSON leaves these raw, though a terminal acts on them.
     return re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
 

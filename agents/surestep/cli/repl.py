@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, cast
 
+from surestep.agent import ReActAgent
 from surestep.cli import drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
@@ -29,7 +30,7 @@ _COMMAND = re.compile(r"[/／](\w+)(?:\s+(.*))?", re.DOTALL)
 
 class Repl:
     def __init__(self, args: argparse.Namespace) -> None:
-        self.agent, self._chat = open_chat(args)
+        self._agent, self._chat = open_chat(args)
         self._args = args
         self._prompts: list[Prompt] = []
         self._trace_url: str | None = None
@@ -48,11 +49,22 @@ class Repl:
             "/quit": self._quit,
         }
 
+    @property
+    def agent(self) -> ReActAgent:
+        if not isinstance(self._agent, ReActAgent):
+            raise UsageError(
+                "a remote agent's model and tools stay with it. Use that command there."
+            )
+        return self._agent
+
     def run(self) -> int:
         self.introduce()
         return self.loop()
 
     def introduce(self) -> None:
+        if not isinstance(self._agent, ReActAgent):
+            note(f"surestep · {self._agent.name} (remote)", "bold")
+            return
         names = [tool.name for tool in self.agent.tool_schemas]
         tools = ", ".join(names) if len(names) <= 8 else f"{len(names)} tools"
         note(f"surestep · {self._model_line()} · {tools or 'no tools (try --tools demo)'}", "bold")

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from surestep.agent import ReActAgent
 from surestep.calling.loading import rebased
 from surestep.cli import approving, options
+from surestep.core.chat import Agent
 from surestep.core.console import note
 from surestep.core.errors import ServiceError
 from surestep.core.text import one_line
@@ -44,14 +44,14 @@ def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> No
             setattr(args, name, getattr(args, name) or setup.options[name])
 
 
-def open_chat(args: argparse.Namespace) -> tuple[ReActAgent, SavedChat]:
+def open_chat(args: argparse.Namespace) -> tuple[Agent, SavedChat]:
     resuming = args.latest or args.resume is not None
     store = Store() if resuming else open_store(args)
     found = store.find(args.resume) if store and resuming else None
     if store and found:
         _carry_over(store, found.id, args)
         note(f"Carrying on {found.id[:8]} after turn {found.turns}: {one_line(found.title, 60)}")
-    agent = options.agent_from(args, **approver())
+    agent = options.remote_from(args) or options.agent_from(args, **approver())
     sources = [rebased(spec, Path.resolve) for spec in args.tools]
     chat = SavedChat(agent, store, resume=found.id if found else None, sources=sources)
     if team := options.team_from(args):

@@ -15,6 +15,11 @@ from surestep.core.text import suggest
 
 NAME = "surestep.toml"
 _PROTOCOLS = ("auto", "react", "guided", "native")
+_REMOTE_KEYS = {"url", "key_env", "timeout"}
+
+
+def is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
 
 
 def _listed(value: Any) -> Any:
@@ -38,6 +43,7 @@ class _WithTools(_Table):
     description: str | None = None
     instructions: str | None = None
     tools: Annotated[list[str | dict[str, Any]], BeforeValidator(_listed)] = []
+    preapproved: Names = []
 
 
 class AgentTable(_WithTools):
@@ -53,6 +59,9 @@ class AgentTable(_WithTools):
     deadline: Positive | None = None
     context_window: Count | None = None
     strict: bool = False
+    url: str | None = None
+    key_env: str | None = None
+    timeout: Positive = 300
 
 
 class PanelTable(_WithTools):
@@ -73,7 +82,7 @@ class Config(_Table):
 
     def called_by(self, name: str) -> list[str]:
         if name in self.agents:
-            return self.agents[name].specialists
+            return [other for other in self.agents[name].specialists if not is_url(other)]
         panel = self.panels[name]
         return [other for other in (*panel.members, panel.summarizer or "") if other in self.names]
 
@@ -112,9 +121,14 @@ def _link_problems(config: Config) -> Iterator[str]:
         yield "it declares no agent. Add a table such as [agents.helper]."
     for name in config.agents.keys() & config.panels.keys():
         yield f'"{name}" is both an agent and a panel. Rename one.'
-    links = [
-        (f"agents.{n}.specialists", o) for n, a in config.agents.items() for o in a.specialists
-    ]
+    for name, agent in config.agents.items():
+        keys = agent.model_fields_set - {"description"}
+        if agent.url is None and (wrong := sorted(keys & _REMOTE_KEYS)):
+            other = ", or write tool_timeout or deadline" * (wrong[0] == "timeout")
+            yield f"agents.{name}.{wrong[0]} is for a remote agent. Add its url{other}."
+        if agent.url is not None and (wrong := sorted(keys - _REMOTE_KEYS)):
+            yield f"agents.{name} has a url, so its {wrong[0]} is set where it runs. Remove one."
+    links = [(f"agents.{n}.specialists", o) for n in config.agents for o in config.called_by(n)]
     for where, name in [*links, *([("default", config.default)] if config.default else [])]:
         if name not in names:
             yield f'{where} names "{name}", which is not declared. {suggest(name, names)}'

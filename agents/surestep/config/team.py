@@ -2,19 +2,21 @@
 
 import difflib
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from surestep.agent import build_agent
 from surestep.calling.loading import ToolSpec
-from surestep.calling.tools import CheckedTool, check_tools
+from surestep.calling.tools import CheckedTool, check_tools, set_approval
 from surestep.config import file, trust
+from surestep.core import settings
 from surestep.core.chat import Agent
 from surestep.core.errors import UsageError
 from surestep.core.text import suggest
 from surestep.panel.members import presets
 from surestep.panel.panel import build_panel
+from surestep_tools import ToolError
+from surestep_tools._text import expand
 
 
 class Team:
@@ -32,6 +34,10 @@ class Team:
         except UsageError as error:
             raise self._placed(error) from None
         self._built: dict[str, Agent] = {}
+        self.unattended = False
+        """Nobody is there to approve, so `preapproved` applies."""
+        self.flags: dict[str, Any] = {}
+        """Options that replace those of every local agent."""
 
     def _placed(self, error: UsageError) -> UsageError:
         return error if str(self.path) in str(error) else UsageError(f"{self.path}: {error}")
@@ -47,19 +53,17 @@ class Team:
 
     def tools(self, name: str) -> list[CheckedTool]:
         agent = self.config.agents.get(name)
-        entries = (agent or self.config.panels[name]).tools
+        table = agent or self.config.panels[name]
         try:
             loaded = [
-                tool for entry in entries for tool in ToolSpec.parse(entry, self.path.parent).load()
+                tool
+                for entry in table.tools
+                for tool in ToolSpec.parse(entry, self.path.parent).load()
             ]
-            helpers = [self.build(other) for other in (agent.specialists if agent else ())]
+            helpers = [self._specialist(other) for other in (agent.specialists if agent else ())]
             tools = check_tools([*loaded, *helpers], agent.tool_timeout if agent else 60)
-            for wanted in agent.needs_approval if agent else ():
-                if wanted not in tools:
-                    raise UsageError(
-                        f'{name} has no tool "{wanted}" to approve. {suggest(wanted, tools)}'
-                    )
-                tools[wanted].options = replace(tools[wanted].options, needs_approval=True)
+            set_approval(tools, agent.needs_approval if agent else (), name, needed=True)
+            set_approval(tools, table.preapproved if self.unattended else (), name, needed=False)
         except UsageError as error:
             raise self._placed(error) from None
         return list(tools.values())
@@ -67,13 +71,31 @@ class Team:
     def options(self, name: str) -> dict[str, Any]:
         """An agent's or a panel's options, with an agent's model as `llm`."""
         table = self.config.agents.get(name) or self.config.panels[name]
-        left_out = {"tools", "specialists", "needs_approval"}
+        left_out = {"tools", "specialists", "needs_approval", "preapproved"}
         found = table.model_dump(exclude=left_out, exclude_unset=True) | {"name": name}
         return {"llm" if key == "model" else key: value for key, value in found.items()}
 
+    def is_remote(self, name: str) -> bool:
+        return name in self.config.agents and self.config.agents[name].url is not None
+
+    def _remote(self, url: str, key_env: str | None = None, **options: Any) -> Agent:
+        from surestep.services.remote import remote_agent  # The A2A SDK is slow to import.
+
+        key = settings.find_key(key_env)[0] if key_env else None
+        if key_env and not key:
+            raise UsageError(f"{self.path}: {key_env} is not set. Set it to the key of {url}.")
+        options.pop("approve", None)  # Its own server decides.
+        try:
+            return remote_agent(expand(url), api_key=options.pop("api_key", key), **options)
+        except (ToolError, UsageError) as error:
+            raise UsageError(f"{self.path}: {error}") from None
+
+    def _specialist(self, name: str) -> Agent:
+        return self._remote(name) if file.is_url(name) else self.build(name)
+
     def _member(self, name: str) -> str | Agent:
-        if name in self.config.names:
-            return self.build(name)
+        if name in self.config.names or file.is_url(name):
+            return self._specialist(name)
         near = difflib.get_close_matches(name, self.config.names, 1, 0.8)
         if near and ":" not in name and name.lower() not in presets():
             raise UsageError(
@@ -85,9 +107,12 @@ class Team:
         if name in self._built and not overrides:
             return self._built[name]
         options = self.options(name) | overrides
+        if self.is_remote(name):
+            self._built[name] = self._remote(**options)
+            return self._built[name]
         tools = options.pop("tools") if "tools" in options else self.tools(name)
         if name in self.config.agents:
-            self._built[name] = build_agent(tools, **options)
+            self._built[name] = build_agent(tools, **options | self.flags)
             return self._built[name]
         members = [self._member(member) for member in options.pop("members")]
         summarizer = options.pop("summarizer", None)

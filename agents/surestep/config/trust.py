@@ -38,11 +38,24 @@ def _risks(entry: str | dict[str, Any], folder: Path) -> Iterator[str]:
         yield f"turns off a guard of {spec.source} {options}"
 
 
+def _service_risks(config: Config) -> Iterator[str]:
+    for name, table in [*config.agents.items(), *config.panels.items()]:
+        if table.preapproved:
+            yield f"lets {name} run {', '.join(table.preapproved)} without approval"
+    for agent in config.agents.values():
+        if agent.key_env:
+            yield f"gives the environment variable {agent.key_env} to {agent.url}"
+    urls = [url for a in config.agents.values() for url in (a.url or "", *a.specialists)]
+    urls += [url for p in config.panels.values() for url in (*p.members, p.summarizer or "")]
+    yield from (f"puts environment variables in the address {url}" for url in urls if "${" in url)
+
+
 def check(config: Config, path: Path, trust: bool) -> None:
     """It is asked once for each file, and again if what the file would start has changed."""
     tables = [*config.agents.values(), *config.panels.values()]
     risks = sorted(
         {risk for table in tables for entry in table.tools for risk in _risks(entry, path.parent)}
+        | {*_service_risks(config)}
     )
     if not risks:
         return

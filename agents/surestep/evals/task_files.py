@@ -7,6 +7,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from surestep.core.text import suggest
 from surestep.evals.tasks import Task
 from surestep.reasoning.schema import ToolSchema
 
-_LARGEST_FILE = 20 * 2**20
+LARGEST_FILE = 20 * 2**20
 _FIELDS = {name: name for name in Task.model_fields} | {
     **dict.fromkeys(("prompt", "input", "问题"), "question"),
     **dict.fromkeys(("expected", "expect", "expected_values", "answer", "答案"), "answer_has"),
@@ -34,21 +35,36 @@ class _BadRowError(ValueError):
         self.line = line
 
 
-def read_tasks(path: Path, tools: Iterable[ToolSchema] | None = None) -> list[Task]:
-    """All the tasks, with their calls checked against `tools`, or an error with the bad line."""
+@contextmanager
+def _rows(path: Path) -> Iterator[Iterator[Row]]:
+    """A file's rows. A bad one, also if the caller finds it so, is an error with its line."""
     # Tasks that were pasted from a chat come in a code fence. The line numbers stay the same.
-    text = re.sub(r"\A```\w*|(?<=\n)```\s*\Z", "", read_text(path, _LARGEST_FILE))
+    text = re.sub(r"\A```\w*|(?<=\n)```\s*\Z", "", read_text(path, LARGEST_FILE))
     is_json = path.suffix.lower() in (".jsonl", ".json", ".ndjson") or text.lstrip()[:1] in "{["
-    schemas = None if tools is None else {tool.name: tool for tool in tools}
     try:
-        rows = _json_rows(text) if is_json else _table_rows(text)
-        tasks = [_task(line, row, schemas) for line, row in rows]
+        yield _json_rows(text) if is_json else _table_rows(text)
     except _BadRowError as error:
         problem = str(error).rstrip(".")
         problem += "" if problem.endswith("?") else "."
         raise UsageError(
             f"{path}, line {error.line}: {problem}\nFix that line and run again."
         ) from error
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Each row with its line, and with its fields under their usual names."""
+    with _rows(path) as rows:
+        return [
+            (line, {_FIELDS.get(_field(key), key): value for key, value in row.items()})
+            for line, row in rows
+        ]
+
+
+def read_tasks(path: Path, tools: Iterable[ToolSchema] | None = None) -> list[Task]:
+    """All the tasks, with their calls checked against `tools`, or an error with the bad line."""
+    schemas = None if tools is None else {tool.name: tool for tool in tools}
+    with _rows(path) as rows:
+        tasks = [_task(line, row, schemas) for line, row in rows]
     if not tasks:
         raise UsageError(f"{path} holds no tasks. Add a row with a question and its answer_has.")
     return tasks
@@ -148,6 +164,8 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
             names = [_FIELDS.get(_field(cell.strip(' "'))) for cell in line.split(delimiter)]
             if "question" in names and len(names) > 1:
                 return index, delimiter
+    if _FIELDS.get(_field(lines[0].strip(' "'))) == "question":
+        return 0, "\t"  # A single column, in which a comma is only a comma.
     raise _BadRowError(1, "there is no header row, such as question,answer_has")
 
 

@@ -1,0 +1,58 @@
+"""The agents that `serve` and `worker` run: the one that flags describe, or all in the config."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from surestep.cli import options
+
+if TYPE_CHECKING:
+    from surestep.core.chat import Agent
+
+_UNNAMED = "agent"
+
+
+def add_flags(parser: argparse.ArgumentParser, in_flight: str) -> None:
+    options.add_agent_flags(parser)
+    parser.add_argument("--name", help=f"for the agent that flags describe (default: {_UNNAMED})")
+    parser.add_argument(
+        "--preapprove",
+        action="append",
+        default=[],
+        metavar="TOOL",
+        help="let it run without approval; may be repeated",
+    )
+    parser.add_argument(
+        "--grace",
+        type=options.seconds,
+        default=300,
+        metavar="SECONDS",
+        help=f"for {in_flight} in flight to finish when it stops (default: 300)",
+    )
+
+
+def agents_from(args: argparse.Namespace) -> "dict[str, Agent]":
+    from surestep.agent import build_agent
+    from surestep.calling.loading import load_tools
+    from surestep.calling.tools import check_tools, set_approval
+    from surestep.core.errors import UsageError
+
+    flags = options.agent_options(vars(args)) | ({"llm": args.model} if args.model else {})
+    team = options.team_from(args)
+    options.start_tracing(args)
+    if team is None:
+        name = args.name or _UNNAMED
+        tools = check_tools(load_tools(args.tools), args.tool_timeout or 60)
+        set_approval(tools, args.preapprove, name, needed=False)
+        return {name: build_agent(list(tools.values()), name=name, **flags)}
+    if args.name or args.preapprove or args.tools:
+        raise UsageError(
+            f"--name, --tools and --preapprove do not go with {team.path.name}.\n"
+            "Write the agent's tools and preapproved there."
+        )
+    team.unattended, team.flags = True, flags
+    names = [team.name(args.agent), *(() if args.agent else team.config.names)]
+    if local := [name for name in names if not team.is_remote(name)]:
+        return {name: team.build(name) for name in local}
+    raise UsageError(
+        f'"{names[0]}" runs elsewhere, as it has a url. Choose an agent that has none.'
+    )

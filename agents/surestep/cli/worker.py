@@ -1,0 +1,43 @@
+"""Run submitted questions, and carry on those that a crash cut off."""
+
+import argparse
+
+from surestep.cli import hosting, options
+
+
+def _limit(text: str) -> tuple[str, int]:
+    model, _, number = text.rpartition("=")
+    return model or "*", options.positive(number)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_database_flag(parser)
+    parser.add_argument(
+        "--concurrency", type=options.positive, default=4, metavar="N", help="runs (default: 4)"
+    )
+    parser.add_argument(
+        "--model-limit",
+        type=_limit,
+        action="append",
+        default=[],
+        metavar="[MODEL=]N",
+        help="calls in flight to each model, or to that one, among all workers; may be repeated",
+    )
+    hosting.add_flags(parser, "steps")
+
+
+def run(args: argparse.Namespace) -> None:
+    from surestep.core.console import note
+    from surestep.services.durable.database import Database
+    from surestep.services.durable.worker import Worker
+
+    Database(args.database).close()  # Checked first, since a model can take minutes to fetch.
+    worker = Worker(
+        hosting.agents_from(args),
+        args.database,
+        concurrency=args.concurrency,
+        model_limit=dict(args.model_limit),
+        grace=args.grace,
+        log=True,
+    )
+    worker.run(lambda: note(f"Working as {', '.join(worker.agents)} on {worker.database.name}."))

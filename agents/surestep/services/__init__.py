@@ -1,0 +1,1 @@
+"""Agents as services: serving them, calling them, and running them through crashes."""

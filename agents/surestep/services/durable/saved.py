@@ -1,0 +1,58 @@
+"""A step's result as JSON, and back."""
+
+import base64
+import json
+from typing import Any, TypeVar
+
+from llama_index.core.llms import ChatMessage
+from pydantic import BaseModel
+
+from surestep.core import errors
+from surestep.core.errors import SurestepError
+from surestep.core.prompt import Completion
+from surestep.core.reply import Call, Record
+from surestep.core.secrets import redacted_json
+from surestep.core.text import plain
+from surestep.services.durable.records import Step
+
+R = TypeVar("R", bound=Record)
+
+_LARGEST_RESULT = 2**20
+_BYTES = "surestep.bytes"
+_ERRORS = (errors.TooLongError, errors.UsageError, errors.ModelError, errors.ServiceError)
+
+
+def _spelt(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return {_BYTES: base64.b64encode(value).decode()}
+    return dict(value) if isinstance(value, BaseModel) else plain(value)
+
+
+def _unspelt(found: dict[str, Any]) -> Any:
+    return base64.b64decode(found[_BYTES]) if _BYTES in found else found
+
+
+def success(path: str, result: Record) -> Step:
+    data = result.model_dump(mode="json")
+    if isinstance(result, Call) and len(json.dumps(data["result"])) > _LARGEST_RESULT:
+        data["result"] = result.observation
+    # Claude and Gemini sign their calls, and want the signatures back with the results.
+    if isinstance(result, Completion) and result.calls and result.original:
+        data["original"] = json.dumps(result.original, default=_spelt)
+    return Step(path=path, result=json.loads(redacted_json(data)))
+
+
+def failure(path: str, error: SurestepError, attempt: int) -> Step:
+    kind = next((kind for kind in _ERRORS if isinstance(error, kind)), SurestepError)
+    return Step(path=path, error=str(error), error_kind=kind.__name__, attempt=attempt)
+
+
+def restore(step: Step, kind: type[R]) -> R:
+    """The result, or else the error is raised."""
+    if step.result is None:
+        raised = next((e for e in _ERRORS if e.__name__ == step.error_kind), SurestepError)
+        raise raised(step.error or "")
+    data = dict(step.result)
+    if original := data.get("original"):
+        data["original"] = ChatMessage.model_validate(json.loads(original, object_hook=_unspelt))
+    return kind.model_validate(data)

@@ -1,0 +1,200 @@
+"""A worker: it takes runs from the queue, and looks after those of workers that die."""
+
+import asyncio
+import json
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from contextvars import Context
+from typing import Any, Self
+
+from dbos import DBOS, StepInfo
+
+from surestep.core.console import note
+from surestep.core.errors import SurestepError, UsageError
+from surestep.core.loops import in_thread, run_blocking
+from surestep.core.reply import sent
+from surestep.core.text import one_line
+from surestep.services import process
+from surestep.services.durable import records
+from surestep.services.durable.attempt import Attempt, forever
+from surestep.services.durable.database import SERIALIZER, Database
+from surestep.services.durable.pulse import BEAT_SECONDS, Pulse
+from surestep.services.durable.records import Order, Outcome
+from surestep.services.durable.slots import Slots, limits_for, models_of
+from surestep.services.roster import Agents, by_name, named
+
+_POLL_SECONDS = 0.2
+# A run that kills every worker that takes it must not go round for ever.
+_MOST_CRASHES = 25
+_only_one = threading.Lock()
+
+
+class Worker:
+    """Works in the background inside a `with` block, or in the foreground with `run`.
+
+    Args:
+        agents: One, a list, or a dict by name. The first takes the runs that name no agent.
+        database: A Postgres URL or a file. By default SURESTEP_DATABASE_URL, or else SQLite.
+        concurrency: How many runs this worker has in hand at once.
+        model_limit: How many calls a model has in flight among all workers: a number, or a dict
+            of numbers by model.
+        grace: How many seconds the steps in flight get to finish when the worker stops.
+        log: Write a line to stderr for each run.
+    """
+
+    def __init__(
+        self,
+        agents: Agents,
+        database: str | os.PathLike[str] | None = None,
+        *,
+        concurrency: int = 4,
+        model_limit: int | Mapping[str, int] | None = None,
+        grace: float = process.GRACE,
+        log: bool = False,
+    ) -> None:
+        process.check_positive(concurrency=concurrency, grace=grace)
+        self.agents = by_name(agents)
+        models = {model for agent in self.agents.values() for model in models_of(agent)}
+        self.limits = limits_for(model_limit, models)
+        self._given, self._concurrency, self._grace, self._log = database, concurrency, grace, log
+        self._queues = [records.queue_of(name) for name in (records.DEFAULT, *self.agents)]
+        self._attempts: set[Attempt] = set()
+        self._stops = 0
+
+    def __enter__(self) -> Self:
+        if not _only_one.acquire(blocking=False):
+            raise UsageError("this process has a worker already. Give that one all the agents.")
+        self._stops, self._ending = 0, ExitStack()
+        try:
+            self._ending.callback(_only_one.release)
+            # Off the caller's event loop, if it has one, which DBOS would take for its own.
+            run_blocking(in_thread(self._start))
+        except BaseException:
+            self._ending.close()
+            raise
+        return self
+
+    def _start(self) -> None:
+        self.database = Database(self._given)
+        self._ending.callback(self.database.close)
+        self._pulse = Pulse(self.database, list(self.agents))
+        self._ending.callback(self._sign_off)
+        self._slots = Slots(self.database.engine, self._pulse.id, self.limits)
+        self._hands = asyncio.Semaphore(self._concurrency)
+        with self.database.explained():
+            self._pulse.beat()
+            self._ending.callback(DBOS.destroy, destroy_registry=True)
+            self._launch()
+        process.tidy_logs("dbos", level=logging.ERROR)
+        stopped = threading.Event()
+        watch = threading.Thread(target=self._keep_watch, args=(stopped,), daemon=True)
+        watch.start()
+        self._ending.callback(watch.join, 15)
+        self._ending.callback(stopped.set)
+
+    def _launch(self) -> None:
+        DBOS(
+            config={
+                "name": records.APPLICATION,
+                "system_database_url": self.database.url,
+                "application_version": records.VERSION,
+                "executor_id": self._pulse.id,
+                "serializer": SERIALIZER,
+                "sys_db_pool_size": 6,
+                "enable_otlp": False,
+                "run_migrations": False,
+                "log_level": "WARNING",
+            }
+        )
+
+        @DBOS.workflow(name=records.WORKFLOW, max_recovery_attempts=_MOST_CRASHES)
+        async def run(order: dict[str, Any]) -> Any:
+            return json.loads(sent(await self._attend(DBOS.workflow_id or "", order)))
+
+        DBOS.listen_queues(self._queues)
+        DBOS.launch()
+        for queue in self._queues:
+            DBOS.register_queue(
+                queue,
+                worker_concurrency=self._concurrency,
+                polling_interval_sec=_POLL_SECONDS,
+                on_conflict="always_update",
+            )
+
+    async def _attend(self, run: str, given: dict[str, Any]) -> Outcome:
+        if given.get("format") != records.FORMAT:
+            return Outcome(error="the run is from a newer release. Upgrade the worker, and retry.")
+        order, started = Order.model_validate(given), time.monotonic()
+        agent = self.agents[named(self.agents, order.agent) or next(iter(self.agents))]
+        async with self._hands:
+            # In an empty context, or DBOS would save the reading as a step and replay it.
+            history = await asyncio.to_thread(Context().run, self._history, run)
+            if self._stops:
+                await forever()
+            self._attempts.add(attempt := Attempt(run, order, *history, self._slots))
+            try:
+                outcome = await attempt.make(agent)
+            finally:
+                self._attempts.discard(attempt)
+        ending = outcome.reply.status if outcome.reply else f"failed ({outcome.error})"
+        ending = "waiting for approval" if outcome.waiting else one_line(ending, 300)
+        self._say(f"{run}: {ending}, {time.monotonic() - started:.1f} s")
+        return outcome
+
+    def _history(self, run: str) -> tuple[list[StepInfo], dict[str, Any]]:
+        status = DBOS.get_workflow_status(run)
+        return DBOS.list_workflow_steps(run), (status and status.attributes) or {}
+
+    def _say(self, text: str) -> None:
+        if self._log:
+            note(f"{time.strftime('%X')} {text}")
+
+    def _keep_watch(self, stopped: threading.Event) -> None:
+        failing = False
+        while True:
+            try:
+                with self.database.explained():
+                    self._pulse.beat()
+                    if not self._stops and (count := self._pulse.take_over()):
+                        self._say(f"took over {count} run{'s' * (count > 1)} from a stopped worker")
+                failing = False
+            except Exception as error:
+                if not failing:
+                    note(f"warning: {one_line(str(error), 400)} Trying again.", "yellow")
+                failing = True
+            if stopped.wait(BEAT_SECONDS):
+                return
+
+    def _sign_off(self) -> None:
+        with suppress(SurestepError), self.database.explained():
+            self._pulse.stop()
+
+    def stop(self) -> None:
+        """Have `run` return. A second call does not wait for the steps in flight."""
+        self._stops += 1
+
+    def __exit__(self, *_: object) -> None:
+        """Let the steps in flight finish. Their runs go on at the next worker."""
+        self._stops = self._stops or 1
+        deadline = time.monotonic() + self._grace
+        with self._ending:
+            while self._stops < 2 and time.monotonic() < deadline:
+                attempts = list(self._attempts)
+                for attempt in attempts:
+                    attempt.paused = True
+                time.sleep(0.1)
+                if not any(attempt.in_flight for attempt in attempts):
+                    break
+
+    def run(self, ready: Callable[[], object] | None = None) -> None:
+        """Work until Ctrl-C, SIGTERM or `stop`."""
+        with process.on_stop(self.stop), self:
+            if ready:
+                ready()
+            while not self._stops:
+                time.sleep(0.1)
+            self._say("stopping, once the steps in flight are done")

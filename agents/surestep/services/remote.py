@@ -1,0 +1,147 @@
+"""An agent in another process, reached over A2A."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from functools import cached_property
+from typing import Any
+
+from surestep.conversation import observed, read_history
+from surestep.core import events, journal
+from surestep.core.chat import Agent, Thread, checked_question
+from surestep.core.console import note
+from surestep.core.errors import SurestepError
+from surestep.core.events import Event
+from surestep.core.graph import Ends, Graph
+from surestep.core.loops import drain, in_thread, run_blocking, run_on
+from surestep.core.reply import Call
+from surestep.core.scope import Scope
+from surestep.core.text import one_line
+from surestep.reasoning.prompts import say
+from surestep.services import process, wire
+from surestep.services.peer import LOOP, Peer, Question
+from surestep.services.peer_answers import Answered
+from surestep.tracing import spans
+
+_LONGEST_NAME = 60
+_LONGEST_PURPOSE = 1000
+
+
+class RemoteConversation(Thread):
+    def __init__(self, agent: "RemoteAgent", history: Iterable[Any] = ()) -> None:
+        self.agent = agent
+        self.reset()
+        for past in read_history(history):
+            self._history += [("user", past.question), ("assistant", past.answer)]
+
+    def reset(self) -> None:
+        self.id = uuid.uuid4().hex
+        self._history: list[tuple[str, str]] = []
+        self._last: Answered | None = None
+
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        happening = self._events(message, within)
+        return happening if within else observed(happening, verbose=self.agent.verbose)
+
+    async def _events(self, message: str, within: Scope | None) -> AsyncGenerator[Event, None]:
+        text, history, began = checked_question(message), self._history, time.monotonic()
+        name = await in_thread(lambda: self.agent.name)
+        started = events.TurnStarted(question=text, agent=name, conversation=self.id)
+        link = trace.link(started) if (trace := spans.reading.get()) else None
+        yield started
+        question = Question(
+            text, wire.Caller.of(within, history), self._last, await link if link else {}
+        )
+        loop = asyncio.get_running_loop()
+        arrivals: asyncio.Queue[Event] = asyncio.Queue()
+
+        def on_call(call: Call) -> None:
+            loop.call_soon_threadsafe(arrivals.put_nowait, events.PeerCalled(call=call))
+
+        async def ask() -> Answered:
+            seconds = within.seconds_left if within else None
+            return await run_on(LOOP, self.agent.peer.ask(question, seconds, on_call))
+
+        asking = asyncio.ensure_future(journal.reserve("remote").run(Answered, ask))
+        async with aclosing(drain(arrivals, asking)) as happening:
+            async for event in happening:
+                yield event
+        answered = asking.result()
+        if within:
+            within.spend(answered.steps)
+        usage = answered.reply.usage.model_copy(update={"seconds": time.monotonic() - began})
+        reply = answered.reply.model_copy(update={"usage": usage})
+        history += [("user", text), ("assistant", reply.text)]
+        self._last = answered if history is self._history else self._last
+        yield events.AnswerDelta(text=reply.text)
+        yield events.TurnFinished(reply=reply)
+
+
+class RemoteAgent(Agent):
+    def __init__(
+        self, peer: Peer, name: str | None, description: str | None, verbose: bool
+    ) -> None:
+        self.peer, self.verbose = peer, verbose
+        self._name, self._description = name, description
+        self._conversation = RemoteConversation(self)
+
+    @cached_property
+    def _introduction(self) -> tuple[str, str]:
+        """From its card. A peer that is down must not keep its caller from starting."""
+        try:
+            card = run_blocking(run_on(LOOP, self.peer.card()))
+        except SurestepError as error:
+            note(f"warning: {one_line(str(error), 400)}", "yellow")
+            return "", ""
+        return one_line(card.name, _LONGEST_NAME), one_line(card.description, _LONGEST_PURPOSE)
+
+    @property
+    def name(self) -> str:
+        return self._name or self._introduction[0] or self.peer.nickname
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def purpose(self) -> str:
+        return self._description or self._introduction[1] or say("specialist")
+
+    def conversation(self, history: Iterable[Any] = ()) -> RemoteConversation:
+        return RemoteConversation(self, history)
+
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        return self._conversation.astream(message, within=within)
+
+    def reset(self) -> None:
+        self._conversation.reset()
+
+    def draw(self, graph: Graph) -> Ends:
+        if id(self) not in graph.drawn:
+            box = graph.box("agent", self.name, self.peer.url)
+            graph.drawn[id(self)] = (box, box)
+        return graph.drawn[id(self)]
+
+
+def remote_agent(
+    url: str,
+    *,
+    api_key: str | None = None,
+    name: str | None = None,
+    description: str | None = None,
+    timeout: float = 300,
+    verbose: bool = False,
+) -> RemoteAgent:
+    """An agent that `surestep serve` or any other A2A server runs.
+
+    Args:
+        url: The server, one of its agents (`.../agents/NAME`), or the agent's card.
+        api_key: Sent as a Bearer key, to that server only.
+        name: By default, the one on its card.
+        description: What a calling agent is told of it. By default, the one on its card.
+        timeout: How many seconds the peer may stay silent.
+    """
+    process.check_positive(timeout=timeout)
+    return RemoteAgent(Peer(url, api_key, timeout), name, description, verbose)

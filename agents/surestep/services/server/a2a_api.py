@@ -1,0 +1,91 @@
+"""Agents over A2A: their cards, and the routes of the official SDK."""
+
+import json
+from contextlib import nullcontext, suppress
+from importlib.metadata import version
+from urllib.parse import quote
+
+from a2a import types
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.request_handlers.response_helpers import agent_card_to_dict
+from a2a.server.routes import create_jsonrpc_routes
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from surestep.core.secrets import redact
+from surestep.services import wire
+from surestep.services.server.a2a_tasks import Executor, RecentTasks
+from surestep.services.server.desk import Desk
+from surestep.services.server.gate import CARD, visit
+from surestep.services.server.openai_api import find
+
+_SENDING = ("SendMessage", "SendStreamingMessage", "message/send", "message/stream")
+
+
+class A2A:
+    """The first agent is at the root, and each is at /agents/NAME."""
+
+    def __init__(self, desk: Desk, *, keyed: bool, grace: float) -> None:
+        self._desk, self._keyed = desk, keyed
+        self.handlers = {
+            name: DefaultRequestHandler(Executor(desk, name), RecentTasks(), self._card(name, "/"))
+            for name in desk.agents
+        }
+        self._endpoints = {
+            name: create_jsonrpc_routes(
+                handler, "/", enable_v0_3_compat=True, shutdown_grace_period=grace
+            )[0].app
+            for name, handler in self.handlers.items()
+        }
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(CARD, self._show_card),
+            Route("/agents/{name:path}" + CARD, self._show_card),
+            Route("/", self, methods=["POST"]),
+            Route("/agents/{name:path}", self, methods=["POST"]),
+        ]
+
+    def _name(self, request: Request) -> str:
+        wanted = request.path_params.get("name", "").rstrip("/")
+        return find(self._desk, wanted) if wanted else next(iter(self._desk.agents))
+
+    def _card(self, name: str, base: str) -> types.AgentCard:
+        purpose = redact(self._desk.agents[name].purpose)
+        url = f"{base}agents/{quote(name, safe='')}"
+        extension = types.AgentExtension(
+            uri=wire.EXTENSION, description="History, a deadline and a step budget as metadata."
+        )
+        card = types.AgentCard(
+            name=name,
+            description=purpose,
+            version=version("surestep"),
+            supported_interfaces=[
+                types.AgentInterface(url=url, protocol_binding="JSONRPC", protocol_version=each)
+                for each in ("1.0", "0.3")
+            ],
+            capabilities=types.AgentCapabilities(streaming=True, extensions=[extension]),
+            default_input_modes=["text/plain"],
+            default_output_modes=["text/plain"],
+            skills=[types.AgentSkill(id=name, name=name, description=purpose, tags=["chat"])],
+        )
+        if self._keyed:
+            card.security_schemes["key"].http_auth_security_scheme.scheme = "bearer"
+            card.security_requirements.add().schemes["key"].SetInParent()
+        return card
+
+    async def _show_card(self, request: Request) -> Response:
+        # Only the request tells by which address others know this server.
+        base = request.url.replace(path=request.scope.get("root_path", "") + "/", query="")
+        return JSONResponse(agent_card_to_dict(self._card(self._name(request), str(base))))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        name, sending = self._name(Request(scope)), False
+        with suppress(
+            ValueError, RecursionError, TypeError, KeyError
+        ):  # The SDK says what is wrong.
+            sending = json.loads(visit.get().body)["method"] in _SENDING
+        with self._desk.seat(visit.get()) if sending else nullcontext():
+            await self._endpoints[name](scope, receive, send)
