@@ -257,8 +257,7 @@ class Turn:
             journal.call_key.set(place.key)
             seconds = self.scope.seconds_left
             work = partial(run_call, tool, request, allowance, self.context, seconds)
-            # A specialist saves steps of its own, from which its memory is also rebuilt.
-            call = await (work() if tool.specialist else place.run(Call, work))
+            call = await (place.run_group if tool.specialist else place.run)(Call, work)
             call = call.model_copy(update=dict(request))
             finished.put_nowait(events.ToolFinished(call=call))
             return call

@@ -121,3 +121,31 @@ def test_a_model_s_limit_holds_across_workers(worker, runs, ollama):
     submitted = [runs.submit("Hi") for _ in range(12)]
     assert {runs.wait(run, 120).answer for run in submitted} == {"Hi"}
     assert most == [2]
+
+
+def test_a_worker_that_is_stopping_takes_no_more_runs(stack, ollama, runs):
+    Path("steps.py").write_text(TOOLS)
+    ollama.script(action("second"))
+    runs.submit("Go")
+    child = stack.enter_context(process("worker", "-t", "steps.py"))
+    eventually(log)
+    child.terminate()
+    next(line for line in child.stderr if "stopping" in line)
+    time.sleep(1)
+    assert runs.wait(runs.submit("Later"), 1).status == "queued"
+    child.terminate()
+    assert child.wait(60) == 0
+
+
+@on_postgres
+def test_a_worker_stops_though_the_database_is_down(worker, runs, postgres):
+    runs.submit("Go")
+    child = worker("--grace", 1)
+    eventually(lambda: len(log()) == 2)
+    postgres.stop()
+    try:
+        Path("go").touch()
+        child.terminate()
+        assert child.wait(90) == 0
+    finally:
+        postgres.start()

@@ -37,7 +37,7 @@ def maths(*replies, **options):
     return scripted([add], *(replies or SUM), name="maths", description="Sums.", **options)
 
 
-@pytest.mark.parametrize("path", ["", "/", "/agents/Maths", "/.well-known/agent-card.json"])
+@pytest.mark.parametrize("path", ["", "/", "/agents/Maths?v=1", "/.well-known/agent-card.json"])
 def test_a_remote_reply_has_its_calls_and_receipts(served, path):
     remote = remote_agent(served(maths()) + path)
     *happened, last = remote.stream("20+8?")

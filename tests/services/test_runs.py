@@ -106,7 +106,7 @@ def test_specialists_side_by_side_get_their_own_steps_back(runs, pay, paid):
     runs.approve(run.id)
     done = finish(runs, team(["Answer: Done."], ["Answer: from a"], ["Answer: from b"]), run)
     assert [call.result for call in done.reply.calls] == ["from a", "from b"]
-    assert (ran, paid, len(runs.steps(run))) == (["slow"], [1], 8)
+    assert (ran, paid, len(runs.steps(run))) == (["slow"], [1], 10)
 
 
 def test_a_panel_and_its_remote_member_are_not_asked_twice(runs, served, pay):
@@ -146,6 +146,71 @@ def test_a_failed_run_says_why_and_is_retried_from_where_it_stopped(runs):
     assert (failed.status, failed.error) == ("failed", "it is down")
     runs.retry(run)
     assert finish(runs, scripted([add], SUM[1]), run).reply.calls[0].observation == "28"
+
+
+def test_a_retry_leaves_alone_a_failure_that_was_worked_round(runs):
+    def front(replies, helper_replies):
+        return scripted([add, scripted([], *helper_replies, name="a")], *replies)
+
+    run, down = runs.submit("20+8?"), ModelError("down")
+    assert finish(runs, front([action("a", task="Go"), SUM[0], down], [down]), run).error == "down"
+    done = finish(runs, front([SUM[1]], ["Unasked"]), runs.retry(run))
+    assert [bool(call.error) for call in done.reply.calls] == [True, False]
+
+
+def test_a_panel_that_failed_altogether_can_be_retried(runs):
+    run = finish(runs, build_panel([ScriptedLLM(ModelError("down"))]), runs.submit("Hi"))
+    assert run.status == "failed"
+    assert "Hello" in finish(runs, build_panel([ScriptedLLM("Hello")]), runs.retry(run)).answer
+
+
+def test_a_specialist_that_ran_out_of_time_stays_so(runs, pay):
+    async def hang() -> str:
+        await asyncio.sleep(600)
+
+    def front(replies, helper_replies):
+        helper = scripted([hang, add], *helper_replies, name="a", deadline=2)
+        return scripted([pay, helper], *replies), helper
+
+    first, _ = front([action("a", task="Go"), action("pay", amount=1)], [action("hang")])
+    runs.approve(run := finish(runs, first, runs.submit("Go")))
+    second, helper = front(["Done"], SUM)
+    assert "deadline" in finish(runs, second, run).reply.calls[0].observation
+    assert not helper.llm.prompts
+
+
+def test_a_run_stays_with_the_agent_that_began_it(runs):
+    started = []
+
+    async def slow() -> str:
+        started.append(1)
+        await asyncio.sleep(1)
+        return "done"
+
+    run = runs.submit("Go")
+    with Worker(scripted([slow], action("slow"), name="shop")):
+        eventually(lambda: started)
+    with Worker(scripted([], "Hello", name="other")):
+        assert runs.wait(runs.submit("Hi"), 60).answer == "Hello"
+    done = finish(runs, scripted([slow], "Done", name="shop"), run)
+    assert (done.agent, done.answer) == ("shop", "Done")
+
+
+def test_a_remote_turn_that_runs_again_gives_its_calls_the_same_keys(runs, served):
+    keys = []
+
+    async def charge() -> str:
+        keys.append(idempotency_key())
+        await asyncio.sleep(600 * (len(keys) == 1))
+        return "charged"
+
+    peer = remote_agent(served(scripted([charge], action("charge"), action("charge"), "Done")))
+    run = runs.submit("See http://localhost:8080?mail=a@b.c")
+    with Worker(peer, grace=0.1):
+        eventually(lambda: keys)
+    done = finish(runs, peer, run)
+    assert (done.question, done.answer) == ("See http://localhost:8080?mail=a@b.c", "Done")
+    assert keys[0] == keys[1]
 
 
 def test_cancelling_stops_a_tool_and_a_retry_gives_it_the_same_key(database, runs):
@@ -265,6 +330,7 @@ def test_the_commands(cli, pay):
         ran = cli("submit", "Pay 5", "--id", "p", "--wait")
         assert (ran.code, "waiting for pay(amount=5)" in ran.err) == (3, True)
         assert "pay(amount=5)" in cli("runs", "--status", "waiting").out
+        assert cli("runs", "wait").code == 3
         assert "approved pay(amount=5)" in cli("runs", "approve", "p").err
         assert cli("runs", "wait", "p").out == "=Paid\\x1b[2J\n"
     assert "pay(amount=5) -> paid" in cli("runs", "show", "p").out
@@ -272,6 +338,7 @@ def test_the_commands(cli, pay):
     cli("runs", "export", "-o", "runs.csv")
     assert ",'=Paid" in Path("runs.csv").read_text("utf-8")
     assert "there is no run" in cli("runs", "show", "q").err
+    assert "is not there" in cli("runs", "--database", "typo.db").err
     cli("submit", "Hi", "--id", "q")
     assert cli("runs", "wait", "--timeout", "0.1").code == 124
     assert [cli("runs", verb, "q").code for verb in ("cancel", "wait", "deny", "retry")] == [

@@ -11,7 +11,7 @@ import pytest
 
 from fakes import Fail, Say
 from helpers import action, scripted, sent
-from serving import eventually, process
+from serving import eventually, process, running
 from surestep import ScriptedLLM, UsageError, build_agent, build_panel, create_app, tool
 from surestep_tools.demo import add
 
@@ -316,3 +316,18 @@ def test_the_command_serves_a_config_and_lets_turns_finish_when_it_is_stopped(ol
         assert "TASK_STATE_COMPLETED" in over_a2a.result().text
         assert server.wait(30) == 0
         assert "Traceback" not in server.stderr.read()
+
+
+def test_a_turn_that_outlasts_the_grace_gets_a_503_that_is_not_sent_again():
+    held = Hold()
+    with ThreadPoolExecutor() as pool:
+        with running(lambda _: create_app(scripted([held.hold], action("hold")))) as url:
+            asked = pool.submit(httpx.post, url + CHAT, json=asking(), timeout=60)
+            assert held.started.wait(30)
+        response = asked.result()
+    assert (response.status_code, response.headers["x-should-retry"]) == (503, "false")
+
+
+@pytest.mark.parametrize("body", [b"{", b'{"id": "\\ud800"}'])
+def test_a2a_answers_broken_json_with_its_own_error(served, body):
+    assert httpx.post(served(scripted([])), content=body).json()["error"]["code"] == -32700

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,8 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from surestep.core.errors import UsageError
+    from surestep.core.files import expanded
     from surestep.services.durable.runs import Runs
 
+    if args.database and "://" not in args.database and not expanded(args.database).exists():
+        raise UsageError("the file that --database names is not there. Check the path.")
     with Runs(args.database) as store:
         return int(args.action(store, args) or 0)
 
@@ -130,9 +135,14 @@ def _show(store: "Runs", args: argparse.Namespace) -> None:
 
 def _wait(store: "Runs", args: argparse.Namespace) -> int:
     """Wait for these runs, or for all that are unfinished, and print the answers."""
-    found = [store.get(each) for each in args.ids] or [
-        each for each in reversed(store.list(limit=None)) if not each.settled
-    ]
+    from surestep.core.console import note
+
+    found = [store.get(each) for each in args.ids] or store.list(limit=None)[::-1]
+    if not args.ids:
+        ended = Counter(each.status for each in found if each.settled and not each.waiting_for)
+        found = [each for each in found if each.status not in ended]
+        counts = ", ".join(f"{count} {status}" for status, count in ended.items())
+        note(f"Waiting for {len(found)}." + f" Ended before: {counts}." * bool(ended))
     warn_if_unattended(store, found)
     return wait_for(store, found, args.timeout, as_json=args.json)
 

@@ -31,7 +31,8 @@ def _questions(args: argparse.Namespace) -> list[tuple[str, str | None]]:
     if args.file and args.question:
         raise UsageError("there is both a question and a file. Give one of them.")
     path, word = args.file, args.question[0] if len(args.question) == 1 else ""
-    if word.lower().endswith((".txt", *TABLES)) and (os.path.isfile(word) or " " not in word):  # noqa: PTH113
+    looks_like_file = word.lower().endswith((".txt", *TABLES)) and " " not in word
+    if looks_like_file or ("." in word and os.path.isfile(word)):  # noqa: PTH113
         path = Path(word)
     if path is None:
         return [(ask.read_question(args.question), args.id)]

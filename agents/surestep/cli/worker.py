@@ -1,6 +1,8 @@
 """Run submitted questions, and carry on those that a crash cut off."""
 
 import argparse
+import os
+import threading
 
 from surestep.cli import hosting, options
 
@@ -30,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from surestep.core.console import note
     from surestep.services.durable.database import Database
     from surestep.services.durable.worker import Worker
+    from surestep.tracing.setup import flush
 
     Database(args.database).close()  # Checked first, since a model can take minutes to fetch.
     worker = Worker(
@@ -41,3 +44,8 @@ def run(args: argparse.Namespace) -> None:
         log=True,
     )
     worker.run(lambda: note(f"Working as {', '.join(worker.agents)} on {worker.database.name}."))
+    flush()
+    # Python waits for DBOS's threads as it exits, and they wait for a database that is down.
+    last = threading.Timer(5, os._exit, [0])
+    last.daemon = True
+    last.start()

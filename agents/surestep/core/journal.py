@@ -25,6 +25,24 @@ class Journal(Protocol):
     ) -> R:
         """What was saved under `path`, or else the result of `work` once that has been saved."""
 
+    async def group(self, path: str, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
+        """The same for work that is made of steps. Once it has a result, it takes no new one."""
+
+
+@dataclass
+class _Unsaved:
+    """Saves nothing, and only gives calls their keys."""
+
+    identity: str
+
+    async def step(
+        self, path: str, kind: type[R], work: Callable[[], Awaitable[R]], model: str
+    ) -> R:
+        return await work()
+
+    async def group(self, path: str, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
+        return await work()
+
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
@@ -39,6 +57,9 @@ class Place:
     async def run(self, kind: type[R], work: Callable[[], Awaitable[R]], model: str = "") -> R:
         return await (self.journal.step(self.path, kind, work, model) if self.journal else work())
 
+    async def run_group(self, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
+        return await (self.journal.group(self.path, kind, work) if self.journal else work())
+
     @property
     def key(self) -> str:
         if self.journal is None:
@@ -49,6 +70,11 @@ class Place:
 NOWHERE = Place()
 here: ContextVar[Place] = ContextVar("surestep_place", default=NOWHERE)
 call_key: ContextVar[str] = ContextVar("surestep_call_key", default="")
+
+
+def inside(key: str) -> Place:
+    """For a whole turn within one step. If the step runs again, its calls get the same keys."""
+    return Place(_Unsaved(key)) if key else NOWHERE
 
 
 def reserve(label: str, given: object = None) -> Place:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _SECRET_ENDINGS = frozenset({"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"})
-_URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)")
+_URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@?#]{0,200}:(?!\d{1,5}[?#])[^/\s@]{1,500}(?=@)")
 # Shorter values are placeholders such as "none" or "ollama", and would blank out ordinary words.
 _SHORTEST = 8
 _known: set[str] = set()

@@ -166,6 +166,12 @@ class Sitting(workflow.Workflow):
         return now.model_copy(update=totals | history)
 
     async def _ask(self, name: str, chat: Chat, task: str, cap: int | None) -> MemberAnswer:
+        place = journal.reserve(f"member {name}", task)
+        return await place.run_group(MemberAnswer, lambda: self._hear(name, chat, task, cap, place))
+
+    async def _hear(
+        self, name: str, chat: Chat, task: str, cap: int | None, place: journal.Place
+    ) -> MemberAnswer:
         """Never raises, except to cancel: one member's failure must not end the others' work."""
         started, limit = time.monotonic(), self._panel.timeout
         scope = replace(self._scope, longest_reply=cap)
@@ -173,7 +179,7 @@ class Sitting(workflow.Workflow):
         self._clocks.start(name)
 
         async def follow() -> Reply:
-            journal.here.set(journal.reserve(f"member {name}", task))
+            journal.here.set(place)
             async with aclosing(chat.astream(task, within=scope)) as happening:
                 async for event in happening:
                     self._clocks.add(name, event)

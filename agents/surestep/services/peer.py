@@ -84,12 +84,14 @@ class Peer:
 
     async def card(self) -> types.AgentCard:
         if self._card is None:
-            base, path = str(self._address).rstrip("/"), None
+            base, path = str(self._address.copy_with(query=None, fragment=None)).rstrip("/"), None
             if self._address.path.lower().endswith(".json"):
                 base, _, path = base.rpartition("/")
             with self._explained(card=True):
                 async with asyncio.timeout(min(self._timeout, _CARD_SECONDS)):
-                    self._card = await A2ACardResolver(self._http, base).get_agent_card(path)
+                    self._card = await A2ACardResolver(self._http, base).get_agent_card(
+                        path, {"params": self._address.params}
+                    )
         return self._card
 
     async def ask(

@@ -108,5 +108,8 @@ class Gathered:
             raise ServiceError(f"the agent at {self._url} ended with no answer. See its log.")
         outcome = self._outcome or wire.Outcome(reply=Reply(text=text))
         return Answered(
-            **dict(outcome), context_id=self._context_id, open_task=self.task_id * asks_back
+            reply=outcome.reply.model_copy(update={"text": text}),
+            steps=outcome.steps,
+            context_id=self._context_id,
+            open_task=self.task_id * asks_back,
         )

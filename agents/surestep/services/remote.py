@@ -51,9 +51,9 @@ class RemoteConversation(Thread):
         started = events.TurnStarted(question=text, agent=name, conversation=self.id)
         link = trace.link(started) if (trace := spans.reading.get()) else None
         yield started
-        question = Question(
-            text, wire.Caller.of(within, history), self._last, await link if link else {}
-        )
+        place = journal.reserve("remote")
+        caller = wire.Caller.of(within, history, place.key if place.journal else "")
+        question = Question(text, caller, self._last, await link if link else {})
         loop = asyncio.get_running_loop()
         arrivals: asyncio.Queue[Event] = asyncio.Queue()
 
@@ -64,7 +64,7 @@ class RemoteConversation(Thread):
             seconds = within.seconds_left if within else None
             return await run_on(LOOP, self.agent.peer.ask(question, seconds, on_call))
 
-        asking = asyncio.ensure_future(journal.reserve("remote").run(Answered, ask))
+        asking = asyncio.ensure_future(place.run(Answered, ask))
         async with aclosing(drain(arrivals, asking)) as happening:
             async for event in happening:
                 yield event

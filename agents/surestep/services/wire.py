@@ -47,11 +47,13 @@ class Caller(Record):
     steps: int | None = Field(default=None, ge=0, le=2**31)
     chain: list[tuple[str, str]] = Field(default_factory=list, max_length=_DEEPEST)
     """The token and name of each agent that is waiting for this answer, outermost first."""
+    key: str = ""
+    """The idempotency key of this call, if it is a step of a durable run."""
 
     @classmethod
-    def of(cls, scope: Scope | None, history: Sequence[tuple[str, str]]) -> Self:
+    def of(cls, scope: Scope | None, history: Sequence[tuple[str, str]], key: str) -> Self:
         if scope is None:
-            return cls(history=list(history))
+            return cls(history=list(history), key=key)
         chain = [(_token(s.agent), s.name) for s in scope.chain() if s.agent is not None]
         if len(chain) > _DEEPEST:
             raise UsageError(f"agents call each other over {_DEEPEST} deep. Look for a cycle.")
@@ -61,6 +63,7 @@ class Caller(Record):
             seconds=None if seconds is None else max(seconds - _TRAVEL, 0),
             steps=None if steps == math.inf else max(int(steps), 0),
             chain=chain[::-1],
+            key=key,
         )
 
     def scope_for(self, agent: object, name: str) -> Scope:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
 from dbos import DBOS, StepInfo
@@ -36,31 +36,33 @@ class Attempt:
         slots: Slots,
     ) -> None:
         self.identity = f"{run} {order.nonce}"
-        self.in_flight = 0
-        self.paused = False
-        """Set to let the steps in flight finish, and start no more."""
+        self._in_flight = 0
+        self._paused = self._abandoned = False
         self._run, self._order, self._attributes, self._slots = run, order, attributes, slots
         self._retries = attributes.get("retries", 0)
-        steps = (Step.model_validate(row["output"]) for row in rows if row["output"])
-        self._saved = {s.path: s for s in steps if s.result or s.attempt == self._retries}
+        steps = [Step.model_validate(row["output"]) for row in rows if row["output"]]
+        self._saved = saved.standing(steps, self._retries)
         self._last_id = max((row["function_id"] for row in rows), default=0)
         self._waiting: dict[str, Request] = {}
         self._unfinished = 0
         self._ended: BaseException | None = None
-        self._changed = asyncio.Event()
+        self._changed, self._loop = asyncio.Event(), asyncio.get_running_loop()
 
     async def step(
         self, path: str, kind: type[R], work: Callable[[], Awaitable[R]], model: str
     ) -> R:
         async def perform() -> dict[str, Any]:
-            journal.here.set(journal.NOWHERE)  # An agent that a tool asks is part of that step.
+            # An agent that a tool asks is part of that step.
+            journal.here.set(journal.inside(journal.Place(self, path).key))
             try:
-                step = saved.success(path, await work())
+                step = saved.success(path, await work(), self._retries)
             except SurestepError as error:
                 step = saved.failure(path, error, self._retries)
             return step.model_dump(mode="json")
 
         if path not in self._saved:
+            if self._is_closed(path):
+                raise TimeoutError  # Nothing else ends a group with a step unsaved.
             self._unfinished += 1
             try:
                 async with self._slots.hold(model):
@@ -71,10 +73,22 @@ class Attempt:
         # Even a new result is read back, so that a run goes the same way with a crash or without.
         return saved.restore(self._saved[path], kind)
 
+    async def group(self, path: str, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
+        result = await work()  # Even if it is saved: replaying it rebuilds the agent's memory.
+
+        async def given() -> R:
+            return result
+
+        return result if self._is_closed(path) else await self.step(path, kind, given, "")
+
+    def _is_closed(self, path: str) -> bool:
+        """Whether it is inside a group that already has its result."""
+        return any(path[:end] in self._saved for end, mark in enumerate(path) if mark == "/")
+
     async def _durably(self, path: str, perform: Callable[[], Any]) -> Any:
-        if self.paused:
+        if self._paused:
             await forever()
-        self.in_flight += 1
+        self._in_flight += 1
         try:
             # DBOS numbers steps as they start, and the numbers up to the last saved one are taken.
             while (place := DBOS.reserve_step()).step_id <= self._last_id:
@@ -87,14 +101,14 @@ class Attempt:
             self._ended = error
             self._changed.set()
         finally:
-            self.in_flight -= 1
+            self._in_flight -= 1
         return await forever()
 
     async def _approve(self, request: Request) -> Any:
         path = journal.reserve(f"approval {request.tool}", request).path
         key = hashlib.sha256(path.encode()).hexdigest()[:16]
         verdict = self._attributes.get(f"verdict {key}")
-        if isinstance(verdict, bool | str):
+        if verdict is not None or self._is_closed(path):
             return verdict
         self._waiting[key] = request.model_copy(update={"id": key})
         self._changed.set()
@@ -111,6 +125,12 @@ class Attempt:
             (reply,) = [e.reply async for e in happening if isinstance(e, events.TurnFinished)]
         return reply
 
+    def pause(self, *, at_once: bool) -> None:
+        """Start no more steps, and leave the run to another worker. Any thread may call it."""
+        self._paused, self._abandoned = True, at_once
+        with suppress(RuntimeError):  # Its loop has closed.
+            self._loop.call_soon_threadsafe(self._changed.set)
+
     async def make(self, agent: Agent) -> Outcome:
         turn = asyncio.ensure_future(self._turn(agent))
         turn.add_done_callback(lambda _: self._changed.set())
@@ -121,8 +141,10 @@ class Attempt:
                 if self._ended:
                     raise self._ended
                 if self._waiting and not self._unfinished:
-                    self.paused = True
+                    self._paused = True
                     return Outcome(waiting=self._waiting)
+                if self._paused and (self._abandoned or not self._in_flight) and not turn.done():
+                    raise asyncio.CancelledError  # DBOS then records no outcome.
         finally:
             turn.cancel()
             await asyncio.gather(turn, return_exceptions=True)

@@ -39,14 +39,14 @@ class Outcome(Record):
 
 
 class Step(Record):
-    """A model call, a tool call or a call to a remote agent that has finished."""
+    """A call to a model, a tool, a specialist or a panel's member that has finished."""
 
     path: str
     result: dict[str, Any] | None = None
     error: str | None = None
     error_kind: str = ""
     attempt: int = 0
-    """How many times the run had been retried. A retry tries the steps that failed again."""
+    """How many times the run had been retried."""
 
     def __str__(self) -> str:
         *above, last = (re.sub(r"( [0-9a-f]{12})? #\d+$", "", p) for p in self.path.split("/")[1:])

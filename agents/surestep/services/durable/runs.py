@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from dbos import EnqueueOptions, WorkflowStatus
 
 from surestep.core.chat import checked_question
-from surestep.core.errors import UsageError
+from surestep.core.console import note
+from surestep.core.errors import ServiceError, UsageError
 from surestep.core.reply import stored
 from surestep.core.secrets import redact
 from surestep.core.text import suggest, valid_unicode
@@ -23,6 +24,7 @@ from surestep.services.durable.records import Order, Outcome, Run, RunStatus, St
 LONGEST_QUESTION = 2**20
 _LONGEST_ID = 200
 _POLL_SECONDS = 0.2
+_OUTAGE_SECONDS = 120
 _PAGE = 500
 # Rewinding to a step that no run reaches queues it again, and drops nothing.
 _PAST_THE_END = 2**30
@@ -71,7 +73,7 @@ def _run(row: WorkflowStatus) -> Run:
         id=row.workflow_id,
         status=status,
         question=order.question,
-        agent=order.agent,
+        agent=order.agent or (row.attributes or {}).get("agent", ""),
         submitted=(row.created_at or 0) / 1000,
         reply=outcome.reply,
         error=error,
@@ -98,6 +100,8 @@ class Runs:
     def submit(self, question: str, *, agent: str | None = None, id: str | None = None) -> Run:  # noqa: A002
         """Queue a question for a worker's agent. An id that is there already gives that run."""
         order = checked_order(question, agent)
+        if order.question != checked_question(question):
+            note("warning: a key or password in the question is hidden from the run.", "yellow")
         options: EnqueueOptions = {
             "workflow_name": records.WORKFLOW,
             "queue_name": records.queue_of(order.agent),
@@ -133,12 +137,19 @@ class Runs:
 
     def wait(self, run: str | Run, timeout: float | None = None) -> Run:
         """The run once it has ended or needs approval, or as it stands after `timeout` seconds."""
-        started = time.monotonic()
-        while not (found := self.get(run)).settled:
+        started = heard = time.monotonic()
+        found = run if isinstance(run, Run) else self.get(run)
+        while True:
+            try:
+                found, heard = self.get(found), time.monotonic()
+                if found.settled:
+                    return found
+            except ServiceError:  # The database may be restarting.
+                if time.monotonic() - heard >= min(_OUTAGE_SECONDS, timeout or _OUTAGE_SECONDS):
+                    raise
             if timeout is not None and time.monotonic() - started >= timeout:
-                break
+                return found
             time.sleep(_POLL_SECONDS)
-        return found
 
     def cancel(self, run: str | Run) -> Run:
         """Stop a run. What its tools have done stays done."""

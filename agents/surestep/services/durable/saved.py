@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from llama_index.core.llms import ChatMessage
@@ -32,19 +33,38 @@ def _unspelt(found: dict[str, Any]) -> Any:
     return base64.b64decode(found[_BYTES]) if _BYTES in found else found
 
 
-def success(path: str, result: Record) -> Step:
+def success(path: str, result: Record, attempt: int) -> Step:
     data = result.model_dump(mode="json")
     if isinstance(result, Call) and len(json.dumps(data["result"])) > _LARGEST_RESULT:
         data["result"] = result.observation
     # Claude and Gemini sign their calls, and want the signatures back with the results.
     if isinstance(result, Completion) and result.calls and result.original:
         data["original"] = json.dumps(result.original, default=_spelt)
-    return Step(path=path, result=json.loads(redacted_json(data)))
+    return Step(path=path, result=json.loads(redacted_json(data)), attempt=attempt)
 
 
 def failure(path: str, error: SurestepError, attempt: int) -> Step:
     kind = next((kind for kind in _ERRORS if isinstance(error, kind)), SurestepError)
     return Step(path=path, error=str(error), error_kind=kind.__name__, attempt=attempt)
+
+
+def standing(steps: Sequence[Step], attempt: int) -> dict[str, Step]:
+    """The steps to replay, by path.
+
+    A retry takes again the failures with which an attempt ended. One that a later step was built
+    on has to stay, or the run would take both ways.
+    """
+    kept: dict[str, Step] = {}
+    built_on = {attempt}
+    for step in reversed(steps):
+        is_tool = "observation" in (step.result or {})
+        has_steps = any(other.path.startswith(f"{step.path}/") for other in steps)
+        failed = step.error or ((step.result or {}).get("error") and (has_steps or not is_tool))
+        if not failed:
+            built_on.add(step.attempt)
+        if step.attempt in built_on:
+            kept.setdefault(step.path, step)
+    return kept
 
 
 def restore(step: Step, kind: type[R]) -> R:

@@ -12,6 +12,7 @@ from contextvars import Context
 from typing import Any, Self
 
 from dbos import DBOS, StepInfo
+from dbos import error as dbos_error
 
 from surestep.core.console import note
 from surestep.core.errors import SurestepError, UsageError
@@ -20,7 +21,7 @@ from surestep.core.reply import sent
 from surestep.core.text import one_line
 from surestep.services import process
 from surestep.services.durable import records
-from surestep.services.durable.attempt import Attempt, forever
+from surestep.services.durable.attempt import Attempt
 from surestep.services.durable.database import SERIALIZER, Database
 from surestep.services.durable.pulse import BEAT_SECONDS, Pulse
 from surestep.services.durable.records import Order, Outcome
@@ -28,6 +29,7 @@ from surestep.services.durable.slots import Slots, limits_for, models_of
 from surestep.services.roster import Agents, by_name, named
 
 _POLL_SECONDS = 0.2
+_LAST_SECONDS = 5
 # A run that kills every worker that takes it must not go round for ever.
 _MOST_CRASHES = 25
 _only_one = threading.Lock()
@@ -85,16 +87,14 @@ class Worker:
         self._ending.callback(self._sign_off)
         self._slots = Slots(self.database.engine, self._pulse.id, self.limits)
         self._hands = asyncio.Semaphore(self._concurrency)
+        stopped = threading.Event()
+        self._ending.callback(stopped.set)  # The pulse goes on while steps are finishing.
         with self.database.explained():
             self._pulse.beat()
-            self._ending.callback(DBOS.destroy, destroy_registry=True)
+            self._ending.callback(self._wind_down)
             self._launch()
         process.tidy_logs("dbos", level=logging.ERROR)
-        stopped = threading.Event()
-        watch = threading.Thread(target=self._keep_watch, args=(stopped,), daemon=True)
-        watch.start()
-        self._ending.callback(watch.join, 15)
-        self._ending.callback(stopped.set)
+        threading.Thread(target=self._keep_watch, args=(stopped,), daemon=True).start()
 
     def _launch(self) -> None:
         DBOS(
@@ -129,15 +129,14 @@ class Worker:
         if given.get("format") != records.FORMAT:
             return Outcome(error="the run is from a newer release. Upgrade the worker, and retry.")
         order, started = Order.model_validate(given), time.monotonic()
-        agent = self.agents[named(self.agents, order.agent) or next(iter(self.agents))]
         async with self._hands:
-            # In an empty context, or DBOS would save the reading as a step and replay it.
-            history = await asyncio.to_thread(Context().run, self._history, run)
+            # In an empty context, or DBOS would save these calls as steps and replay them.
+            name, steps, known = await asyncio.to_thread(Context().run, self._claim, run, order)
             if self._stops:
-                await forever()
-            self._attempts.add(attempt := Attempt(run, order, *history, self._slots))
+                raise asyncio.CancelledError
+            self._attempts.add(attempt := Attempt(run, order, steps, known, self._slots))
             try:
-                outcome = await attempt.make(agent)
+                outcome = await attempt.make(self.agents[name])
             finally:
                 self._attempts.discard(attempt)
         ending = outcome.reply.status if outcome.reply else f"failed ({outcome.error})"
@@ -145,9 +144,20 @@ class Worker:
         self._say(f"{run}: {ending}, {time.monotonic() - started:.1f} s")
         return outcome
 
-    def _history(self, run: str) -> tuple[list[StepInfo], dict[str, Any]]:
+    def _claim(self, run: str, order: Order) -> tuple[str, list[StepInfo], dict[str, Any]]:
+        """The run's agent, saved steps and attributes. It stays with the agent that began it."""
         status = DBOS.get_workflow_status(run)
-        return DBOS.list_workflow_steps(run), (status and status.attributes) or {}
+        attributes = (status and status.attributes) or {}
+        wanted = attributes.get("agent") or order.agent or next(iter(self.agents))
+        if attributes.get("cancelled"):
+            DBOS.cancel_workflow(run)
+            raise dbos_error.DBOSWorkflowCancelledError(run)
+        if (name := named(self.agents, wanted)) is None:
+            DBOS.resume_workflow(run, queue_name=records.queue_of(wanted))
+            raise dbos_error.DBOSWorkflowConflictIDError(run)
+        if not (order.agent or "agent" in attributes):
+            DBOS.update_workflow_attributes(run, {"agent": name}, merge=True)
+        return name, DBOS.list_workflow_steps(run), attributes
 
     def _say(self, text: str) -> None:
         if self._log:
@@ -177,18 +187,22 @@ class Worker:
         """Have `run` return. A second call does not wait for the steps in flight."""
         self._stops += 1
 
-    def __exit__(self, *_: object) -> None:
-        """Let the steps in flight finish. Their runs go on at the next worker."""
+    def _wind_down(self) -> None:
+        """Take no more runs, and let the steps in flight finish. The next worker goes on."""
         self._stops = self._stops or 1
+        options = {"destroy_registry": True, "workflow_completion_timeout_sec": 2**31}
+        closing = threading.Thread(target=DBOS.destroy, kwargs=options, daemon=True)
+        closing.start()
         deadline = time.monotonic() + self._grace
-        with self._ending:
-            while self._stops < 2 and time.monotonic() < deadline:
-                attempts = list(self._attempts)
-                for attempt in attempts:
-                    attempt.paused = True
-                time.sleep(0.1)
-                if not any(attempt.in_flight for attempt in attempts):
-                    break
+        # With the database away, DBOS tries to save a step for ever.
+        while closing.is_alive() and time.monotonic() < deadline + _LAST_SECONDS:
+            deadline = min(deadline, time.monotonic()) if self._stops > 1 else deadline
+            for attempt in list(self._attempts):
+                attempt.pause(at_once=time.monotonic() >= deadline)
+            closing.join(0.05)
+
+    def __exit__(self, *_: object) -> None:
+        self._ending.close()
 
     def run(self, ready: Callable[[], object] | None = None) -> None:
         """Work until Ctrl-C, SIGTERM or `stop`."""

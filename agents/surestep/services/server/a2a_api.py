@@ -1,7 +1,7 @@
 """Agents over A2A: their cards, and the routes of the official SDK."""
 
 import json
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from importlib.metadata import version
 from urllib.parse import quote
 
@@ -83,9 +83,13 @@ class A2A:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         name, sending = self._name(Request(scope)), False
-        with suppress(
-            ValueError, RecursionError, TypeError, KeyError
-        ):  # The SDK says what is wrong.
-            sending = json.loads(visit.get().body)["method"] in _SENDING
+        try:
+            data = json.loads(visit.get().body)
+            json.dumps(data, ensure_ascii=False).encode()  # Half a character would crash the SDK.
+            sending = isinstance(data, dict) and data.get("method") in _SENDING
+        except (ValueError, RecursionError):
+            error = {"code": -32700, "message": "the body is not JSON in UTF-8."}
+            await JSONResponse({"jsonrpc": "2.0", "id": None, "error": error})(scope, receive, send)
+            return
         with self._desk.seat(visit.get()) if sending else nullcontext():
             await self._endpoints[name](scope, receive, send)

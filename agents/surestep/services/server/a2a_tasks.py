@@ -12,7 +12,7 @@ from a2a.server.events import EventQueue
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from pydantic import ValidationError
 
-from surestep.core import events
+from surestep.core import events, journal
 from surestep.core.errors import SurestepError, UsageError
 from surestep.core.secrets import hide_keys
 from surestep.services import wire
@@ -91,6 +91,7 @@ class Executor(AgentExecutor):
             raise UsageError("the surestep metadata cannot be read. Leave it out.") from None
         caller = sent or wire.Caller(history=self._contexts.get(task.context_id, []))
         scope = caller.scope_for(self._desk.agents[self._name], self._name)
+        journal.here.set(journal.inside(caller.key))
         question = _question(context.message or types.Message())
         headers = context.call_context.state.get("headers", {})
         turn = self._desk.turn(self._name, question, caller.history, scope, headers)

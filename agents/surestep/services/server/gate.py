@@ -108,7 +108,7 @@ class Gate:
         """Run the app, and cancel it if the client leaves first."""
         visit.set(current := Visit(body))
         unread: list[Message] = [{"type": "http.request", "body": body}]
-        answered = False
+        begun = answered = False
 
         async def replay() -> Message:
             if unread:
@@ -117,7 +117,8 @@ class Gate:
             return {"type": "http.disconnect"}
 
         async def forward(message: Message) -> None:
-            nonlocal answered
+            nonlocal begun, answered
+            begun = True
             answered = message["type"] == "http.response.body" and not message.get("more_body")
             await send(message)
 
@@ -133,6 +134,12 @@ class Gate:
         try:
             await work
         except asyncio.CancelledError:
-            current.gone.set()  # The client left, or the server will wait no longer.
+            left = current.gone.is_set()
+            current.gone.set()
+            if not (left or begun):
+                message = (
+                    "the server stopped before the turn was done. Some of its tools may have run."
+                )
+                raise RefusedError(503, message, "stopped") from None
         finally:
             watching.cancel()
