@@ -7,6 +7,7 @@ the records are scored by the same code as ours.
 """
 
 import asyncio
+import atexit
 import functools
 import inspect
 import json
@@ -123,6 +124,7 @@ def variant(url: str, model: str, *, native: bool) -> str:
     name = f"surestep-peer-{'native' if native else 'text'}"
     limits = {"num_ctx": CONTEXT, "num_predict": OUTPUT_CAP, "temperature": 0}
     client.create(name, from_=model, template=template, parameters=limits)
+    atexit.register(client.delete, name)  # Or it could become the default model.
     return name
 
 
