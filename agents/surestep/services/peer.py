@@ -111,7 +111,8 @@ class Peer:
         except BaseException as error:
             self._card = None  # It may come back as something else.
             if client and gathered.task_id and gathered.working:
-                await _cancel(client, gathered.task_id)
+                # Shielded, since the caller's own deadline may cancel this as well.
+                await asyncio.shield(_cancel(client, gathered.task_id))
             if isinstance(error, TimeoutError):
                 raise ServiceError(
                     f"the agent at {self.url} gave no answer before the deadline."
@@ -192,4 +193,4 @@ def _request(question: Question, card: types.AgentCard) -> types.SendMessageRequ
 async def _cancel(client: Client, task: str) -> None:
     """Other servers go on with a task when its client leaves."""
     with suppress(Exception):
-        await asyncio.wait_for(client.cancel_task(types.CancelTaskRequest(id=task)), 1)
+        await asyncio.wait_for(client.cancel_task(types.CancelTaskRequest(id=task)), 2)
