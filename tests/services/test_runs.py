@@ -45,6 +45,21 @@ def pay(paid):
     return pay
 
 
+@pytest.fixture
+def started():
+    return []
+
+
+@pytest.fixture
+def slow(started):
+    async def slow() -> str:
+        started.append(1)
+        await asyncio.sleep(1)
+        return "done"
+
+    return slow
+
+
 def finish(runs, agent, run, **options):
     """Each call has a new worker and a new agent, as after a restart."""
     with Worker(agent, **options):
@@ -179,14 +194,7 @@ def test_a_specialist_that_ran_out_of_time_stays_so(runs, pay):
     assert not helper.llm.prompts
 
 
-def test_a_run_stays_with_the_agent_that_began_it(runs):
-    started = []
-
-    async def slow() -> str:
-        started.append(1)
-        await asyncio.sleep(1)
-        return "done"
-
+def test_a_run_stays_with_the_agent_that_began_it(runs, slow, started):
     run = runs.submit("Go")
     with Worker(scripted([slow], action("slow"), name="shop")):
         eventually(lambda: started)
@@ -242,14 +250,7 @@ def test_a_waiting_run_can_be_cancelled(runs, pay):
         runs.approve(run)
 
 
-def test_a_worker_that_stops_saves_the_step_in_flight_and_hands_the_run_on(runs):
-    started = []
-
-    async def slow() -> str:
-        started.append(1)
-        await asyncio.sleep(1)
-        return "done"
-
+def test_a_worker_that_stops_saves_the_step_in_flight_and_hands_the_run_on(runs, slow, started):
     run = runs.submit("Go")
     with Worker(scripted([slow], action("slow"))):
         eventually(lambda: started)

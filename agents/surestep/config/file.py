@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -14,7 +14,8 @@ from surestep.core.files import read_text
 from surestep.core.text import suggest
 
 NAME = "surestep.toml"
-_PROTOCOLS = ("auto", "react", "guided", "native")
+ProtocolName = Literal["auto", "react", "guided", "native"]
+_PROTOCOLS = get_args(ProtocolName)
 _REMOTE_KEYS = {"url", "key_env", "timeout"}
 
 
@@ -48,9 +49,7 @@ class _WithTools(_Table):
 
 class AgentTable(_WithTools):
     model: str | None = None
-    protocol: Annotated[Literal["auto", "react", "guided", "native"], BeforeValidator(_lower)] = (
-        "auto"
-    )
+    protocol: Annotated[ProtocolName, BeforeValidator(_lower)] = "auto"
     specialists: Names = []
     needs_approval: Names = []
     max_steps: Count = 10

@@ -31,11 +31,7 @@ class Chat(ABC):
 
     async def achat(self, message: str) -> Reply:
         """Ask, and await the reply."""
-        async with aclosing(self.astream(message)) as events:
-            async for event in events:
-                if isinstance(event, TurnFinished):
-                    reply = event.reply
-        return reply
+        return await reply_of(self.astream(message))
 
     def chat(self, message: str) -> Reply:
         """Ask, and wait for the reply. It also works inside a running loop, as in Jupyter."""
@@ -82,6 +78,15 @@ class Agent(Chat):
     def picture(self) -> Picture:
         """The same as a picture, which shows inline in Jupyter and has `save`."""
         return Picture(self._graph())
+
+
+async def reply_of(turn: AsyncGenerator[Event, None]) -> Reply:
+    """Run a turn to its end."""
+    async with aclosing(turn):
+        async for event in turn:
+            if isinstance(event, TurnFinished):
+                reply = event.reply
+    return reply
 
 
 def checked_question(message: object) -> str:

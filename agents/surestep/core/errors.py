@@ -45,6 +45,11 @@ def describe(error: BaseException) -> str:
     return redact(f"{type(error).__name__}: {text}" if text else type(error).__name__)
 
 
+def cause_of(error: BaseException) -> str:
+    """Our own errors say all that is needed, and any other needs its type."""
+    return str(error) if isinstance(error, SurestepError) else describe(error)
+
+
 def wrong_option(error: "ValidationError") -> UsageError:
     problem = error.errors()[0]
     return UsageError(f"{problem['loc'][0]} is wrong: {problem['msg']}.")

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,13 @@ from surestep.core.reply import Request
 
 # A specialist stops a little before its caller, so that what it found can still be handed over.
 _HANDOVER = 0.05
+
+
+def cycle_error(names: Iterable[str]) -> UsageError:
+    path = " -> ".join(names)
+    return UsageError(
+        f"agents may not call each other in a cycle ({path}).\nRemove one of those links."
+    )
 
 
 @dataclass
@@ -32,10 +39,7 @@ class Scope:
         self.until = min(self.until, self.parent.until - _HANDOVER)
         self.approve = self.approve or self.parent.approve
         if any(scope.agent is self.agent for scope in self.parent.chain()):
-            path = " -> ".join(reversed([scope.name for scope in self.chain()]))
-            raise UsageError(
-                f"agents may not call each other in a cycle ({path}).\nRemove one of those links."
-            )
+            raise cycle_error(reversed([scope.name for scope in self.chain()]))
 
     def chain(self) -> Iterator["Scope"]:
         """This scope, and then each caller's."""

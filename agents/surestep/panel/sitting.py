@@ -13,7 +13,7 @@ from llama_index.core.workflow import Context, StartEvent, StopEvent, step
 from surestep.agent import ReActAgent
 from surestep.core import events, journal
 from surestep.core.chat import Agent, Chat
-from surestep.core.errors import SurestepError, describe
+from surestep.core.errors import SurestepError, cause_of
 from surestep.core.events import Event
 from surestep.core.prompt import usage_of
 from surestep.core.reply import MemberAnswer, Reply, Usage
@@ -203,7 +203,7 @@ class Sitting(workflow.Workflow):
                 details = {"status": reply.status, "calls": reply.calls, "usage": reply.usage}
                 return MemberAnswer.model_validate({"name": name, "text": reply.text} | details)
         except Exception as raised:
-            error = str(raised) if isinstance(raised, SurestepError) else describe(raised)
+            error = cause_of(raised)
         finally:
             turn.cancel()
             await asyncio.gather(turn, return_exceptions=True)

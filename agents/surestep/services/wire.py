@@ -11,7 +11,7 @@ from pydantic import Field
 
 from surestep.core.errors import UsageError
 from surestep.core.reply import Call, Record, Reply, sent
-from surestep.core.scope import Scope
+from surestep.core.scope import Scope, cycle_error
 
 EXTENSION = "urn:surestep:a2a:1"
 _KEY = "surestep"
@@ -69,10 +69,7 @@ class Caller(Record):
     def scope_for(self, agent: object, name: str) -> Scope:
         """The caller's limits, for `agent` to work within."""
         if _token(agent) in (token for token, _ in self.chain):
-            path = " -> ".join([*(caller for _, caller in self.chain), name])
-            raise UsageError(
-                f"agents may not call each other in a cycle ({path}).\nRemove one of those links."
-            )
+            raise cycle_error([*(caller for _, caller in self.chain), name])
         scope = None
         for token, caller in self.chain:
             scope = Scope(token, caller, scope)

@@ -11,7 +11,7 @@ from opentelemetry.trace import Span, StatusCode, Tracer, get_current_span, set_
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from surestep.core import events
-from surestep.core.errors import SurestepError, describe
+from surestep.core.errors import cause_of
 from surestep.core.events import Event
 from surestep.core.secrets import redact
 from surestep.tracing import attributes
@@ -117,7 +117,7 @@ class TurnTrace:
         """End whatever is still open, as failed."""
         cause = "cancelled"
         if isinstance(error, Exception):
-            cause = str(error) if isinstance(error, SurestepError) else describe(error)
+            cause = cause_of(error)
         self._fail(cause, at)
 
     def _fail(self, cause: str, at: float | None) -> None:

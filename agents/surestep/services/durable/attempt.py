@@ -3,15 +3,15 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from dbos import DBOS, StepInfo
 
 from surestep.conversation import observed
-from surestep.core import events, journal
-from surestep.core.chat import Agent
-from surestep.core.errors import SurestepError, describe
+from surestep.core import journal
+from surestep.core.chat import Agent, reply_of
+from surestep.core.errors import SurestepError, cause_of
 from surestep.core.reply import Record, Reply, Request
 from surestep.core.scope import Scope
 from surestep.services.durable import saved
@@ -121,9 +121,7 @@ class Attempt:
         turn = conversation.astream(
             self._order.question, within=Scope(None, "", approve=self._approve)
         )
-        async with aclosing(observed(turn, verbose=False)) as happening:
-            (reply,) = [e.reply async for e in happening if isinstance(e, events.TurnFinished)]
-        return reply
+        return await reply_of(observed(turn, verbose=False))
 
     def pause(self, *, at_once: bool) -> None:
         """Start no more steps, and leave the run to another worker. Any thread may call it."""
@@ -151,6 +149,4 @@ class Attempt:
         try:
             return Outcome(reply=turn.result())
         except Exception as error:
-            return Outcome(
-                error=str(error) if isinstance(error, SurestepError) else describe(error)
-            )
+            return Outcome(error=cause_of(error))

@@ -48,6 +48,14 @@ def failure(path: str, error: SurestepError, attempt: int) -> Step:
     return Step(path=path, error=str(error), error_kind=kind.__name__, attempt=attempt)
 
 
+def _failed(step: Step, steps: Sequence[Step]) -> bool:
+    """A plain tool that gave an error has still run. A specialist has steps of its own."""
+    result = step.result or {}
+    if step.error or not result.get("error"):
+        return bool(step.error)
+    return "observation" not in result or any(s.path.startswith(f"{step.path}/") for s in steps)
+
+
 def standing(steps: Sequence[Step], attempt: int) -> dict[str, Step]:
     """The steps to replay, by path.
 
@@ -57,10 +65,7 @@ def standing(steps: Sequence[Step], attempt: int) -> dict[str, Step]:
     kept: dict[str, Step] = {}
     built_on = {attempt}
     for step in reversed(steps):
-        is_tool = "observation" in (step.result or {})
-        has_steps = any(other.path.startswith(f"{step.path}/") for other in steps)
-        failed = step.error or ((step.result or {}).get("error") and (has_steps or not is_tool))
-        if not failed:
+        if not _failed(step, steps):
             built_on.add(step.attempt)
         if step.attempt in built_on:
             kept.setdefault(step.path, step)

@@ -19,7 +19,6 @@ from surestep.services import wire
 from surestep.services.server.a2a_tasks import Executor, RecentTasks
 from surestep.services.server.desk import Desk
 from surestep.services.server.gate import CARD, visit
-from surestep.services.server.openai_api import find
 
 _SENDING = ("SendMessage", "SendStreamingMessage", "message/send", "message/stream")
 
@@ -50,7 +49,7 @@ class A2A:
 
     def _name(self, request: Request) -> str:
         wanted = request.path_params.get("name", "").rstrip("/")
-        return find(self._desk, wanted) if wanted else next(iter(self._desk.agents))
+        return self._desk.find(wanted) if wanted else next(iter(self._desk.agents))
 
     def _card(self, name: str, base: str) -> types.AgentCard:
         purpose = redact(self._desk.agents[name].purpose)

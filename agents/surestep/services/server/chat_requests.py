@@ -1,6 +1,7 @@
 """Reading a request to OpenAI's chat API."""
 
 import json
+from functools import cached_property
 from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
@@ -63,25 +64,23 @@ class ChatRequest(_Lenient):
         return request
 
     @property
-    def _talk(self) -> list[_Message]:
-        return [message for message in self.messages if message.role in ("user", "assistant")]
-
-    @property
     def question(self) -> str:
-        talk = self._pairs()
+        talk = self._pairs
         return talk[-1][1] if talk and talk[-1][0] == "user" else ""
 
     @property
     def history(self) -> list[tuple[str, str]]:
-        return self._pairs()[:-1]
+        return self._pairs[:-1]
 
     @property
     def instructions(self) -> str:
         return "\n\n".join(m.content for m in self.messages if m.role in ("system", "developer"))
 
+    @cached_property
     def _pairs(self) -> list[tuple[str, str]]:
         """Messages in a row from one side count as one, so that none of them is lost."""
-        sides = groupby(self._talk, lambda message: message.role)
+        talk = (message for message in self.messages if message.role in ("user", "assistant"))
+        sides = groupby(talk, lambda message: message.role)
         return [(role, "\n\n".join(m.content for m in run).strip()) for role, run in sides]
 
 

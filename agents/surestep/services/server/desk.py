@@ -17,7 +17,8 @@ from surestep.core.errors import ServiceError, SurestepError, describe
 from surestep.core.events import Event
 from surestep.core.scope import Scope
 from surestep.core.secrets import redact
-from surestep.core.text import one_line, valid_unicode
+from surestep.core.text import one_line, suggest, valid_unicode
+from surestep.services.roster import named
 from surestep.tracing.spans import TurnTrace
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -53,6 +54,12 @@ class Desk:
     @property
     def turns(self) -> int:
         return len(self._seated)
+
+    def find(self, wanted: str) -> str:
+        if (name := named(self.agents, wanted)) is None:
+            message = f'there is no agent "{wanted:.80}" here. {suggest(wanted[:80], self.agents)}'
+            raise RefusedError(404, message, "model_not_found", "model")
+        return name
 
     @contextmanager
     def seat(self, visitor: object) -> Iterator[None]:

@@ -15,13 +15,12 @@ from starlette.types import Receive, Send
 from starlette.types import Scope as Connection
 
 from surestep.core import events
+from surestep.core.chat import reply_of
 from surestep.core.errors import SurestepError, TooLongError
 from surestep.core.events import Event
 from surestep.core.reply import Reply, sent
 from surestep.core.scope import Scope
 from surestep.core.secrets import hide_keys
-from surestep.core.text import suggest
-from surestep.services.roster import named
 from surestep.services.server.chat_requests import ChatRequest
 from surestep.services.server.desk import Desk, RefusedError
 from surestep.services.server.drafts import Draft
@@ -44,20 +43,13 @@ def routes(desk: Desk) -> list[Route]:
         return JSONResponse({"object": "list", "data": list(map(entry, desk.agents))})
 
     async def model(request: Request) -> Response:
-        return JSONResponse(entry(find(desk, request.path_params["name"])))
+        return JSONResponse(entry(desk.find(request.path_params["name"])))
 
     return [
         Route("/v1/models", models),
         Route("/v1/models/{name:path}", model),
         Route("/v1/chat/completions", _Completions(desk), methods=["POST"]),
     ]
-
-
-def find(desk: Desk, wanted: str) -> str:
-    if (name := named(desk.agents, wanted)) is None:
-        message = f'there is no agent "{wanted:.80}" here. {suggest(wanted[:80], desk.agents)}'
-        raise RefusedError(404, message, "model_not_found", "model")
-    return name
 
 
 def _refusal(error: SurestepError) -> RefusedError:
@@ -81,7 +73,7 @@ class _Completions:
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
         request = Request(connection, receive)
         asked = ChatRequest.read(await request.body())
-        name = find(self._desk, asked.model)
+        name = self._desk.find(asked.model)
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": name}
         scope = Scope(None, "", instructions=asked.instructions)
         with self._desk.seat(request):
@@ -97,8 +89,7 @@ class _Completions:
 
 async def _whole(turn: AsyncGenerator[Event, None]) -> dict[str, Any]:
     try:
-        async with aclosing(turn):
-            (reply,) = [e.reply async for e in turn if isinstance(e, events.TurnFinished)]
+        reply = await reply_of(turn)
     except SurestepError as error:
         raise _refusal(error) from None
     reason, usage, rest = _ending(reply)
