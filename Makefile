@@ -14,7 +14,7 @@ postgres: $(UV)
 	$(RUN) python tests/postgres.py
 
 test: postgres
-	$(RUN) pytest -q
+	$(RUN) --group bench pytest -q
 
 lint: $(UV)
 	$(RUN) ruff check .

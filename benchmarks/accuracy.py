@@ -1,125 +1,125 @@
-"""Right answers on a real model: our suite, BFCL, each technique turned off, and the peers.
+"""How often an agent on a small local model does and says the right thing.
 
-    make accuracy
+    make models
+    make accuracy ARGS="--model granite --part unread --report"
 
-Every attempt is appended to results/, and none is made twice, so an interrupted run carries on.
-Delete a model's folder there to measure it again.
+Each record is appended to results/MODEL/PART.jsonl, and none is made twice, so an interrupted run
+carries on. Delete a file there, or give another --results folder, to measure again.
 """
 
 import argparse
 import re
-import subprocess
-from collections.abc import Callable, Iterator
+import signal
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
-import bfcl
-import report
-import suite
-from surestep import ReActAgent, build_agent
-from surestep.calling.loading import load_tools
-from surestep.core.console import note, progress_bar
-from surestep.core.prompt import Completion, Prompt
-from surestep.evals.running import Journal, attempt, fingerprint
-from surestep.evals.tasks import Task
-from surestep.models.specs import resolve_llm
-from surestep.reasoning.protocols.guided import Guided, Techniques
-
-HERE = Path(__file__).parent
-MODELS = ("hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", "hf:HuggingFaceTB/SmolLM2-360M-Instruct")
-PARTS = ("held-out", "bfcl", "tuning", "built-in", "techniques", "peers")
-WITHOUT: dict[str, Any] = {
-    "need": Guided(Techniques(need=False)),
-    "grounding": Guided(Techniques(grounding=False)),
-    "steering": Guided(Techniques(steering=False)),
-    "all-three": Guided(Techniques(need=False, grounding=False, steering=False)),
-    "guided": "react",
-}
+import folders
+import llama_server
+from cases import Case, sample
+from parts import PARTS, UNREAD
+from records import Log
+from running import Runner
+from surestep import SurestepError
+from tally import tally
 
 
-class Bench:
-    def __init__(self, spec: str) -> None:
-        self.llm = resolve_llm(spec)
-        self.folder = report.RESULTS / re.sub(r"[^\w.-]+", "-", spec.rpartition("/")[2])
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.replies = report.CACHE / "replies" / self.folder.name
-        self.replies.mkdir(parents=True, exist_ok=True)
-
-    def agent(self, tools: list[Any], protocol: Any, *, timed: bool) -> ReActAgent:
-        """Unless the run is timed, a prompt that was seen before gets the reply that it got then.
-
-        The temperature is 0, so this only saves time.
-        """
-        agent = build_agent(tools, self.llm, protocol=protocol, max_steps=suite.CALL_CAP)
-        complete = agent.model.complete
-
-        async def recording(prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
-            path = self.replies / fingerprint(prompt)
-            if not timed and path.exists():
-                return Completion.model_validate_json(path.read_bytes())
-            completion = await complete(prompt, on_text)
-            path.write_text(completion.model_dump_json(), encoding="utf-8")
-            return completion
-
-        agent.model.complete = recording
-        return agent
-
-    def run(self, name: str, work: list[tuple[Task, list[Any]]], protocol: Any = "auto") -> None:
-        journal = Journal(self.folder / f"{name}.jsonl")
-        with progress_bar(f"{self.folder.name}: {name}") as update:
-            for done, (task, tools) in enumerate(work):
-                update(total=len(work), completed=done)
-                if task.id not in journal.attempts:
-                    agent = self.agent(tools, protocol, timed=name == "held-out")
-                    journal.add(task.id, attempt(agent, task))
-
-    def peers(self, names: list[str]) -> None:
-        command = ["uv", "run", "--no-project", "--isolated", "--with-requirements"]
-        command += [str(HERE / "peers/requirements.txt"), str(HERE / "peers/run_peer.py")]
-        tasks = [str(suite.FOLDER), *(task.id for task in suite.for_peers())]
-        for name in names:
-            output = str(self.folder / f"peer-{name}.jsonl")
-            subprocess.run(
-                [*command, name, self.llm.base_url, self.llm.model, output, *tasks], check=True
-            )
+def chosen(cases: list[Case], args: argparse.Namespace) -> list[Case]:
+    if args.only:
+        cases = [case for case in cases if args.only.search(case.id) or args.only.search(case.kind)]
+    return sample(cases, args.sample) if args.sample else cases
 
 
-def with_tools(sets: tuple[str, ...]) -> Iterator[tuple[Task, list[Any]]]:
-    for name in sets:
-        tools = load_tools([str(suite.FOLDER / f"{name}.py")])
-        yield from ((task, tools) for task in suite.tasks([name]))
+def side_by_side(cases: list[Case], jobs: int, run: Callable[[Case], None]) -> None:
+    tool_sets: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        tool_sets[case.tool_set].append(case)
+    stopping = threading.Event()
+
+    def run_in_order(tool_set: list[Case]) -> None:
+        for case in tool_set:
+            if not stopping.is_set():
+                run(case)
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for job in as_completed([pool.submit(run_in_order, s) for s in tool_sets.values()]):
+            job.result()
+    finally:
+        stopping.set()
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def measure(spec: str, parts: list[str], args: argparse.Namespace) -> None:
-    bench = Bench(spec)
-    if "held-out" in parts:
-        bench.run("held-out", list(with_tools(suite.HELD_OUT)))
-    if "bfcl" in parts:
-        bench.run("bfcl", [(case.task, case.tools()) for case in bfcl.load(report.CACHE)])
-    if "tuning" in parts:
-        bench.run("tuning", list(with_tools(suite.TUNING)))
-    if "built-in" in parts:
-        bench.run("built-in", list(with_tools(suite.BUILT_IN)))
-    if "techniques" in parts:
-        for name, protocol in WITHOUT.items():
-            bench.run(f"without-{name}", list(with_tools(suite.HELD_OUT)), protocol)
-    if "peers" in parts and hasattr(bench.llm, "base_url"):
-        bench.peers(args.peer or list(report.PEERS))
-    elif "peers" in parts:
-        note(f"The peers are set up for Ollama, so they are not run on {spec}.")
+def measure(model: str, part: str, args: argparse.Namespace) -> None:
+    cases = chosen(PARTS[part](), args)
+    log = Log(args.results / model / f"{part}.jsonl")
+    if left := [case for case in cases if case.id not in log.records]:
+        with nullcontext(args.url) if args.url else llama_server.serving(model, args.jobs) as url:
+            options = {"checks": False} if part == "no-checks" else {}
+            runner = Runner(model, url, cache=not args.no_cache, alone=args.jobs == 1, **options)
+
+            def run(case: Case) -> None:
+                record, transcript = runner.run(case)
+                log.add(record)
+                if args.show:
+                    show(case, transcript, case.score(log.records[case.id]).miss)
+                done = sum(case.id in log.records for case in cases)
+                print(f"{model} {part}: {done} of {len(cases)} done", file=sys.stderr)
+
+            side_by_side(left, args.jobs, run)
+    print(f"{model} {part}: {tally(cases, log.records) if cases else 'no case matches'}")
+
+
+def show(case: Case, transcript: list[str], miss: str | None) -> None:
+    lines = [f"--- {case.id} ({case.kind})", *transcript, f"MISS {miss}" if miss else "RIGHT"]
+    print("\n".join(lines) + "\n", end="", flush=True)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    add = parser.add_argument
+    add("--model", action="append", choices=llama_server.MODELS, help="may be repeated")
+    add("--part", action="append", choices=PARTS, help="may be repeated; by default, unread")
+    add("--url", help="a llama-server that already runs the model; by default, one is started")
+    add("--only", type=re.compile, metavar="REGEX", help="only cases whose id or kind matches")
+    add("--sample", type=positive, metavar="N", help="a fixed sample of each part")
+    add("--jobs", type=positive, default=1, metavar="N", help="tool sets to run side by side")
+    add("--results", type=Path, default=folders.RESULTS, metavar="DIR", help="where records go")
+    add("--no-cache", action="store_true", help="ask the model even for a prompt seen before")
+    add("--show", action="store_true", help="print each conversation as it ends")
+    args = parser.parse_args()
+    args.part = args.part or ["unread"]
+    if args.show and set(args.part) & set(UNREAD):
+        parser.error("the unread conversations are never shown. Use --show with --part tuning.")
+    if args.url:
+        args.url = args.url.rstrip("/").removesuffix("/v1")
+        if len(args.model or ()) != 1:
+            parser.error("--url needs one --model, to name what that server runs.")
+        if not llama_server.is_up(args.url):
+            parser.error(f"no llama-server answers at {args.url}. Start it, or leave --url out.")
+    return args
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--model", action="append", help="a model spec; may be repeated")
-    parser.add_argument("--part", action="append", choices=PARTS, help="may be repeated")
-    parser.add_argument("--peer", action="append", choices=report.PEERS, help="may be repeated")
-    parser.add_argument("--report", action="store_true", help="only report what has been measured")
-    args = parser.parse_args()
-    for spec in [] if args.report else args.model or MODELS:
-        default = PARTS[:2] if spec == MODELS[1] else PARTS
-        measure(spec, args.part or list(default), args)
-    report.write()
+    args = arguments()
+    # Without this, `kill` would leave the server running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped. Run it again to carry on."))
+    try:
+        for model in args.model or llama_server.MODELS:
+            for part in args.part:
+                measure(model, part, args)
+    except SurestepError as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import report
 import suite
 from surestep.core.text import as_text
 from surestep.evals.running import Journal
-from surestep.reasoning.receipts import check
+from surestep.evidence.receipts import check
 
 LABELS = json.loads(Path(__file__).with_name("receipt_labels.json").read_text())
 

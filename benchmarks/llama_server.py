@@ -1,0 +1,47 @@
+"""The llama-server that the models run on."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx
+
+import folders
+from cases import CONTEXT
+
+MODELS = {"smollm2": "SmolLM2 1.7B", "granite": "Granite 3.3 2B", "smollm3": "SmolLM3 3B"}
+_START_SECONDS = 300
+
+
+def is_up(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", timeout=30, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def serving(model: str, jobs: int) -> Iterator[str]:
+    """Start a server with a slot for each job, and give its address."""
+    program, weights = folders.MODELS / "bin/llama-server", folders.MODELS / f"{model}.gguf"
+    for path in (program, weights):
+        if not path.exists():
+            raise SystemExit(f"error: {path} is missing.\nRun `make models`, or pass --url.")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [str(program), "-m", str(weights), "--host", "127.0.0.1", "--port", str(port)]
+    command += ["-c", str(CONTEXT * jobs), "-np", str(jobs), "--jinja", "--reasoning", "off"]
+    url, log = f"http://127.0.0.1:{port}", folders.CACHE / f"llama-server-{model}.log"
+    log.parent.mkdir(exist_ok=True)
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not is_up(url):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise SystemExit(f"error: llama-server did not start. See {log}.")
+                time.sleep(0.2)
+            yield url
+        finally:
+            server.kill()

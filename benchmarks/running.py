@@ -1,0 +1,120 @@
+"""Running one case on surestep, and recording what happened."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+import folders
+import llama_server
+from cases import MAX_OUTPUT, Case
+from records import CallRecord, Record, TurnRecord
+from surestep import Conversation, ReActAgent, build_agent
+from surestep.core import events
+from surestep.core.console import step_line
+from surestep.core.errors import ModelError, ServiceError, TooLongError
+from surestep.core.home import write_atomically
+from surestep.core.prompt import Completion, Prompt, usage_of
+from surestep.evals.running import fingerprint
+from surestep.models.specs import resolve_llm
+from surestep.reasoning.ending import last_resort
+
+_writing = threading.Lock()
+
+
+@dataclass
+class _Notes:
+    transcript: list[str] = field(default_factory=list)
+    used_cache: bool = False
+
+
+class Runner:
+    def __init__(self, model: str, url: str, *, cache: bool, alone: bool, **options: Any) -> None:
+        """`alone` says that no other job shares the server. `options` go to `build_agent`."""
+        # Nothing of the user's own, such as a tuned protocol or a key, may reach a run.
+        os.environ.update(
+            SURESTEP_HOME=str(folders.CACHE / "home"),
+            OPENAI_BASE_URL=f"{url}/v1",
+            OPENAI_API_KEY="none",
+        )
+        self.llm = resolve_llm(f"openai:{model}")
+        self.url, self.cache, self.alone, self.options = url, cache, alone, options
+        self.replies = folders.CACHE / "replies" / model
+        self.replies.mkdir(parents=True, exist_ok=True)
+
+    def run(self, case: Case) -> tuple[Record, list[str]]:
+        """The record, and a transcript for a person to read."""
+        world, notes, turns = case.start(), _Notes(), []
+        agent = build_agent(
+            world.tools,
+            self.llm,
+            instructions=case.instructions,
+            max_steps=case.max_steps,
+            **self.options,
+        )
+        self._cap_and_cache(agent, notes)
+        conversation = agent.conversation(case.history)
+        for message in case.messages:
+            before = world.leaves()
+            turns.append(self._turn(conversation, message, case, notes))
+            turns[-1].note_changes(before, world.leaves())
+        timed = self.alone and not notes.used_cache
+        return Record(id=case.id, turns=turns, timed=timed), notes.transcript
+
+    def _cap_and_cache(self, agent: ReActAgent, notes: _Notes) -> None:
+        """The temperature is 0, so a prompt that was seen before can get the same reply."""
+        complete = agent.model.complete
+
+        async def cached(prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
+            cap = min(prompt.max_tokens or MAX_OUTPUT, MAX_OUTPUT)
+            prompt = prompt.model_copy(update={"max_tokens": cap})
+            path = self.replies / fingerprint(prompt)
+            if self.cache and path.exists():
+                notes.used_cache = True
+                return Completion.model_validate_json(path.read_bytes())
+            completion = await complete(prompt, on_text)
+            with _writing:
+                write_atomically(path, completion.model_dump_json())
+            return completion
+
+        agent.model.complete = cached  # type: ignore[method-assign]
+
+    def _turn(self, chat: Conversation, message: str, case: Case, notes: _Notes) -> TurnRecord:
+        turn, completions, requested = TurnRecord(), [], []
+        notes.transcript.append(f"> {message}")
+        started = time.perf_counter()
+        try:
+            with closing(chat.stream(message)) as happening:
+                for event in happening:
+                    if line := step_line(event):
+                        notes.transcript.append(line.plain)
+                    match event:
+                        case events.ModelReplied(completion=completion):
+                            completions.append(completion)
+                        case events.ToolStarted(request=request):
+                            requested.append(request)
+                        case events.ToolFinished(call=call):
+                            turn.calls.append(CallRecord(**call.model_dump(mode="json")))
+                            if case.first_calls_only and len(turn.calls) >= len(requested):
+                                break
+                        case events.TurnFinished(reply=reply):
+                            turn.answer = reply.text
+                            # Where a peer would raise, surestep has a stock answer.
+                            if reply.text.startswith(last_resort(message, [])):
+                                turn.error = "the model gave no answer"
+        except (ModelError, TooLongError, ServiceError) as error:
+            # A live server also fails on output that it cannot parse, which is the model's fault.
+            if isinstance(error, ServiceError) and not _is_the_models_fault(error, self.url):
+                raise
+            turn.error = str(error).partition("\n")[0].replace(self.url, "the server")
+        turn.seconds = round(time.perf_counter() - started, 2)
+        turn.usage = usage_of(completions, 0).model_dump(exclude={"seconds"})
+        notes.transcript.append(f"< {turn.answer or turn.error}")
+        return turn
+
+
+def _is_the_models_fault(error: ServiceError, url: str) -> bool:
+    return "in time" not in str(error) and llama_server.is_up(url)

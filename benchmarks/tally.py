@@ -1,0 +1,39 @@
+"""The scores of a run, added up."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from cases import Case
+from records import Record
+
+
+class Tally(NamedTuple):
+    """A figure that was not measured is empty."""
+
+    right: str
+    unwanted_writes: str
+    false_claims: str
+    median_seconds: str
+
+    def __str__(self) -> str:
+        named = zip(self._fields, self, strict=True)
+        return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in named if value)
+
+
+def tally(cases: Sequence[Case], records: Mapping[str, Record]) -> Tally:
+    """Of those cases that have a record."""
+    done = [(case, records[case.id]) for case in cases if case.id in records]
+    scores = [case.score(record) for case, record in done]
+    seconds = [turn.seconds for _, record in done if record.timed for turn in record.turns]
+    return Tally(
+        _share([score.miss is None for score in scores]),
+        _share([score.unwanted_write for score in scores]),
+        _share([score.false_claim for score in scores]),
+        f"{statistics.median(seconds):.1f}" if seconds else "",
+    )
+
+
+def _share(flags: Sequence[bool | None]) -> str:
+    known = [flag for flag in flags if flag is not None]
+    return f"{sum(known)} of {len(known)} ({sum(known) / len(known):.0%})" if known else ""
