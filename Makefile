@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo team postgres test lint bench bench-panel bench-services accuracy stop
+.PHONY: demo team postgres test lint bench bench-panel bench-services models accuracy stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
@@ -35,6 +35,9 @@ bench-panel: $(UV)
 bench-services: postgres
 	$(RUN) python benchmarks/serving.py
 	$(RUN) python benchmarks/workers.py
+
+models: $(UV)
+	$(RUN) python benchmarks/make_models.py $(ARGS)
 
 accuracy: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) --group bench python benchmarks/accuracy.py $(ARGS)
