@@ -22,6 +22,13 @@ def is_up(url: str) -> bool:
         return False
 
 
+def has_native_calls(url: str) -> bool:
+    """Whether the chat template can both show tools and write out calls to them."""
+    properties = httpx.get(f"{url}/props", timeout=30, trust_env=False).json()
+    abilities = properties.get("chat_template_caps", {})
+    return all(abilities.get(name, True) for name in ("supports_tools", "supports_tool_calls"))
+
+
 @contextmanager
 def serving(model: str, jobs: int) -> Iterator[str]:
     """Start a server with a slot for each job, and give its address."""

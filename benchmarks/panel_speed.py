@@ -61,7 +61,7 @@ async def ours(size: int) -> list[float]:
 
 def langgraph(size: int, url: str) -> list[float]:
     command = ["uv", "run", "-q", "--no-project", "--isolated", "--with-requirements"]
-    command += [str(HERE / "peers/requirements.txt"), str(HERE / "peers/fan_out.py")]
+    command += [str(HERE / "peers/fan_out_requirements.txt"), str(HERE / "peers/fan_out.py")]
     output = subprocess.check_output([*command, url, str(size), str(RUNS + 1)])
     return list(json.loads(output))
 

@@ -35,6 +35,8 @@ class Record(BaseModel):
     turns: list[TurnRecord]
     timed: bool
     """It had the server to itself, and no reply came from the cache."""
+    note: str = ""
+    """What a reader of the table must know about the set-up."""
 
 
 class Log:

@@ -1,0 +1,44 @@
+"""Other frameworks on the same conversations and server, in an environment of their own."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import folders
+from records import Record
+
+NAMES = {"stock": "stock LlamaIndex", "pydantic-ai": "pydantic-ai", "forge": "forge-guardrails"}
+_ENVIRONMENT = folders.CACHE / "peers"
+_PYTHON = _ENVIRONMENT / "bin/python"
+
+
+def install() -> None:
+    if not _PYTHON.exists():
+        # forge-guardrails needs 3.12 or later.
+        _uv("venv", "--no-project", "--python", "3.12", _ENVIRONMENT)
+    _uv("pip", "install", "--python", _PYTHON, "-r", Path(__file__).with_name("requirements.txt"))
+
+
+def _uv(*arguments: str | Path) -> None:
+    if subprocess.run(["uv", "--quiet", *arguments], check=False).returncode:
+        raise SystemExit("error: the peers could not be installed. They need uv and Python 3.12.")
+
+
+def run(peer: str, url: str, model: str, folder: Path, ids: Sequence[str]) -> Iterator[Record]:
+    command = [str(_PYTHON), "-m", "peers.run_peer", peer, url, model, str(folder), *ids]
+    # What a peer prints could quote an unread conversation, so it stays off the screen.
+    log = folders.CACHE / f"peer-{peer}.log"
+    environment = os.environ | {"PYTHONUTF8": "1"}
+    with (
+        log.open("a") as errors,
+        subprocess.Popen(
+            command, cwd=folders.HERE, env=environment, stdout=subprocess.PIPE, stderr=errors
+        ) as child,
+    ):
+        try:
+            yield from map(Record.model_validate_json, child.stdout or ())
+            if child.wait():
+                raise SystemExit(f"error: {NAMES[peer]} stopped. The cause ends {log}.")
+        finally:
+            child.kill()
