@@ -13,19 +13,24 @@ import signal
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
 from pathlib import Path
 
+import conversations
 import folders
 import llama_server
+import peers
+import report
 from cases import Case, sample
-from parts import PARTS, UNREAD
-from records import Log
+from parts import PARTS, PEERS, UNREAD
+from records import Log, Record
 from running import Runner
 from surestep import SurestepError
 from tally import tally
+
+Run = Callable[[list[Case]], Iterator[Record]]
 
 
 def chosen(cases: list[Case], args: argparse.Namespace) -> list[Case]:
@@ -34,16 +39,17 @@ def chosen(cases: list[Case], args: argparse.Namespace) -> list[Case]:
     return sample(cases, args.sample) if args.sample else cases
 
 
-def side_by_side(cases: list[Case], jobs: int, run: Callable[[Case], None]) -> None:
+def side_by_side(cases: list[Case], jobs: int, run: Run, keep: Callable[[Record], None]) -> None:
     tool_sets: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
         tool_sets[case.tool_set].append(case)
     stopping = threading.Event()
 
     def run_in_order(tool_set: list[Case]) -> None:
-        for case in tool_set:
-            if not stopping.is_set():
-                run(case)
+        for record in run(tool_set):
+            keep(record)
+            if stopping.is_set():
+                break
 
     pool = ThreadPoolExecutor(jobs)
     try:
@@ -54,23 +60,38 @@ def side_by_side(cases: list[Case], jobs: int, run: Callable[[Case], None]) -> N
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def contestant(model: str, part: str, url: str, args: argparse.Namespace) -> Run:
+    if part in PEERS:
+        peers.install()
+        return lambda cases: peers.run(
+            PEERS[part], url, model, conversations.UNREAD, [case.id for case in cases]
+        )
+    options = {"checks": False} if part == "no-checks" else {}
+    runner = Runner(model, url, cache=not args.no_cache, **options)
+
+    def run(cases: list[Case]) -> Iterator[Record]:
+        for case in cases:
+            record, transcript = runner.run(case)
+            if args.show:
+                show(case, transcript, case.score(record).miss)
+            yield record
+
+    return run
+
+
 def measure(model: str, part: str, args: argparse.Namespace) -> None:
     cases = chosen(PARTS[part](), args)
     log = Log(args.results / model / f"{part}.jsonl")
+
+    def keep(record: Record) -> None:
+        record.timed &= args.jobs == 1
+        log.add(record)
+        done = sum(case.id in log.records for case in cases)
+        print(f"{model} {part}: {done} of {len(cases)} done", file=sys.stderr)
+
     if left := [case for case in cases if case.id not in log.records]:
         with nullcontext(args.url) if args.url else llama_server.serving(model, args.jobs) as url:
-            options = {"checks": False} if part == "no-checks" else {}
-            runner = Runner(model, url, cache=not args.no_cache, alone=args.jobs == 1, **options)
-
-            def run(case: Case) -> None:
-                record, transcript = runner.run(case)
-                log.add(record)
-                if args.show:
-                    show(case, transcript, case.score(log.records[case.id]).miss)
-                done = sum(case.id in log.records for case in cases)
-                print(f"{model} {part}: {done} of {len(cases)} done", file=sys.stderr)
-
-            side_by_side(left, args.jobs, run)
+            side_by_side(left, args.jobs, contestant(model, part, url, args), keep)
     print(f"{model} {part}: {tally(cases, log.records) if cases else 'no case matches'}")
 
 
@@ -89,7 +110,7 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     add = parser.add_argument
     add("--model", action="append", choices=llama_server.MODELS, help="may be repeated")
-    add("--part", action="append", choices=PARTS, help="may be repeated; by default, unread")
+    add("--part", action="append", choices=[*PARTS, "peers"], help="may be repeated")
     add("--url", help="a llama-server that already runs the model; by default, one is started")
     add("--only", type=re.compile, metavar="REGEX", help="only cases whose id or kind matches")
     add("--sample", type=positive, metavar="N", help="a fixed sample of each part")
@@ -97,8 +118,10 @@ def arguments() -> argparse.Namespace:
     add("--results", type=Path, default=folders.RESULTS, metavar="DIR", help="where records go")
     add("--no-cache", action="store_true", help="ask the model even for a prompt seen before")
     add("--show", action="store_true", help="print each conversation as it ends")
+    add("--report", action="store_true", help="rewrite the table in docs/benchmarks.md")
     args = parser.parse_args()
-    args.part = args.part or ["unread"]
+    named = args.part or ([] if args.report and not args.model else ["unread"])
+    args.part = [part for name in named for part in (PEERS if name == "peers" else [name])]
     if args.show and set(args.part) & set(UNREAD):
         parser.error("the unread conversations are never shown. Use --show with --part tuning.")
     if args.url:
@@ -120,6 +143,8 @@ def main() -> None:
                 measure(model, part, args)
     except SurestepError as error:
         sys.exit(f"error: {error}")
+    if args.report:
+        report.write(args.results)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 
 import conversations
+import peers
 import scoring
 import suite
+from bfcl import live, multi_turn
 from cases import Case, Score, World
 from records import Record
 from surestep.calling.loading import load_tools
@@ -64,6 +66,7 @@ def _score_task(task: Task, record: Record) -> Score:
     return Score(task_scoring.score(task, attempt).miss)
 
 
+PEERS = {f"peer-{name}": name for name in peers.NAMES}
 PARTS: dict[str, Callable[[], list[Case]]] = {
     "unread": partial(conversation_cases, conversations.UNREAD),
     "no-checks": partial(conversation_cases, conversations.UNREAD),
@@ -71,6 +74,9 @@ PARTS: dict[str, Callable[[], list[Case]]] = {
     "simple": partial(simple_cases, suite.HELD_OUT),
     "simple-tuning": partial(simple_cases, suite.TUNING),
     "simple-built-in": partial(simple_cases, suite.BUILT_IN),
+    "bfcl-live": live.cases,
+    "bfcl-multi-turn": multi_turn.cases,
+    **dict.fromkeys(PEERS, partial(conversation_cases, conversations.UNREAD)),
 }
 # Nothing but counts is ever shown of these.
-UNREAD = ("unread", "no-checks", "peers")
+UNREAD = ("unread", "no-checks", *PEERS)

@@ -1,7 +1,7 @@
-"""The precision and recall of `reply.unsupported`, on the real answers in results/.
+"""The precision and recall of `reply.unsupported`, on the real answers in receipt_answers/.
 
-receipt_labels.json names the runs, and lists each answer's values that came from neither a tool nor
-the question. The labels are a model's.
+They were recorded on the simple suite and on BFCL's non-live questions. labels.json names the runs,
+and lists each answer's values that came from neither a tool nor the question. It is model-labelled.
 """
 
 import json
@@ -9,30 +9,28 @@ import statistics
 import time
 from pathlib import Path
 
-import bfcl
-import report
 import suite
+from bfcl import wheel
 from surestep.core.text import as_text
 from surestep.evals.running import Journal
 from surestep.evidence.receipts import check
 
-LABELS = json.loads(Path(__file__).with_name("receipt_labels.json").read_text())
+ANSWERS = Path(__file__).with_name("receipt_answers")
+LABELS = json.loads((ANSWERS / "labels.json").read_text())
+BFCL = ("simple_python", "multiple", "parallel", "irrelevance")
 
 
 def main() -> None:
-    tasks = [
-        *suite.tasks(suite.TUNING + suite.HELD_OUT),
-        *(c.task for c in bfcl.load(report.CACHE)),
-    ]
+    tasks = suite.tasks(suite.TUNING + suite.HELD_OUT)
     # A follow-up's earlier results are not kept, so its values cannot be judged.
     questions = {task.id: task.question for task in tasks if not task.earlier}
+    for category in BFCL:
+        questions |= {r["id"]: r["question"][0][-1]["content"] for r in wheel.questions(category)}
     seen, times = set(), []
     found = wrong = missed = values = 0
     for run, labels in LABELS.items():
-        for key, attempt in Journal(report.RESULTS / f"{run}.jsonl").attempts.items():
+        for key, attempt in Journal(ANSWERS / f"{run}.jsonl").attempts.items():
             answer, wanted = attempt.answer, set(labels.get(key, ()))
-            if not all(value in answer for value in wanted):
-                raise SystemExit(f"{run} has been measured again, so it needs new labels.")
             if key not in questions or not attempt.calls or (questions[key], answer) in seen:
                 continue
             seen.add((questions[key], answer))

@@ -32,8 +32,8 @@ class _Notes:
 
 
 class Runner:
-    def __init__(self, model: str, url: str, *, cache: bool, alone: bool, **options: Any) -> None:
-        """`alone` says that no other job shares the server. `options` go to `build_agent`."""
+    def __init__(self, model: str, url: str, *, cache: bool, **options: Any) -> None:
+        """`options` go to `build_agent`."""
         # Nothing of the user's own, such as a tuned protocol or a key, may reach a run.
         os.environ.update(
             SURESTEP_HOME=str(folders.CACHE / "home"),
@@ -41,7 +41,7 @@ class Runner:
             OPENAI_API_KEY="none",
         )
         self.llm = resolve_llm(f"openai:{model}")
-        self.url, self.cache, self.alone, self.options = url, cache, alone, options
+        self.url, self.cache, self.options = url, cache, options
         self.replies = folders.CACHE / "replies" / model
         self.replies.mkdir(parents=True, exist_ok=True)
 
@@ -61,8 +61,7 @@ class Runner:
             before = world.leaves()
             turns.append(self._turn(conversation, message, case, notes))
             turns[-1].note_changes(before, world.leaves())
-        timed = self.alone and not notes.used_cache
-        return Record(id=case.id, turns=turns, timed=timed), notes.transcript
+        return Record(id=case.id, turns=turns, timed=not notes.used_cache), notes.transcript
 
     def _cap_and_cache(self, agent: ReActAgent, notes: _Notes) -> None:
         """The temperature is 0, so a prompt that was seen before can get the same reply."""
@@ -112,7 +111,7 @@ class Runner:
             turn.error = str(error).partition("\n")[0].replace(self.url, "the server")
         turn.seconds = round(time.perf_counter() - started, 2)
         turn.usage = usage_of(completions, 0).model_dump(exclude={"seconds"})
-        notes.transcript.append(f"< {turn.answer or turn.error}")
+        notes.transcript.append(f"< {turn.answer or turn.error or ''}")
         return turn
 
 
