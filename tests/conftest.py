@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from fake_hosted import FakeAnthropic, FakeGemini
+from fake_judge import JudgingOllama
 from fake_tools import Site
 from fakes import Collector, FakeOllama, FakeOpenAI, Files
 from surestep.cli.main import main
@@ -58,6 +59,13 @@ def isolated(tmp_path, monkeypatch, dead_url):
 @pytest.fixture
 def ollama(monkeypatch):
     with FakeOllama() as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        yield server
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    with JudgingOllama() as server:
         monkeypatch.setenv("OLLAMA_HOST", server.url)
         yield server
 

@@ -86,12 +86,16 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Listener(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
 class Server:
     def __init__(self):
         self.log = []
         self.replies = []
         self.hung_up = threading.Event()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._http = Listener(("127.0.0.1", 0), Handler)
         self._http.fake = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
 
@@ -209,11 +213,17 @@ def openai_error(status, message, code=None, param=None, headers=None):
 
 
 class FakeOpenAI(Server):
+    listed = None
+    """The entry for /models. A hosted service's says nothing of use."""
+
     @property
     def chats(self):
         return self.bodies("/v1/chat/completions")
 
     def handle(self, http):
+        if http.path == "/v1/models":
+            http.send({"data": [self.listed or {"id": "m", "owned_by": "system"}]})
+            return
         if not (reply := self.next_reply(http)):
             return
         deltas = [{"role": "assistant", "content": ""}]

@@ -23,6 +23,8 @@ from surestep.core.graph import Ends, Graph
 from surestep.core.prompt import ModelFacts
 from surestep.core.scope import Scope
 from surestep.core.text import suggest
+from surestep.dialogue import Speaker
+from surestep.evidence.options import Choice, validate_checks
 from surestep.models.base import Model
 from surestep.models.specs import model_for, resolve_llm
 from surestep.reasoning.prompts import say
@@ -55,10 +57,12 @@ class ReActAgent(workflow.ReActAgent, Agent):
     tool_timeout: float | None = Field(default=60, gt=0, strict=True)
     deadline: float | None = Field(default=None, gt=0, strict=True)
     strict: bool = False
+    checks: bool | dict[str, bool] | None = None
+    fallback: LLM | None = Field(default=None, exclude=True)
     approve: Approver | None = Field(default=None, exclude=True)
     verbose: bool = False
 
-    _model: tuple[LLM, Model] | None = PrivateAttr(default=None)
+    _models: dict[str, Model] = PrivateAttr(default_factory=dict)
     _conversation: Conversation = PrivateAttr()
 
     def __init__(
@@ -73,6 +77,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
         tool_timeout: float | None = 60,
         deadline: float | None = None,
         strict: bool = False,
+        checks: Choice = None,
+        fallback: str | LLM | None = None,
         approve: Approver | None = None,
         context_window: int | None = None,
         chat_history: Iterable[Any] | None = None,
@@ -87,6 +93,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
             ]
             raise UsageError(f'an agent has no option "{unknown[0]}". {suggest(unknown[0], known)}')
         check_protocol(protocol)
+        validate_checks(checks)
         # The tools are checked first, since the model can take minutes to fetch.
         checked = check_tools(() if tools is None else tools, tool_timeout)
         try:
@@ -100,6 +107,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
                 tool_timeout=tool_timeout,
                 deadline=deadline,
                 strict=strict,
+                checks=checks,
+                fallback=resolve_llm(fallback) if fallback else None,
                 approve=approve,
                 **{name: value for name, value in options.items() if value is not None},
             )
@@ -125,9 +134,12 @@ class ReActAgent(workflow.ReActAgent, Agent):
 
     @property
     def model(self) -> Model:
-        if self._model is None or self._model[0] is not self.llm:
-            self._model = (self.llm, model_for(self.llm, streaming=self.streaming))
-        return self._model[1]
+        return self._model_for("llm", self.llm)
+
+    def _model_for(self, role: str, llm: LLM) -> Model:
+        if role not in self._models or self._models[role].llm is not llm:
+            self._models[role] = model_for(llm, streaming=self.streaming)
+        return self._models[role]
 
     @property
     def tool_schemas(self) -> list[ToolSchema]:
@@ -167,16 +179,16 @@ class ReActAgent(workflow.ReActAgent, Agent):
         self, state: TurnState, tools: Sequence[AsyncBaseTool], within: Scope | None = None
     ) -> Turn:
         until = state.started + (self.deadline or math.inf)
-        steps = self.max_steps - len(state.steps) + bool(state.sent_back)
+        steps = self.max_steps - state.steps_taken
         scope = Scope(self, self.name, within, steps, until, self.approve)
         orders = (self.system_prompt, within.instructions if within else "")
         state.instructions = "\n\n".join(filter(None, orders))
         facts = await self.model.facts()
         return Turn(
             state=state,
-            model=self.model,
-            facts=facts,
-            protocol=self.protocol_for(facts),
+            speaker=Speaker(self.model, facts, self.protocol_for(facts)),
+            fallback=self._model_for("fallback", self.fallback) if self.fallback else None,
+            checks=self.checks,
             tools=check_tools(tools, self.tool_timeout),
             strict=self.strict,
             scope=scope,
@@ -211,6 +223,7 @@ def build_agent(
         llm: A model spec such as "qwen3.5:4b" or "openai:ID", or any LlamaIndex LLM. By default a
             local model, which is set up if there is none.
         options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
-            `tool_timeout`, `deadline`, `strict`, `approve`, `context_window` and `verbose`.
+            `tool_timeout`, `deadline`, `strict`, `checks`, `fallback`, `approve`,
+            `context_window` and `verbose`.
     """
     return ReActAgent(tools, llm, **options)

@@ -104,7 +104,9 @@ def remembered(state: TurnState, answer: str) -> Exchange:
         for step in state.acted
         if step.ran
     ]
-    return Exchange(question=state.question, answer=answer, steps=tuple(steps))
+    return Exchange(
+        question=state.question, answer=answer, steps=tuple(steps), ordered=state.ordered
+    )
 
 
 def read_history(items: Iterable[Any]) -> list[Exchange]:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Generator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from surestep.calling import approval, delegation
 from surestep.calling.running import run_call
@@ -15,36 +15,33 @@ from surestep.core import events, journal
 from surestep.core.chat import Chat
 from surestep.core.errors import SurestepError
 from surestep.core.events import Event
-from surestep.core.loops import drain
-from surestep.core.prompt import Completion, ModelFacts
+from surestep.core.loops import drain, in_thread
 from surestep.core.reply import Call, Request, Status
 from surestep.core.scope import Scope
 from surestep.core.text import as_text
+from surestep.dialogue import Speaker, Talk
+from surestep.evidence.checks import checked_step
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.judging import Judge
+from surestep.evidence.options import Choice, chosen
 from surestep.models.base import Model
 from surestep.reasoning import budget, ending, guard
 from surestep.reasoning.prompts import say
-from surestep.reasoning.protocols.base import Ask, Protocol
+from surestep.reasoning.protocols import choose_protocol
 from surestep.reasoning.shortlist import shortlist, showing
-from surestep.reasoning.steps import Answer, Decision, Retry, View
+from surestep.reasoning.steps import Acted, Answer, Decision, Retry, View
 from surestep.turn_state import TurnState
 
 T = TypeVar("T")
-
-
-@dataclass
-class _Talk(Generic[T]):
-    """A dialogue and a place for its result, which an async generator cannot return."""
-
-    dialogue: Generator[Ask, Completion, T]
-    result: T = field(init=False)
+_STUCK = ("looped", "unreadable")
 
 
 @dataclass
 class Turn:
     state: TurnState
-    model: Model
-    facts: ModelFacts
-    protocol: Protocol
+    speaker: Speaker
+    fallback: Model | None
+    checks: Choice
     tools: Mapping[str, CheckedTool]
     strict: bool
     scope: Scope
@@ -55,10 +52,22 @@ class Turn:
 
     async def run(self) -> AsyncGenerator[Event, None]:
         """Every event of the turn between its start and its finish."""
+        if (calls := journal.unchecked_calls()) is not None:
+            self._carry_on_unchecked(calls)
         while self.state.reply is None:
             async with aclosing(self.act() if self.state.pending else self.decide()) as phase:
                 async for event in phase:
                     yield event
+
+    def _carry_on_unchecked(self, calls: list[Call]) -> None:
+        """A run that began without checks ends without them, so that its saved steps still fit."""
+        self.checks, self.fallback = False, None
+        if self.speaker.protocol.name == "guided":
+            # Its saved replies were to other prompts, so only what the tools did is kept.
+            self.speaker = replace(self.speaker, label="guided model")
+            for call in calls:
+                journal.reserve(f"tool {call.tool}", Request(tool=call.tool, args=call.args))
+                self.state.steps.append(Acted(calls=(call,)))
 
     async def decide(self) -> AsyncGenerator[Event, None]:
         """Take one step with the model. It leaves calls pending, a correction or the reply."""
@@ -108,139 +117,119 @@ class Turn:
 
     async def _decide(self, forced: Status | None) -> AsyncGenerator[Event, None]:
         state = self.state
-        view = self._view(closing=forced is not None)
         if state.shown is None:
-            choosing = _Talk(shortlist(view, self.max_tools))
-            async with aclosing(self._converse(choosing)) as happening:
+            choosing = self._talk(shortlist(self._view(self.speaker), self.max_tools))
+            async with aclosing(choosing.run()) as happening:
                 async for event in happening:
                     yield event
             state.shown = choosing.result
-        view = budget.fit(showing(view, state.shown), self.protocol.render)
+
+        decision: Decision | None = None
+        ending_as = forced
+        # A model that is going round in circles is not asked again if another can be.
+        for model in self._models(stuck=forced in _STUCK):
+            second = model is not self.speaker.model
+            if decision and not (second and _is_stuck(decision)):
+                break
+            if second:
+                yield events.Notice(text=say("handing_over", model=model.name))
+            closing = self.scope.steps_left < 0 if second else forced is not None
+            try:
+                stepping = await self._step(model, closing=closing)
+                async with aclosing(stepping.run()) as happening:
+                    async for event in happening:
+                        yield event
+            except SurestepError as error:
+                if not (second or (forced and state.calls) or state.sent_back):
+                    raise
+                yield events.Notice(text=str(error))
+                decision = decision if second else self._salvage()
+                continue
+            decision, state.ordered = stepping.result
+            if second:
+                state.fallback, ending_as = model.name, forced if closing else None
+                break
+
+        if decision is None or (ending_as and not isinstance(decision, Answer)):
+            decision = self._salvage()
+        elif isinstance(decision, Answer) and self.strict and not (ending_as or state.sent_back):
+            decision = self._checked(decision)
+        if isinstance(decision, Retry) and (decision.fault or decision.unsupported):
+            self.scope.spend(-1)
+        for event in self._accept(decision, ending_as):
+            yield event
+
+    def _models(self, *, stuck: bool) -> list[Model]:
+        models = [self.speaker.model, *([self.fallback] if self.fallback else [])]
+        return models[::-1] if stuck else models
+
+    def _talk(self, dialogue: Generator[Any, Any, T], speaker: Speaker | None = None) -> Talk[T]:
+        return Talk(dialogue, speaker or self.speaker, self.state, self.scope)
+
+    async def _step(self, model: Model, *, closing: bool) -> Talk[tuple[Decision, bool | None]]:
+        speaker = self.speaker
+        if model is not speaker.model:
+            facts = await model.facts()
+            speaker = Speaker(model, facts, choose_protocol("auto", facts))
+        kept = await in_thread(lambda: speaker.model.judgements)
+        judge = Judge(speaker.facts, kept, self.state.judged)
+        return self._talk(self._stepping(speaker, judge, closing=closing), speaker)
+
+    def _stepping(
+        self, speaker: Speaker, judge: Judge, *, closing: bool
+    ) -> Checking[tuple[Decision, bool | None]]:
+        state = self.state
+        view = showing(self._view(speaker, closing=closing), state.shown or [])
+        view = budget.fit(view, speaker.protocol.render)
         if (forgotten := len(state.history) - len(view.history)) > state.forgotten:
             state.forgotten = forgotten
             yield events.Notice(text=ending.forgetting(forgotten))
-
-        stepping = _Talk(self.protocol.step(view))
-        try:
-            async with aclosing(self._converse(stepping)) as happening:
-                async for event in happening:
-                    yield event
-            decision = stepping.result
-        except SurestepError as error:
-            if not ((forced and state.calls) or state.sent_back):
-                raise
-            yield events.Notice(text=str(error))
-            decision = self._salvage()
-
-        if forced and not isinstance(decision, Answer):
-            decision = self._salvage()
-        elif isinstance(decision, Answer) and self.strict and not (forced or state.sent_back):
-            decision = self._checked(decision)
-        for event in self._accept(decision, forced):
-            yield event
+        enabled, thorough = chosen(self.checks, speaker.facts)
+        return (yield from checked_step(Inquiry(view, speaker.protocol, judge, enabled, thorough)))
 
     def _checked(self, answer: Answer) -> Decision:
         if not (unsupported := self.state.receipts(answer.text)[1]):
             return answer
         self.state.sent_back = answer.text
-        self.scope.spend(-1)  # A correction that we ask for does not use up the model's steps.
         advice = say("unsupported", values=", ".join(unsupported[:10]))
         return Retry(advice=advice, said=answer.text, unsupported=True)
 
-    def _view(self, *, closing: bool) -> View:
+    def _view(self, speaker: Speaker, *, closing: bool = False) -> View:
         state = self.state
         return View(
             question=state.question,
             tools={name: tool.schema for name, tool in self.tools.items()},
-            model=self.facts,
+            model=speaker.facts,
             instructions=state.instructions,
             history=state.history,
             steps=tuple(state.steps),
             closing=closing,
         )
 
-    async def _converse(self, talk: "_Talk[Any]") -> AsyncGenerator[Event, None]:
-        """Make each model call that a dialogue asks for, and keep what it returns."""
-        completion: Any = None
-        while True:
-            try:
-                ask = talk.dialogue.send(completion)
-            except StopIteration as stop:
-                talk.result = stop.value
-                return
-            async with aclosing(self._ask(ask)) as call:
-                async for event in call:
-                    yield event
-            completion = self.state.completions[-1]
-
-    async def _ask(self, ask: Ask) -> AsyncGenerator[Event, None]:
-        """The one place where a model is called. It raises `TimeoutError` at the deadline."""
-        if self.scope.expired:
-            raise TimeoutError
-        if cap := self.scope.parent and self.scope.parent.longest_reply:
-            most = min(cap, ask.prompt.max_tokens or cap)
-            ask = replace(ask, prompt=ask.prompt.model_copy(update={"max_tokens": most}))
-        yield events.ModelCalled(
-            model=self.facts.name,
-            provider=self.facts.provider,
-            protocol=self.protocol.name,
-            prompt=ask.prompt,
-            queue=self.facts.queue,
-        )
-        loop = asyncio.get_running_loop()
-        arrivals: asyncio.Queue[None] = asyncio.Queue()
-        pieces: list[str] = []
-
-        def on_text(piece: str) -> None:
-            pieces.append(piece)
-            if ask.preview and not loop.is_closed():
-                loop.call_soon_threadsafe(arrivals.put_nowait, None)
-
-        async def complete() -> Completion:
-            work = partial(self.model.complete, ask.prompt, on_text)
-            async with asyncio.timeout(self.scope.seconds_left):
-                return await journal.reserve("model").run(Completion, work, self.facts.name)
-
-        task = asyncio.ensure_future(complete())
-        seen = 0
-        async with aclosing(drain(arrivals, task)) as arriving:
-            async for _ in arriving:
-                if ask.preview and seen < len(pieces):  # Pieces that came together are read once.
-                    seen = len(pieces)
-                    for event in self._show(ask.preview("".join(pieces[:seen]))):
-                        yield event
-        self.state.completions.append(task.result())
-        yield events.ModelReplied(completion=task.result())
-
-    def _show(self, answer: str) -> list[Event]:
-        """The events that bring what was streamed up to `answer`."""
-        shown, self.state.streamed = self.state.streamed, answer
-        if not answer.startswith(shown):
-            again = [events.AnswerDelta(text=answer)] if answer else []
-            return [events.AnswerWithdrawn(), *again]
-        return [events.AnswerDelta(text=answer[len(shown) :])] if answer != shown else []
-
     def _accept(self, decision: Decision, forced: Status | None) -> list[Event]:
         state = self.state
         if isinstance(decision, Answer):
-            state.finish(decision.text, forced or decision.status)
-            return self._show(decision.text)
+            state.finish(
+                decision.text, forced or decision.status, from_nowhere=decision.from_nowhere
+            )
+            return self.state.show(decision.text)
         if isinstance(decision, Retry):
             state.steps.append(decision)
-            return [*self._show(""), events.Corrected(advice=decision.advice)]
+            told = [] if decision.fault else [events.Corrected(advice=decision.advice)]
+            return [*state.show(""), *told]
 
         requests = [
             r if r.id else r.model_copy(update={"id": f"call_{uuid.uuid4().hex[:12]}"})
             for r in decision.requests
         ]
-        repeated = guard.repeats(requests, state.acted, self._view(closing=False).tools)
+        repeated = guard.repeats(requests, state.acted, self._view(self.speaker).tools)
         state.pending = decision.model_copy(update={"requests": tuple(requests)})
         state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
         if not state.to_run:
             self.state.record([])
-            return [*self._show(""), events.Corrected(advice=say("repeat"))]
+            return [*self.state.show(""), events.Corrected(advice=say("repeat"))]
         thought = [events.Thought(text=decision.thought)] if decision.thought else []
-        return [*self._show(""), *thought]
+        return [*self.state.show(""), *thought]
 
     async def act(self) -> AsyncGenerator[Event, None]:
         """Run the pending calls side by side. The one place where `chat` runs a tool."""
@@ -252,7 +241,7 @@ class Turn:
         async def run(request: Request, place: journal.Place) -> Call:
             site = delegation.Site(request.id, self.scope, self.specialists, finished.put_nowait)
             delegation.site.set(site)
-            tool, allowance = self.tools[request.tool], budget.result_allowance(self.facts)
+            tool, allowance = self.tools[request.tool], budget.result_allowance(self.speaker.facts)
             journal.here.set(place)
             journal.call_key.set(place.key)
             seconds = self.scope.seconds_left
@@ -277,3 +266,7 @@ class Turn:
                 for event in self._accept(Answer(text=text), None):
                     yield event
                 break
+
+
+def _is_stuck(decision: Decision) -> bool:
+    return isinstance(decision, Answer) and (decision.stuck or decision.status in _STUCK)

@@ -9,9 +9,9 @@ from surestep.core import events
 from surestep.core.events import Event
 from surestep.core.prompt import Completion, usage_of
 from surestep.core.reply import Call, Receipt, Reply, Request, Status
-from surestep.reasoning import receipts
+from surestep.evidence import receipts
 from surestep.reasoning.prompts import say
-from surestep.reasoning.steps import Acted, Calls, Exchange, Step
+from surestep.reasoning.steps import Acted, Calls, Exchange, Retry, Step
 
 
 class TurnState(BaseModel):
@@ -31,6 +31,10 @@ class TurnState(BaseModel):
     """The tools that have been approved for the rest of the conversation."""
     sent_back: str = ""
     """The answer that `strict` refused, which is still better than none."""
+    ordered: bool | None = None
+    """Whether the question was taken to ask for a change."""
+    judged: dict[str, float] = Field(default_factory=dict)
+    fallback: str | None = None
     reply: Reply | None = None
     completions: list[Completion] = Field(default_factory=list)
     streamed: str = ""
@@ -46,6 +50,12 @@ class TurnState(BaseModel):
         return [call for step in self.acted for call in step.ran]
 
     @property
+    def steps_taken(self) -> int:
+        """A correction that we ask for does not use up the model's steps."""
+        ours = (isinstance(s, Retry) and bool(s.fault or s.unsupported) for s in self.steps)
+        return len(self.steps) - sum(ours)
+
+    @property
     def to_run(self) -> list[Request]:
         requests = self.pending.requests if self.pending else ()
         left_out = {*self.skipped, *(call.id for call in self.denied)}
@@ -58,8 +68,16 @@ class TurnState(BaseModel):
     def refusals(self) -> list[Event]:
         return [events.ToolFinished(call=call) for call in self.denied]
 
-    def finish(self, text: str, status: Status) -> Reply:
-        found, unsupported = self.receipts(text)
+    def show(self, answer: str) -> list[Event]:
+        """The events that bring what was streamed up to `answer`."""
+        shown, self.streamed = self.streamed, answer
+        if not answer.startswith(shown):
+            again = [events.AnswerDelta(text=answer)] if answer else []
+            return [events.AnswerWithdrawn(), *again]
+        return [events.AnswerDelta(text=answer[len(shown) :])] if answer != shown else []
+
+    def finish(self, text: str, status: Status, *, from_nowhere: bool = False) -> Reply:
+        found, unsupported = self.receipts(text, from_nowhere=from_nowhere)
         self.reply = Reply(
             text=text,
             status=status,
@@ -67,11 +85,18 @@ class TurnState(BaseModel):
             usage=usage_of(self.completions, time.time() - self.started),
             receipts=found,
             unsupported=unsupported,
+            fallback=self.fallback,
         )
         return self.reply
 
-    def receipts(self, answer: str) -> tuple[list[Receipt], list[str]]:
-        return receipts.check(answer, self.question, self.calls, self.history, self.instructions)
+    def receipts(
+        self, answer: str, *, from_nowhere: bool = False
+    ) -> tuple[list[Receipt], list[str]]:
+        """If no tool ran, a value is taken for general knowledge unless it is `from_nowhere`."""
+        found, unsupported = receipts.check(
+            answer, self.question, self.calls, self.history, self.instructions
+        )
+        return found, unsupported if self.calls or from_nowhere else []
 
     def record(self, results: Sequence[Call]) -> None:
         """Close the pending step, with its calls in the order in which they were asked for."""

@@ -100,7 +100,7 @@ async def take_results(agent: "ReActAgent", ctx: Any, results: list[ToolCallResu
     state: RunState = await ctx.store.get(_TURN)
     turn = await agent.open_turn(state, ())
     outputs = {result.tool_id: result.tool_output for result in results}
-    allowance, seconds = result_allowance(turn.facts), time.time() - state.log[-1].at
+    allowance, seconds = result_allowance(turn.speaker.facts), time.time() - state.log[-1].at
     calls = [record_call(r, outputs[r.id], allowance, seconds) for r in state.to_run]
     state.record(calls)
     for call in calls:

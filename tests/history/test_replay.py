@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from fakes import Say
 from helpers import action
 from surestep import ReplayError, UsageError, replay
 from surestep_tools import demo
@@ -87,11 +86,12 @@ def test_keeping_again_overwrites_nothing(kept, cli):
     assert replay("kept/how-much-is-tea-2.json").text == replay(kept).text
 
 
-def test_a_guided_turn_replays_with_its_probabilities(cli, ollama):
+def test_a_guided_turn_replays(cli, ollama):
     ollama.add("tiny", "1.7B")
-    ollama.script(Say(" I need it.\nAction: add(1, 1)", odds={" none": 0.9}), " Paris.")
-    cli("-t", "demo", "-m", "tiny", "--no-save", stdin="Capital of France?\n/keep paris\n")
-    assert replay("kept/paris.json").calls == []
+    ollama.script(" I need it.\nAction: add(1, 1)", " I have it.", " It is 2.")
+    cli("-t", "demo", "-m", "tiny", "--no-save", stdin="1 and 1?\n/keep sum\n")
+    reply = replay("kept/sum.json")
+    assert (str(reply.calls), reply.text) == ("[add(a=1, b=1) -> 2]", "It is 2.")
 
 
 def test_a_recording_of_version_1_replays():

@@ -139,7 +139,8 @@ class _Link:
         schema = model_from_schema({"properties": {}} | remote.input_schema)
         description = short((remote.description or "").strip().split("\n\n")[0], 300)
         tool = FunctionTool(call, ToolMetadata(description, name, schema), acall)
-        return marked(read_only=reads, needs_approval=asks)(tool)
+        hinted = destroys or (remote.annotations and remote.annotations.read_only_hint is not None)
+        return marked(read_only=reads if hinted else None, needs_approval=asks)(tool)
 
 
 def mcp_tools(

@@ -16,7 +16,7 @@ ATTRIBUTE = "surestep_options"
 @dataclass(frozen=True)
 class ToolOptions:
     repeatable: bool = False
-    read_only: bool = False
+    read_only: bool | None = None
     needs_approval: bool = False
     timeout: float | None = None
 
@@ -30,7 +30,8 @@ def options_of(*holders: object) -> ToolOptions:
             if isinstance(holder, partial)
             else getattr(holder, "__wrapped__", None)
         ):
-            found |= {name: value for name, value in vars(options_of(inner)).items() if value}
+            unset = vars(ToolOptions())
+            found |= {k: v for k, v in vars(options_of(inner)).items() if v != unset[k]}
         found |= getattr(holder, ATTRIBUTE, {})
     return ToolOptions(**found)
 
@@ -60,7 +61,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
 
     Args:
         repeatable: The same call may be run again straight away, as for polling or dice.
-        read_only: It changes nothing, so calling it never makes an earlier result stale.
+        read_only: True if it changes nothing, and False if it does, so that it runs only when
+            asked for. If this is left out, the model judges.
         needs_approval: It runs only if the agent's `approve` says yes.
         timeout: Seconds to wait for it, instead of the agent's `tool_timeout`.
     """

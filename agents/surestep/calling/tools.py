@@ -23,6 +23,8 @@ from surestep.reasoning.schema import ToolSchema, simplify
 
 Invoke = Callable[[dict[str, Any]], Awaitable[Any]]
 
+_HANDOFF = "handoff"  # The tool that `AgentWorkflow` adds.
+
 
 class CheckedTool(FunctionTool):
     specialist: Agent | None = None
@@ -50,6 +52,7 @@ class CheckedTool(FunctionTool):
             convert=partial(_convert, model),
             repeatable=options.repeatable,
             read_only=options.read_only,
+            delegates=name == _HANDOFF,
         )
 
     async def _run(self, /, **given: Any) -> Any:
@@ -178,7 +181,7 @@ def _wrap(item: object, timeout: float | None) -> CheckedTool:
     if isinstance(item, Agent):
         # It has no timeout of its own: its tools have theirs, and the caller's deadline binds it.
         tool = _from_function(delegation.as_function(item), None)
-        tool.specialist = item
+        tool.specialist, tool.schema = item, replace(tool.schema, delegates=True)
         return tool
     if not callable(item):
         raise UsageError(

@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> int:
     if args.tasks and not args.tune:
         raise UsageError("--tasks goes with --tune. Add it, or use `surestep eval` only to score.")
     model = args.model or options.declared(args).get("llm")
-    findings = [*check_setup(model, args.context_window), *_check_tools(args)]
+    findings = [*check_setup(model, args.context_window)]
+    ready = any(finding.topic == "context" for finding in findings)
+    findings += _check_tools(args, model_is_ready=ready)
     if not args.json:
         for finding in findings:
             output.say(f"{_MARKS[finding.level]} {finding.topic:8} {finding.text}")
@@ -62,11 +64,14 @@ def run(args: argparse.Namespace) -> int:
     return 0 if healthy else 1
 
 
-def _check_tools(args: argparse.Namespace) -> "list[Finding]":
+def _check_tools(args: argparse.Namespace, *, model_is_ready: bool) -> "list[Finding]":
     from surestep.calling.tools import check_tools
     from surestep.core.errors import SurestepError
+    from surestep.core.loops import run_blocking
+    from surestep.evals.effects import effect_findings
     from surestep.evals.setup_checks import Finding
     from surestep.evals.tool_checks import tool_problems
+    from surestep.models.specs import model_for, resolve_llm
 
     try:
         tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
@@ -74,7 +79,16 @@ def _check_tools(args: argparse.Namespace) -> "list[Finding]":
         return [Finding(topic="tools", level="error", text=" ".join(str(error).splitlines()))]
     problems = [Finding(topic="tools", level="warning", text=text) for text in tool_problems(tools)]
     fine = f"{len(tools)} look fine" if tools else "none given; --tools checks yours"
-    return problems or [Finding(topic="tools", text=fine)]
+    findings = problems or [Finding(topic="tools", text=fine)]
+    if not tools:
+        return findings
+    try:
+        spec = args.model or options.declared(args).get("llm")
+        model = model_for(resolve_llm(spec, args.context_window)) if model_is_ready else None
+        return [*findings, *run_blocking(effect_findings(tools, model))]
+    except SurestepError as error:
+        text = f"the model could not judge which tools write: {' '.join(str(error).splitlines())}"
+        return [*findings, Finding(topic="writes", level="warning", text=text)]
 
 
 def _tune(args: argparse.Namespace) -> "tuple[list[Result], str | None]":

@@ -120,6 +120,8 @@ def show_reply(reply: Reply, *, quiet: bool = False) -> None:
         note(f"  {line}")
     if reply.unsupported:
         note(f"  ! No tool or message gave: {', '.join(reply.unsupported)}", "yellow")
+    if reply.fallback and quiet:  # Otherwise the step said so as it happened.
+        note(f"  ! {reply.fallback} took a step of this turn.", "yellow")
     show_cost(reply, quiet=quiet)
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from surestep.core.chat import Agent
 
 PROTOCOL_NAMES = ("auto", "react", "guided", "native")
+CHECK_NAMES = ("asked", "values", "claims", "sources", "persist", "wording")
 MODEL_HELP = (
     "NAME or ollama:NAME, hf:REPO, openai:ID, anthropic:ID or gemini:ID "
     "(default: SURESTEP_MODEL, or a local model)"
@@ -27,6 +28,12 @@ def seconds(text: str) -> float:
     if not re.fullmatch(r"\d*\.?\d+", text) or float(text) <= 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
     return float(text)
+
+
+class _SetCheck(argparse.Action):
+    def __call__(self, _: Any, args: argparse.Namespace, name: Any, flag: Any = None) -> None:
+        names = CHECK_NAMES if name == "all" else [name]
+        args.checks = (args.checks or {}) | dict.fromkeys(names, self.const)
 
 
 def add_tools_flag(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +71,24 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         default=None,
         help="send back an answer with a value that has no source",
+    )
+    for flag, on in (("--check", True), ("--no-check", False)):
+        parser.add_argument(
+            flag,
+            dest="checks",
+            action=_SetCheck,
+            const=on,
+            type=str.lower,
+            choices=(*CHECK_NAMES, "all"),
+            metavar="NAME",
+            help=f"run a check in full, on any model: {', '.join(CHECK_NAMES)} or all"
+            if on
+            else "turn a check off; may be repeated",
+        )
+    parser.add_argument(
+        "--fallback",
+        metavar="SPEC",
+        help="a model to take a step when the first is unsure or stuck",
     )
 
 
@@ -127,7 +152,7 @@ def start_tracing(args: argparse.Namespace) -> None:
 
 def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
     limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window")
-    names = ("protocol", "instructions", "strict", "approve", *limits)
+    names = ("protocol", "instructions", "strict", "checks", "fallback", "approve", *limits)
     return {name: settings[name] for name in names if settings.get(name) is not None}
 
 
@@ -190,9 +215,13 @@ def agent_from(
     args: argparse.Namespace, tools: Sequence[object] | None = None, **overrides: Any
 ) -> "ReActAgent":
     from surestep.agent import build_agent
+    from surestep.evidence.options import by_name
 
     flags = vars(args) | overrides
     tools = tools_from(args) if tools is None else tools
     start_tracing(args)
     model = {"llm": flags["model"]} if flags["model"] else {}
-    return build_agent(tools, **declared(args) | agent_options(flags) | model)
+    options = declared(args) | agent_options(flags) | model
+    if flags.get("checks"):
+        options["checks"] = by_name(declared(args).get("checks")) | flags["checks"]
+    return build_agent(tools, **options)

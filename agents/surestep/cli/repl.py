@@ -106,7 +106,7 @@ class Repl:
         if isinstance(event, events.TurnStarted):
             self._prompts = []
         event = event.innermost if isinstance(event, events.Nested) else event
-        if isinstance(event, events.ModelCalled):
+        if isinstance(event, events.ModelCalled) and not event.judges:
             self._prompts.append(event.prompt)
 
     def _model_line(self) -> str:

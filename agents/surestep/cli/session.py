@@ -11,6 +11,7 @@ from surestep.core.chat import Agent
 from surestep.core.console import note
 from surestep.core.errors import ServiceError
 from surestep.core.text import one_line
+from surestep.evidence.options import by_name
 from surestep.history.saving import SavedChat
 from surestep.history.store import Store
 
@@ -42,6 +43,7 @@ def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> No
         args.instructions = args.instructions or setup.options["instructions"]
         for name in ("strict", "max_steps", "max_tools"):
             setattr(args, name, getattr(args, name) or setup.options[name])
+        args.checks = by_name(setup.options.get("checks")) | (args.checks or {}) or None
 
 
 def open_chat(args: argparse.Namespace) -> tuple[Agent, SavedChat]:

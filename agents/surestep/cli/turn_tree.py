@@ -38,6 +38,8 @@ class _Branch:
         match event:
             case events.TurnStarted(question=question):
                 self.leaf(self.tree, "question", question, "bold")
+            case events.ModelCalled(judges=judges) if judges and not self.full:
+                self.asked = None  # Its check's verdict says more.
             case events.ModelCalled():
                 self.asked = (self.tree.add(styled(f"model {event.model}", "magenta")), event)
                 self._prompt(self.asked[0], event.prompt.messages)
@@ -56,6 +58,9 @@ class _Branch:
                 self.leaf(self.tree, "remote tool", str(call), "red" if call.error else "cyan")
             case events.Corrected(advice=text) | events.Notice(text=text):
                 self.leaf(self.tree, event.type, text, "yellow")
+            case events.Checked(check=check, passed=passed, reason=reason):
+                verdict, style = ("passed", "green") if passed else ("failed", "yellow")
+                self.leaf(self.tree, f"check {check} {verdict}", reason, style)
             case events.MemberFinished(answer=answer) if answer.error:
                 self.leaf(self.tree, answer.name, answer.error, "red")
             case events.Nested(under=under, agent=agent, event=inner):
@@ -100,6 +105,8 @@ class _Branch:
             node.add(styled(line, "dim"))
         if reply.unsupported:
             self.leaf(node, "no source", ", ".join(reply.unsupported), "red")
+        if reply.fallback:
+            self.leaf(node, "fallback", reply.fallback, "yellow")
         node.add(styled(usage_line(reply.usage), "dim"))
 
 

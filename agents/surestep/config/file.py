@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from surestep.core.errors import UsageError
 from surestep.core.files import read_text
 from surestep.core.text import suggest
+from surestep.evidence.options import CHECKS, by_name
 
 NAME = "surestep.toml"
 ProtocolName = Literal["auto", "react", "guided", "native"]
@@ -58,6 +59,8 @@ class AgentTable(_WithTools):
     deadline: Positive | None = None
     context_window: Count | None = None
     strict: bool = False
+    checks: bool | dict[str, bool] | None = None
+    fallback: str | None = None
     url: str | None = None
     key_env: str | None = None
     timeout: Positive = 300
@@ -104,6 +107,8 @@ def _problem(error: ValidationError) -> str:
     if first["type"] == "extra_forbidden":
         table = Config if len(parts) == 1 else AgentTable if parts[0] == "agents" else PanelTable
         return f"there is no key {where}. {suggest(parts[-1], table.model_fields)}"
+    if parts[2:3] == ["checks"]:
+        return f"{where} should be true, false or a table such as {{ asked = false }}."
     if first["type"] == "missing":
         return f"{where} is missing. Add it."
     if first["type"] == "literal_error":
@@ -121,6 +126,8 @@ def _link_problems(config: Config) -> Iterator[str]:
     for name in config.agents.keys() & config.panels.keys():
         yield f'"{name}" is both an agent and a panel. Rename one.'
     for name, agent in config.agents.items():
+        for check in by_name(agent.checks).keys() - set(CHECKS):
+            yield f'agents.{name}.checks has no check "{check}". {suggest(check, CHECKS)}'
         keys = agent.model_fields_set - {"description"}
         if agent.url is None and (wrong := sorted(keys & _REMOTE_KEYS)):
             other = ", or write tool_timeout or deadline" * (wrong[0] == "timeout")
@@ -146,6 +153,10 @@ def _link_problems(config: Config) -> Iterator[str]:
         yield from cycles([name])
 
 
+def _is_table(name: str, value: Any, depth: int) -> bool:
+    return isinstance(value, dict) and (depth < 2 or name.lower() == "checks")
+
+
 def _folded(table: dict[str, Any], depth: int = 0) -> dict[str, Any]:
     """Keys in any case, and with - for _. The names of agents and tools' options stay."""
 
@@ -157,7 +168,7 @@ def _folded(table: dict[str, Any], depth: int = 0) -> dict[str, Any]:
         )
 
     return {
-        key(name): _folded(value, depth + 1) if isinstance(value, dict) and depth < 2 else value
+        key(name): _folded(value, depth + 1) if _is_table(name, value, depth) else value
         for name, value in table.items()
     }
 

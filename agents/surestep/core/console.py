@@ -76,6 +76,8 @@ def step_line(event: events.Event) -> Text | None:
             return styled(f"  {mark} {one_line(str(call), 400)}", style)
         case events.Corrected(advice=advice):
             return styled(f"  ↻ {one_line(advice)}", "yellow")
+        case events.Checked(passed=False, check=check, reason=reason):
+            return styled(f"  ↻ {check}: {one_line(reason)}", "yellow")
         case events.Notice(text=text):
             return styled(f"  ! {text}", "yellow")
         case events.Nested(agent=agent, event=inner) if line := step_line(inner):

@@ -27,6 +27,8 @@ class ModelCalled(_Event):
     protocol: str
     prompt: Prompt
     queue: str = ""
+    judges: str = ""
+    """What a check is asking, if the call is a check's."""
 
 
 class ModelReplied(_Event):
@@ -68,6 +70,15 @@ class Corrected(_Event):
 
     type: Literal["corrected"] = "corrected"
     advice: str
+
+
+class Checked(_Event):
+    """A check has given its verdict on a call or an answer."""
+
+    type: Literal["checked"] = "checked"
+    check: str
+    passed: bool
+    reason: str
 
 
 class Notice(_Event):
@@ -140,6 +151,7 @@ Event = Annotated[
     | ToolFinished
     | PeerCalled
     | Corrected
+    | Checked
     | Notice
     | AnswerDelta
     | AnswerWithdrawn

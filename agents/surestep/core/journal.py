@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from surestep.core.reply import Record
+from surestep.core.reply import Call, Record
 
 R = TypeVar("R", bound=Record)
 
@@ -28,6 +28,9 @@ class Journal(Protocol):
     async def group(self, path: str, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
         """The same for work that is made of steps. Once it has a result, it takes no new one."""
 
+    def unchecked_calls(self, path: str) -> list[Call] | None:
+        """The calls saved under `path`, if the run was begun by a release that had no checks."""
+
 
 @dataclass
 class _Unsaved:
@@ -42,6 +45,9 @@ class _Unsaved:
 
     async def group(self, path: str, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
         return await work()
+
+    def unchecked_calls(self, path: str) -> list[Call] | None:
+        return None
 
 
 def _digest(text: str) -> str:
@@ -86,6 +92,11 @@ def reserve(label: str, given: object = None) -> Place:
     label += "" if given is None else f" {_digest(str(given))[:12]}"
     place.counts[label] += 1
     return Place(place.journal, f"{place.path}/{label} #{place.counts[label]}")
+
+
+def unchecked_calls() -> list[Call] | None:
+    place = here.get()
+    return place.journal.unchecked_calls(place.path) if place.journal else None
 
 
 def idempotency_key() -> str:

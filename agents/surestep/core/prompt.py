@@ -28,7 +28,7 @@ class Prompt(Record):
     json_schema: dict[str, Any] | None = None
     """Constrains the reply where the provider can. The reply still has to be checked."""
     odds_after: str | None = None
-    """Ask for the probabilities of the token after this text, where the provider gives them."""
+    """Ask for the probabilities of the token after this text, or with "" of the first token."""
 
 
 class Completion(Record):
@@ -62,6 +62,14 @@ class ModelFacts(Record):
     native_calls: bool = False
     continues: bool = False
     """Whether it continues a last assistant message rather than starting a new one."""
+    token_probs: bool = False
+    """Whether its server gives the probabilities of tokens."""
+    schemas: bool = False
+    """Whether its server can hold the rest of a started reply to a JSON schema."""
+    self_hosted: bool = False
+    """Whether it runs on a server for open models, where a short extra call costs no money."""
+    scripted: bool = False
+    """Whether its replies are fixed beforehand, so that none can be spared for a check."""
     small: bool = False
     queue: str = ""
     """Names the server, if requests to it may have to wait their turn."""

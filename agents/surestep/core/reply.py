@@ -136,7 +136,9 @@ class Reply(Record):
     usage: Usage = Field(default_factory=Usage)
     receipts: list[Receipt] = Field(default_factory=list)
     unsupported: list[str] = Field(default_factory=list)
-    """In a turn that used tools, the values that came from no result and no message."""
+    """The values that came from no result and no message, and are not general knowledge."""
+    fallback: str | None = None
+    """The name of the fallback model, if it took a step of this turn."""
     trace_url: str | None = None
 
     @property

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -83,3 +83,18 @@ def as_text(value: Any) -> str:
 def call_text(tool: str, args: Mapping[str, Any]) -> str:
     """A call as `tool(name=value, ...)`."""
     return f"{tool}({', '.join(f'{name}={to_json(value)}' for name, value in args.items())})"
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Each single value in nested lists and dicts."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def occurs(value: str, text: str) -> bool:
+    """Whether `value` is in `text`, and not just as part of a longer word or number."""
+    pattern = rf"(?<![a-z\d.]){re.escape(value)}(?![a-z\d]|\.\d)"
+    return bool(value and re.search(pattern, text))

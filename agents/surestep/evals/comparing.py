@@ -29,7 +29,8 @@ def compare(
         names.append((facts.name, f"auto ({protocol})" if agent.protocol == "auto" else protocol))
         tools = [tool.line for tool in agent.tool_schemas]
         limits = (agent.system_prompt, agent.max_steps, agent.tool_timeout, agent.max_tools)
-        settings.append((facts, agent.model.identity(), tools, limits))
+        helps = (agent.checks, agent.fallback and agent.fallback.metadata.model_name)
+        settings.append((facts, agent.model.identity(), tools, limits, helps))
     path = home("evals") / f"{fingerprint(names, settings, tasks, sources)}.jsonl"
     if fresh:
         path.unlink(missing_ok=True)

@@ -10,9 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from surestep.core.reply import Call, Record, Usage
-from surestep.core.text import as_text, call_text, one_line
+from surestep.core.text import as_text, call_text, leaves, occurs, one_line
 from surestep.evals.tasks import ExpectedCall, Task
-from surestep.reasoning import grounding
 from surestep.reasoning.ending import last_resort
 
 _NUMBER = re.compile(
@@ -48,11 +47,15 @@ def _folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").casefold().split())
 
 
+def _values_of(call: Call) -> set[str]:
+    return {as_text(leaf).lower() for leaf in leaves(call.args)}
+
+
 def holds(text: str, value: str) -> bool:
     """Whether `text` has the value as a whole: 28 is in "28.0", and not in "128" or "-28"."""
     text, value = _folded(text), _folded(value)
     if not _NUMBER.fullmatch(value):
-        return grounding.occurs(value, text)
+        return occurs(value, text)
     wanted = Decimal(value.replace(",", ""))
     decimals = 0 if wanted == wanted.to_integral() else -int(wanted.as_tuple().exponent)
     # 3.14 is met by 3.14159, but 3 is not met by 3.4.
@@ -101,7 +104,7 @@ def _stray(task: Task, calls: Sequence[Call]) -> int:
     # With no calls listed, one is needed if it gave an expected value or fed a needed call.
     needed: list[Call] = []
     for call in reversed(calls):
-        passed_on = [value for later in needed for value in grounding.values_of(later)]
+        passed_on = [value for later in needed for value in _values_of(later)]
         if any(_gave(call, value, task) for value in (*task.answer_has, passed_on)):
             needed.append(call)
     return len(calls) - len(needed)

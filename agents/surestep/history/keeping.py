@@ -55,6 +55,15 @@ def _task(turn: SavedTurn, reply: Reply | None, expected: Sequence[str]) -> dict
     return {"answer_has": given, "calls": [{"tool": c.tool, "args": c.args} for c in turn.calls]}
 
 
+def _steers(event: events.Event) -> bool:
+    match event:
+        case events.ModelCalled(judges=judges):
+            return bool(judges)
+        case events.TurnFinished(reply=reply):
+            return bool(reply.fallback)
+    return isinstance(event, events.Checked)
+
+
 def _free_name(name: str, folder: Path, tasks: str) -> str:
     base = "-".join(re.findall(r"\w+", name.lower()))[:40].strip("-") or "turn"
     names = (base if count == 1 else f"{base}-{count}" for count in range(1, 2**31))
@@ -98,6 +107,7 @@ def keep(
         steps=turn.steps,
         completions=[e.completion for e in details.events if isinstance(e, events.ModelReplied)],
         history=tuple(history),
+        steered=any(map(_steers, details.events)),
         setup=setup.model_copy(
             update={"sources": [] if setup.declared else sources, "declared": None}
         ),

@@ -25,12 +25,16 @@ class ToolRecord(Record):
     parameters: dict[str, Any]
     repeatable: bool = False
     read_only: bool = False
+    writes: bool = False
+    """Declared to write. With neither this nor `read_only`, nothing was declared."""
     return_direct: bool = False
 
     @classmethod
     def of(cls, tool: "CheckedTool") -> "ToolRecord":
         shared = {name: getattr(tool.schema, name, None) for name in cls.model_fields}
-        return cls.model_validate(shared | {"return_direct": tool.metadata.return_direct})
+        declared = tool.schema.read_only
+        effects = {"read_only": declared is True, "writes": declared is False}
+        return cls.model_validate(shared | effects | {"return_direct": tool.metadata.return_direct})
 
 
 class Setup(Record):

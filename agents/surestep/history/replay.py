@@ -42,6 +42,8 @@ class Recording(Record):
     completions: list[Completion]
     history: tuple[Exchange, ...] = ()
     setup: Setup
+    steered: bool = False
+    """Whether a check or a fallback took part, so that the completions alone do not tell it."""
 
     @classmethod
     def read(cls, path: Path) -> "Recording":
@@ -52,6 +54,15 @@ class Recording(Record):
             return cls.model_validate(data)
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise UsageError(f"{path} is not a recording. Make one with /keep.") from error
+
+
+def _as_react(kept: Recording) -> list[Completion]:
+    """The replies that lead to the recorded calls and answer."""
+    texts = [
+        "\n".join(f"Action: {c.tool}\nAction Input: {to_json(c.args)}" for c in step.calls)
+        for step in kept.steps
+    ]
+    return [Completion(text=text) for text in (*texts, f"Answer: {kept.answer}")]
 
 
 def _lines(steps: Iterable[Acted], real: Iterable[str]) -> Iterator[str]:
@@ -111,8 +122,14 @@ def replay(
         unsafe |= {n for n, tool in now.items() if tool.specialist or tool.options.needs_approval}
         real = [name for name in now if name not in unsafe]
         offered = {n: t if n in real else stand_ins.tool(ToolRecord.of(t)) for n, t in now.items()}
-    llm = RecordedLLM.of(setup.facts, kept.completions)
-    agent = build_agent(offered.values(), llm, protocol=setup.protocol, **setup.options)
+    completions, options = kept.completions, {"protocol": setup.protocol, **setup.options}
+    # Guided's replies fit only the prompts of the release that recorded them.
+    if kept.steered or setup.protocol == "guided":
+        completions = _as_react(kept)
+        options |= {"protocol": "react", "strict": False, "max_steps": len(completions)}
+        options["max_tools"] = len(offered) or None
+    llm = RecordedLLM.of(setup.facts, completions)
+    agent = build_agent(offered.values(), llm, **options | {"checks": False})
     wanted = [*_lines(kept.steps, real), f"answers {kept.answer}"]
     log: list[Event] = []
     with closing(agent.conversation(kept.history).stream(kept.question)) as turn:

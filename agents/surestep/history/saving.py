@@ -35,6 +35,7 @@ async def _setup_of(agent: ReActAgent, log: Sequence[Event]) -> Setup:
     facts = await agent.model.facts()
     options: dict[str, Any] = {"instructions": agent.system_prompt}
     options |= {name: getattr(agent, name) for name in ("strict", "max_steps", "max_tools")}
+    options |= {} if agent.checks is None else {"checks": agent.checks}
     tools = [ToolRecord.of(tool) for tool in check_tools(agent.tools or (), None).values()]
     if len(tools) > _MANY_TOOLS:  # Those that the model neither saw nor named played no part.
         seen = " ".join(

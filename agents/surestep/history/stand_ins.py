@@ -29,7 +29,8 @@ class StandIns:
     def tool(self, record: ToolRecord) -> CheckedTool:
         arguments = model_from_schema(record.parameters)
         metadata = ToolMetadata(record.description, record.name, arguments, record.return_direct)
-        options = ToolOptions(repeatable=record.repeatable, read_only=record.read_only)
+        declared = record.read_only if record.read_only or record.writes else None
+        options = ToolOptions(repeatable=record.repeatable, read_only=declared)
         return CheckedTool(partial(self._result, record), metadata, options, None)
 
     async def _result(self, record: ToolRecord, args: dict[str, Any]) -> ToolOutput:

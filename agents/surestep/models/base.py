@@ -1,8 +1,10 @@
 """Completing a prompt on any LlamaIndex LLM."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+import math
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import tenacity
@@ -17,11 +19,16 @@ from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
 from surestep.core.secrets import redact, remember_secret
 from surestep.core.text import valid_unicode
 from surestep.models import failures, providers, tuning
+from surestep.models.judgements import Judgements
 from surestep.models.scripted import ScriptedLLM
 
 OnText = Callable[[str], None]
 
 _ATTEMPTS = 3
+SMALL_BELOW = 3.5e9
+"""Parameters. A model with fewer is given worked examples."""
+LIKELIEST = 10
+"""How many tokens' probabilities are asked for."""
 
 
 @dataclass
@@ -35,6 +42,18 @@ class Received:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     odds: dict[str, float] = field(default_factory=dict)
+
+    def note_odds(self, tokens: Iterable[Any], prompt: Prompt) -> None:
+        """Keep the probabilities that the prompt asks for, if they are in this piece's tokens."""
+        if prompt.odds_after is None or self.odds:
+            return
+        text = prompt.messages[-1].content + "".join(self.deltas)
+        for token in tokens:
+            if text.endswith(prompt.odds_after):
+                likeliest = token.get("top_logprobs") or ()
+                self.odds = {t["token"]: math.exp(t["logprob"]) for t in likeliest}
+                return
+            text += token["token"]
 
 
 class Model:
@@ -69,6 +88,11 @@ class Model:
             facts.model_copy(update={"tuned": tuned.get(self.identity(), "")}) if tuned else facts
         )
 
+    @cached_property
+    def judgements(self) -> Judgements:
+        """What this model has judged before. Finding its identity can take a request."""
+        return Judgements(self.identity())
+
     def identity(self) -> str:
         """What stays the same exactly as long as the model's behaviour does."""
         return redact(f"{self.provider}:{self.name} at {self.address}")
@@ -87,6 +111,7 @@ class Model:
             context_window=metadata.context_window,
             max_output=min(max(metadata.num_output, 256), metadata.context_window // 4),
             native_calls=metadata.is_function_calling_model,
+            scripted=isinstance(self.llm, ScriptedLLM),
         )
 
     async def complete(self, prompt: Prompt, on_text: OnText) -> Completion:

@@ -1,6 +1,5 @@
 """Models served by Ollama."""
 
-import math
 import os
 import re
 from collections.abc import Mapping
@@ -18,7 +17,7 @@ from surestep.core.secrets import redact
 from surestep.core.text import suggest
 from surestep.local import ollama_api, ollama_models, ollama_server
 from surestep.models import failures
-from surestep.models.base import Model, Received
+from surestep.models.base import LIKELIEST, SMALL_BELOW, Model, Received
 from surestep.models.providers import HOSTED
 from surestep_tools._http import certificates
 
@@ -26,7 +25,6 @@ _CONTEXT = 8192
 _MAX_OUTPUT = 1024
 # Reading a long prompt on a CPU takes minutes, and nothing arrives until it is done.
 _TIMEOUT = 900.0
-_SMALL_BELOW = 3e9
 
 
 def get_local_ollama(model: str | None = None, **options: Any) -> Ollama:
@@ -81,7 +79,7 @@ class _WithOdds:
         self._client = client
 
     async def chat(self, **request: Any) -> Any:
-        return await self._client.chat(**request, logprobs=True, top_logprobs=8)
+        return await self._client.chat(**request, logprobs=True, top_logprobs=LIKELIEST)
 
 
 class OllamaModel(Model):
@@ -119,7 +117,10 @@ class OllamaModel(Model):
             native_calls="tools" in (shown.capabilities or ()),
             continues=_continues(shown.template or ""),
             queue=redact(self.address),
-            small=0 < size < _SMALL_BELOW,
+            small=0 < size < SMALL_BELOW,
+            token_probs=True,
+            schemas=True,
+            self_hosted="general.parameter_count" in (shown.modelinfo or {}),
         )
 
     def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
@@ -142,7 +143,8 @@ class OllamaModel(Model):
         llm = self.llm.model_copy(
             update={"additional_kwargs": options, "context_window": facts.context_window}
         )
-        llm._async_client = _WithOdds(self._client) if prompt.odds_after else self._client  # type: ignore[assignment]
+        plain = prompt.odds_after is None
+        llm._async_client = self._client if plain else _WithOdds(self._client)  # type: ignore[assignment]
         return llm, {"format": prompt.json_schema} if prompt.json_schema else {}
 
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
@@ -151,13 +153,7 @@ class OllamaModel(Model):
             received.finish_reason = raw.get("done_reason") or "stop"
             received.prompt_tokens = raw.get("prompt_eval_count") or 0
             received.completion_tokens = raw.get("eval_count") or 0
-        if prompt.odds_after and not received.odds:
-            text = prompt.messages[-1].content + "".join(received.deltas)
-            for token in raw.get("logprobs") or ():
-                if text.endswith(prompt.odds_after):
-                    received.odds = {t.token: math.exp(t.logprob) for t in token.top_logprobs or ()}
-                    break
-                text += token.token
+        received.note_odds(raw.get("logprobs") or (), prompt)
 
     def was_cut(self, received: Received) -> bool:
         # Ollama ends a reply with no closing line once one token has come over 30 times running.

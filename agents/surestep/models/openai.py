@@ -21,6 +21,12 @@ def _is(kind: str, model: str) -> bool:
     return bool(re.match(_FACTS[kind], model))
 
 
+def is_compatible(llm: Any) -> bool:
+    """Whether it is a chat model of another server than OpenAI's own."""
+    at_home = (llm.api_base or _FACTS["home"]).rstrip("/") == _FACTS["home"]
+    return not (at_home or _is("own", llm.model)) and getattr(llm, "is_chat_model", True)
+
+
 def _takes_sampling(model: str) -> bool:
     return _is("takes_sampling", model) or not _is("own", model)
 

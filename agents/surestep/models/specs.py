@@ -59,9 +59,10 @@ def model_for(llm: LLM, *, streaming: bool = True) -> Model:
 
         kind = OllamaModel
     elif _is_a(llm, "openai", "OpenAI"):
-        from surestep.models.openai import OpenAIModel
+        from surestep.models.compatible import CompatibleModel
+        from surestep.models.openai import OpenAIModel, is_compatible
 
-        kind = OpenAIModel
+        kind = CompatibleModel if is_compatible(llm) else OpenAIModel
     elif _is_a(llm, "anthropic", "Anthropic"):
         from surestep.models.anthropic import AnthropicModel
 

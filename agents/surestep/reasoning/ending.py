@@ -16,7 +16,7 @@ def reason_to_end(steps: Sequence[Step], steps_left: float) -> Status | None:
     if sum(not step.ran for step in acted[-_REPEATS_IN_A_ROW:]) == _REPEATS_IN_A_ROW:
         return "looped"
     recent = steps[-_CORRECTIONS_IN_A_ROW:]
-    if sum(isinstance(step, Retry) for step in recent) == _CORRECTIONS_IN_A_ROW:
+    if sum(isinstance(step, Retry) and not step.fault for step in recent) == _CORRECTIONS_IN_A_ROW:
         return "unreadable"
     return "out_of_steps" if steps_left <= 0 else None
 

@@ -33,6 +33,9 @@ INPUT_LABEL = re.compile(
 )
 FENCE = re.compile(r"`{3,}|~{3,}")
 
+_GOING_ON = re.compile(
+    r"(?:^|(?<=[.!?。] ))(?:Thought|Observation|Action Input|User):", re.MULTILINE
+)
 _OPENING_FENCE = re.compile(rf"(?:{FENCE.pattern})[\w-]*[ \t]*\n\s*")
 _THINK_NAMES = "think|thinking|thought|reasoning"
 _THINK_END = re.compile(rf"[<\[◁]/(?:{_THINK_NAMES})[>\]▷]", re.IGNORECASE)
@@ -56,6 +59,14 @@ def first_label(text: str) -> re.Match[str] | None:
     """The label that the text starts with, inside a code fence or not."""
     fence = _OPENING_FENCE.match(text)
     return LINE_LABEL.match(text, text.rfind("\n", 0, fence.end()) + 1 if fence else 0)
+
+
+def without_labels(answer: str) -> str:
+    """An answer up to where the model went on to write another step or the user's next turn."""
+    while (label := LINE_LABEL.match(answer)) and label["answer"]:
+        answer = answer[label.end() :]
+    end = _GOING_ON.search(answer)
+    return answer[: end.start()].rstrip() if end and not FENCE.search(answer) else answer
 
 
 def unwrap(text: str) -> tuple[str, str]:

@@ -11,7 +11,9 @@ import snowballstemmer
 from surestep.reasoning import prompts
 from surestep.reasoning.schema import ToolSchema
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]++(?![a-z\d])|[A-Z]+(?=[A-Z][a-z])|(?=([\u3400-\u9fff]{2}))")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[^\W\d_{_UNSPACED}]++(?!\d)|(?=([{_UNSPACED}]{{2}}))")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @cache
@@ -25,15 +27,15 @@ def _stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer is not thread-safe.
 
 
-def spellings(text: str) -> list[str]:
+def _spellings(text: str) -> list[str]:
     """Each word as written. Chinese has no spaces, so it gives each pair of characters."""
-    return [match[1] or match[0] for match in _WORD.finditer(text[:20_000])]
+    return [match[1] or match[0] for match in _WORD.finditer(_HUMP.sub(" ", text[:20_000]))]
 
 
 @lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     """The stems that carry meaning."""
-    found = (word.lower() for word in spellings(text))
+    found = (word.lower() for word in _spellings(text))
     return frozenset(_stem(word) for word in found if len(word) > 1 and word not in _common())
 
 
@@ -51,12 +53,6 @@ def scores(text: str, tools: Mapping[str, ToolSchema]) -> dict[str, float]:
         name: sum((1.5 if word in words(name) else 1) / math.sqrt(holders[word]) for word in found)
         for name, found in shared.items()
     }
-
-
-def name_share(text: str, tool: ToolSchema) -> float:
-    """The share of the words in the tool's name that `text` has."""
-    name = words(tool.name)
-    return len(name & words(text)) / len(name) if name else 0
 
 
 def suppliers(parameter: str, tools: Mapping[str, ToolSchema]) -> list[str]:

@@ -13,6 +13,8 @@ Schema = dict[str, Any]
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _DEEPEST = 5
+_NOT_IN_GRAMMARS = {"pattern", "minLength", "maxLength", "minItems", "maxItems"}
+_NOT_IN_GRAMMARS |= {"description", "default"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,10 @@ class ToolSchema:
     convert: Callable[[Mapping[str, Any]], dict[str, Any]]
     """Turns JSON arguments into the function's own types, or raises `ValueError`."""
     repeatable: bool = False
-    read_only: bool = False
+    read_only: bool | None = None
+    """What its author declared, if anything."""
+    delegates: bool = False
+    """It hands the job to another agent, which checks its own calls."""
 
     @property
     def properties(self) -> dict[str, Schema]:
@@ -33,10 +38,6 @@ class ToolSchema:
     @property
     def required(self) -> list[str]:
         return list(self.parameters.get("required", ()))
-
-    @property
-    def required_types(self) -> list[str]:
-        return [str(self.properties[name].get("type")) for name in self.required]
 
     @cached_property
     def signature(self) -> str:
@@ -99,6 +100,20 @@ def simplify(schema: Any, root: Schema | None = None, depth: int = 0) -> Schema:
         if isinstance(rest.get(key), dict):
             rest[key] = simplify(rest[key], root, depth) or (key != "items" or {})
     return rest
+
+
+def for_grammar(schema: Schema) -> Schema:
+    """Without the keywords on which servers fail when they turn a schema into a grammar."""
+    kept = {k: v for k, v in schema.items() if k not in _NOT_IN_GRAMMARS}
+    if "properties" in kept:
+        kept["properties"] = {k: for_grammar(v) for k, v in kept["properties"].items()}
+    if "items" in kept:
+        kept["items"] = for_grammar(kept["items"])
+    if "anyOf" in kept:
+        kept["anyOf"] = [for_grammar(option) for option in kept["anyOf"]]
+    if not kept.keys() & {"type", "enum", "anyOf"}:
+        kept["type"] = ["string", "number", "boolean", "array", "object"]
+    return kept
 
 
 def type_text(schema: Schema) -> str:

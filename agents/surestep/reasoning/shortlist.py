@@ -19,7 +19,7 @@ def shortlist(view: View, limit: int | None) -> Generator[Ask, Completion, list[
     limit = limit or (_FOR_SMALL_MODELS if view.model.small else _FOR_OTHERS)
     if len(view.tools) <= limit:
         return list(view.tools)
-    recent = [c.tool for past in view.history[-1:] for step in past.steps for c in step.calls]
+    recent = [call.tool for past in view.history[-1:] for call in past.calls]
     scores = relevance.scores(view.question, view.tools)
     if not any(scores.values()):
         # The question is in another language than the tools, or in other words.

@@ -21,6 +21,10 @@ class Answer(Record):
     text: str
     thought: str = ""
     status: Status = "answered"
+    from_nowhere: bool = False
+    """No tool ran, and yet it is not general knowledge, so its values need a source."""
+    stuck: bool = False
+    """It stands in for a step that the model was unsure of or could not take."""
 
 
 class Retry(Record):
@@ -28,6 +32,16 @@ class Retry(Record):
     said: str = ""
     unsupported: bool = False
     """What was said was an answer, with a value that has no source."""
+    fault: str = ""
+    """What a check found, if one sent the step back. It names a table of checks.toml."""
+    parameter: str = ""
+    """The one that the user has to be asked for."""
+    thought: str = ""
+    """The advice in the first person, for a protocol that starts the model's reply."""
+    choices: tuple[str, ...] | None = None
+    """The tools of which it should call one next. With none it should answer."""
+    start: str = ""
+    """Words that the answer should begin with."""
 
 
 Decision = Calls | Answer | Retry
@@ -56,6 +70,12 @@ class Exchange(Record):
     question: str
     answer: str
     steps: tuple[Acted, ...] = ()
+    ordered: bool | None = None
+    """Whether its question was taken to ask for a change."""
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.steps for call in step.ran]
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,8 @@ class View:
     steps: tuple[Step, ...] = ()
     closing: bool = False
     """No more calls are allowed: the model has to answer from what it has."""
+    ordered: bool | None = None
+    """Whether the message asks for a change, if that is known."""
 
     hidden: Mapping[str, ToolSchema] = field(default_factory=dict)
     """Tools that are left out of the prompt, though a call to one is still run."""

@@ -41,7 +41,12 @@ def turn_started(event: events.TurnStarted) -> Attributes:
 
 def turn_finished(reply: Reply) -> Attributes:
     receipts = list(dict.fromkeys(map(str, reply.receipts)))
-    details = {"status": reply.status, "receipts": receipts, "unsupported": reply.unsupported}
+    details: dict[str, object] = {
+        "status": reply.status,
+        "receipts": receipts,
+        "unsupported": reply.unsupported,
+    }
+    details |= {"fallback": reply.fallback} if reply.fallback else {}
     return {
         "output.value": reply.text,
         "metadata": to_json(details),
@@ -59,12 +64,13 @@ def model_called(event: events.ModelCalled) -> Attributes:
     if len(messages) > _MOST_MESSAGES:
         gap = Message(role="system", content=f"[cut: {len(messages) - _MOST_MESSAGES} messages]")
         messages = (messages[0], gap, *messages[1 - _MOST_MESSAGES :])
+    judged = {"judges": event.judges} if event.judges else {}
     found: Attributes = {
         _KIND: "LLM",
         "llm.model_name": event.model,
         "llm.provider": event.provider,
         "llm.invocation_parameters": to_json(settings),
-        "metadata": to_json({"protocol": event.protocol}),
+        "metadata": to_json({"protocol": event.protocol} | judged),
         "input.value": messages[-1].content,
     }
     for index, message in enumerate(messages):

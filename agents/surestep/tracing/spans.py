@@ -94,7 +94,8 @@ class TurnTrace:
                 self._session = self._session or event.conversation
                 self._start(_TURN, event.agent, attributes.turn_started(event), event.at)
             case events.ModelCalled():
-                self._start(_MODEL, event.model, attributes.model_called(event), event.at)
+                name = f"{event.model} judges {event.judges}" if event.judges else event.model
+                self._start(_MODEL, name, attributes.model_called(event), event.at)
             case events.ModelReplied(completion=completion):
                 self._end(_MODEL, attributes.model_replied(completion), event.at)
             case events.ToolStarted(request=request):
@@ -105,6 +106,10 @@ class TurnTrace:
             case events.Corrected(advice=text) | events.Notice(text=text):
                 details = destination.allowed({"message": text})
                 self._open[_TURN].add_event(event.type, details, _nanoseconds(event.at))
+            case events.Checked(check=check, passed=passed, reason=reason):
+                name = f"check {check} {'passed' if passed else 'failed'}"
+                details = destination.allowed({"message": reason})
+                self._open[_TURN].add_event(name, details, _nanoseconds(event.at))
             case events.Nested():
                 self._add_nested(event)
             case events.MemberFinished(answer=answer):

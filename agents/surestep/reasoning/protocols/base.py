@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
-from surestep.core.prompt import Completion, Message, Prompt
+from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
 from surestep.reasoning.steps import Answer, Decision, View
 
 
@@ -15,6 +15,8 @@ class Ask:
     prompt: Prompt
     preview: Callable[[str], str] | None = None
     """Gives the part of an unfinished reply that can be shown as the answer."""
+    judges: str = ""
+    """The kind of judgement, if a check is asking."""
 
 
 Dialogue = Generator[Ask, Completion, Decision]
@@ -32,6 +34,17 @@ class Protocol(ABC):
     @abstractmethod
     def step(self, view: View) -> Dialogue:
         """Yield each model call that the step needs, be sent its reply, and return the decision."""
+
+    def intent_prompt(self, view: View) -> Prompt | None:
+        """A prompt that starts like the step's, and asks whether the user wants a change.
+
+        A server reads only its last few tokens. Without one, the checks ask on their own.
+        """
+        return None
+
+    def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
+        """The same for a message whose answer is known, to find which way the model leans."""
+        raise NotImplementedError
 
 
 def system(*parts: str) -> Message:

@@ -12,7 +12,7 @@ from surestep.conversation import observed
 from surestep.core import journal
 from surestep.core.chat import Agent, reply_of
 from surestep.core.errors import SurestepError, cause_of
-from surestep.core.reply import Record, Reply, Request
+from surestep.core.reply import Call, Record, Reply, Request
 from surestep.core.scope import Scope
 from surestep.services.durable import saved
 from surestep.services.durable.records import Order, Outcome, Step
@@ -42,6 +42,7 @@ class Attempt:
         self._retries = attributes.get("retries", 0)
         steps = [Step.model_validate(row["output"]) for row in rows if row["output"]]
         self._saved = saved.standing(steps, self._retries)
+        self._unchecked = [s for s in steps if not s.checked and self._saved.get(s.path) is s]
         self._last_id = max((row["function_id"] for row in rows), default=0)
         self._waiting: dict[str, Request] = {}
         self._unfinished = 0
@@ -80,6 +81,12 @@ class Attempt:
             return result
 
         return result if self._is_closed(path) else await self.step(path, kind, given, "")
+
+    def unchecked_calls(self, path: str) -> list[Call] | None:
+        if not self._unchecked:
+            return None
+        own = (step for step in self._unchecked if step.path.rpartition("/")[0] == path)
+        return [saved.restore(step, Call) for step in own if "observation" in (step.result or {})]
 
     def _is_closed(self, path: str) -> bool:
         """Whether it is inside a group that already has its result."""

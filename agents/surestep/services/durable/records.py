@@ -47,6 +47,8 @@ class Step(Record):
     error_kind: str = ""
     attempt: int = 0
     """How many times the run had been retried."""
+    checked: bool = False
+    """False if it was saved by a release that had no checks."""
 
     def __str__(self) -> str:
         *above, last = (re.sub(r"( [0-9a-f]{12})? #\d+$", "", p) for p in self.path.split("/")[1:])

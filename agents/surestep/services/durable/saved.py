@@ -40,12 +40,14 @@ def success(path: str, result: Record, attempt: int) -> Step:
     # Claude and Gemini sign their calls, and want the signatures back with the results.
     if isinstance(result, Completion) and result.calls and result.original:
         data["original"] = json.dumps(result.original, default=_spelt)
-    return Step(path=path, result=json.loads(redacted_json(data)), attempt=attempt)
+    return Step(path=path, result=json.loads(redacted_json(data)), attempt=attempt, checked=True)
 
 
 def failure(path: str, error: SurestepError, attempt: int) -> Step:
     kind = next((kind for kind in _ERRORS if isinstance(error, kind)), SurestepError)
-    return Step(path=path, error=str(error), error_kind=kind.__name__, attempt=attempt)
+    return Step(
+        path=path, error=str(error), error_kind=kind.__name__, attempt=attempt, checked=True
+    )
 
 
 def _failed(step: Step, steps: Sequence[Step]) -> bool:

@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fakes import Say
 from helpers import action, scripted
 from surestep import Call, build_agent
-from surestep.reasoning.receipts import check
+from surestep.evidence.receipts import check
 from surestep_tools.demo import add, multiply
 
 
@@ -128,7 +127,6 @@ def test_strict_keeps_the_first_answer_if_the_model_then_fails():
 
 def test_strict_has_a_small_model_answer_again_from_the_results(ollama):
     ollama.add("tiny", "1.7B")
-    wrong = " That answers the question.\nAnswer: It is 4."
-    ollama.script(Say(" I need it.\nAction: add(1, 2)", odds={"x": 1}), wrong, wrong, " It is 3.")
+    ollama.script(" I need it.\nAction: add(1, 2)", " I have it.", " It is 4.", " It is 3.")
     assert build_agent([add], "tiny", strict=True).chat("1 and 2?").text == "It is 3."
-    assert ollama.chats[-1]["messages"][-1]["content"].endswith("tools gave: 3.\nAnswer:")
+    assert "only what the tools gave: 3." in ollama.chats[-1]["messages"][-1]["content"]

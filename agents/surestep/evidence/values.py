@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+
+from text_to_num import alpha2digit
 
 from surestep.core.reply import ValueKind
 
@@ -39,12 +42,18 @@ _VALUE = re.compile(
     r"|(?!\d+[eE][-+]?\d{1,3}(?![A-Za-z\d]))(?!\d+x\d)\d+[A-Za-z]+\d[A-Za-z\d]*(?:-[A-Za-z\d]+)*"
     r"|\d+[A-F](?![A-Za-z\d])(?<![CF]))"
     r"|(?P<signed>(?<![)%])-[$€£¥]?(?=\d)))"
-    r"|(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?|(?<![\w.])\.\d+)"
+    r"|(?P<number>(?P<comma>(?<![,\[\d.])"
+    r"(?:\d{1,3}(?:[. \u00a0\u202f]\d{3})+|\d+),\d\d?(?!\d|[,.]\d))"
+    r"|(?:\d{1,3}(?:[,\u00a0\u202f]\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?|(?<![\w.])\.\d+)"
     rf"(?P<scale> ?(?:{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![A-Za-z克米瓦卡]))?"
     r"(?P<percent> ?(?:%|per ?cent\b))?",
     re.ASCII,
 )
 _FURTHER = re.compile(r"(?<=[万亿])([0-9]{1,4})(千万|千|万)")
+_SPELT_IN = ("en", "es", "de", "fr", "pt", "it", "nl")
+_LONGEST_SPELT = 20_000
+_CHINESE_NUMBER = re.compile("[零一二两三四五六七八九十百千万]{1,20}")
+_NOT_A_NUMBER = re.compile("一[共般些下直定起样切致]|十分(?!钟)|万一|[统唯]一")
 _MARKER = re.compile(
     r"(?:^[ \t>*#-]*|(?<=[\s:;。；，]))(?:\(?(\d{1,3})(?:[)、]|\.(?!\d))"
     r"|(?:Step |Option |步骤 ?|第)(\d{1,3})[:步.]|\| *(?P<row>\d{1,3}) *\|)"
@@ -62,7 +71,7 @@ class Amount:
 
 
 @dataclass(frozen=True)
-class Literal:
+class Value:
     kind: ValueKind
     start: int
     end: int
@@ -105,14 +114,16 @@ def _address(text: str) -> str:
 
 
 def _amount(found: re.Match[str], negative: bool) -> Amount:
-    value = Decimal(found["number"].replace(",", "")[:400])
+    digits = found["number"][:400]
+    digits = digits.replace(".", "").replace(",", ".") if found["comma"] else digits
+    value = Decimal(re.sub(r"[,\s]", "", digits))
     power = _SCALES.get((found["scale"] or "").strip(), 0)
     step = Decimal(10) ** (int(value.as_tuple().exponent) + power)
     value = value * 10**power if power else value
     return Amount(value.copy_negate() if negative else value, step, bool(found["percent"]))
 
 
-def literals(text: str) -> Iterator[Literal]:
+def values_in(text: str) -> Iterator[Value]:
     written, text, at, sign = text, narrow(text), 0, range(0)
     while found := _VALUE.search(text, at):
         start, at = found.span()
@@ -123,11 +134,11 @@ def literals(text: str) -> Iterator[Literal]:
             )
             at = start + len(url)
             host, _, path = re.sub(r"^(https?://)?(www\.)?", "", url).partition("/")
-            yield Literal("url", start, at, (f"{host.lower()}/{path.rstrip('/')}",))
+            yield Value("url", start, at, (f"{host.lower()}/{path.rstrip('/')}",))
         elif found["date"]:
-            yield Literal("date", start, at - found[0].endswith("T"), _dates(found[0]))
+            yield Value("date", start, at - found[0].endswith("T"), _dates(found[0]))
         elif found["time"]:
-            yield Literal("time", start, at, _times(found[0]))
+            yield Value("time", start, at, _times(found[0]))
         elif found["signed"]:
             sign = range(start, at)
         elif found["number"]:
@@ -137,11 +148,27 @@ def literals(text: str) -> Iterator[Literal]:
             if found["scale"] and (more := _FURTHER.match(text, at)):  # As in 1万5千.
                 unit, at = Decimal(10) ** _SCALES[more[2]], more.end()
                 amount = Amount(amount.value + (int(more[1]) * unit).copy_sign(amount.value), unit)
-            yield Literal("number", first, at, (amount,))
+            # In much of Europe, 1.250 is over a thousand.
+            grouped = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", found[0])
+            other = [Amount(amount.value * 1000, Decimal(1))] if grouped else []
+            yield Value("number", first, at, (amount, *other))
         elif found["mail"]:
-            yield Literal("identifier", start, at, (found[0].lower(),))
+            yield Value("identifier", start, at, (found[0].lower(),))
         else:
-            yield Literal("identifier", start, at, (re.sub(r"[_-]", "", found[0]).lower(),))
+            yield Value("identifier", start, at, (re.sub(r"[_-]", "", found[0]).lower(),))
+
+
+def spelt_numbers(text: str) -> Iterator[Decimal]:
+    """The numbers that are written as words. Ordinals count too."""
+    text = re.sub(r"\d+", ";", text[:_LONGEST_SPELT])
+    for language in _SPELT_IN:
+        for digits in re.findall(r"\d+(?:[.,]\d+)?", alpha2digit(text, language, 0)):
+            yield Decimal(digits.replace(",", "."))
+    for run in _CHINESE_NUMBER.findall(_NOT_A_NUMBER.sub("", text)):
+        from cn2an import cn2an  # It takes a quarter of a second to import.
+
+        with suppress(ValueError, KeyError):
+            yield Decimal(str(cn2an(run, "smart")))
 
 
 def list_markers(text: str) -> list[range]:

@@ -1,0 +1,49 @@
+"""Saying which tools write, and how that is known."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import cast
+
+from surestep.core.loops import in_thread
+from surestep.evals.setup_checks import Finding
+from surestep.evidence.inquiry import effect_of
+from surestep.evidence.judging import Judge, Verdict
+from surestep.models.base import Model
+from surestep.reasoning.schema import ToolSchema
+
+_DECLARE = "Say which with @tool(read_only=True) or False."
+
+
+async def _judged(tool: ToolSchema, model: Model) -> Verdict | None:
+    judge = Judge(await model.facts(), await in_thread(lambda: model.judgements), {})
+    judging = effect_of(tool, judge)
+    try:
+        ask = next(judging)
+        while True:
+            ask = judging.send(await model.complete(ask.prompt, lambda _: None))
+    except StopIteration as stop:
+        return cast("Verdict | None", stop.value)
+
+
+async def effect_findings(tools: Sequence[ToolSchema], model: Model | None) -> list[Finding]:
+    """What the model judges here is kept, so that no turn has to ask it again."""
+    names: dict[Verdict | None, list[str]] = defaultdict(list)
+    for tool in tools:
+        if tool.read_only is not None:
+            names["no" if tool.read_only else "yes"].append(tool.name)
+        elif not tool.delegates:
+            verdict = await _judged(tool, model) if model else None
+            names[verdict].append(tool.name + " (judged)" * (verdict in ("yes", "no")))
+    sure = {"writes": names["yes"], "reads": names["no"]}
+    findings = [Finding(topic=topic, text=", ".join(of)) for topic, of in sure.items() if of]
+    doubts: dict[Verdict | None, str] = {
+        "unsure": "may write, so they are treated as if they did",
+        None: "could not be judged, so nothing stops a call that nobody asked for"
+        if model
+        else "will be judged once there is a model",
+    }
+    return findings + [
+        Finding(topic="writes", level="warning", text=f"{', '.join(names[v])} {text}. {_DECLARE}")
+        for v, text in doubts.items()
+        if names[v]
+    ]

@@ -1,0 +1,182 @@
+"""Letting an answer through only if it is true to what happened, and not given too soon."""
+
+from surestep.core.events import Checked
+from surestep.core.reply import Call
+from surestep.core.text import call_text, one_line
+from surestep.evidence import outcomes, receipts
+from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.evidence.values import values_in
+from surestep.reasoning import relevance
+from surestep.reasoning.labels import without_labels
+from surestep.reasoning.language import is_written_in, users_language
+from surestep.reasoning.steps import Answer, Decision, Retry
+
+
+def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
+    checks = {"persist": _persist, "sources": _sources, "claims": _claims, "wording": _wording}
+    for name, check in [("values", _asks), *checks.items()]:
+        if name in inquiry.enabled and inquiry.view.all_tools:
+            outcome = yield from check(inquiry, answer)
+            if isinstance(outcome, Retry) or outcome.stuck:
+                return outcome
+            answer = outcome
+    return answer
+
+
+def _told(inquiry: Inquiry) -> Retry | None:
+    last = inquiry.view.steps[-1] if inquiry.view.steps else None
+    return last if isinstance(last, Retry) else None
+
+
+def _asks(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    """A model that was told to ask for a value has to ask."""
+    told = _told(inquiry)
+    if not (told and told.parameter) or is_question(answer.text) or not told.start:
+        return answer
+    reason = f"the answer does not ask for {told.parameter}"
+    if answer.text.startswith(told.start):
+        return answer.model_copy(update={"text": answer.text.rstrip(".。") + "?"})
+    if "values" not in inquiry.thorough:
+        return answer
+    return (yield from inquiry.end("values", reason, "ask", parameter=told.parameter))
+
+
+def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    view, told = inquiry.view, _told(inquiry)
+    if view.closing or (told and told.choices == ()):
+        return answer
+    if (yield from inquiry.attempted_writes()):
+        return answer
+    if view.acted and view.calls and all(map(outcomes.found_nothing, view.calls)):
+        if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
+            return answer
+        return (
+            yield from inquiry.send_back(
+                "persist",
+                "found_nothing",
+                answer.text,
+                choices=others,
+                tool=view.calls[-1].tool,
+                others=", ".join(others),
+            )
+        )
+    if inquiry.sent_back("not_done") or is_question(answer.text) or _delegated(inquiry):
+        return answer
+    if view.ordered:
+        return (yield from inquiry.send_back("persist", "not_done", answer.text))
+    return answer
+
+
+def _others(inquiry: Inquiry) -> Checking[list[str]]:
+    """The tools that read, have not been tried, and speak of what was looked for."""
+    view = inquiry.view
+    tried = {call.tool for call in view.calls}
+    readers = yield from inquiry.tools_that(write=False)
+    untried = {name: view.tools[name] for name in readers if name not in tried}
+    last = view.all_tools[view.calls[-1].tool]
+    scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
+    return [name for name, tool in untried.items() if scores[name] or not tool.required]
+
+
+def _delegated(inquiry: Inquiry) -> bool:
+    """Whether a call was made whose effect nobody here can tell."""
+    tools = inquiry.view.all_tools
+    return any(call.tool not in tools or tools[call.tool].delegates for call in inquiry.view.calls)
+
+
+def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    """An answer that no tool was asked for has to be general knowledge."""
+    view = inquiry.view
+    if view.calls:
+        return answer
+    unsupported = receipts.check(answer.text, view.question, [], view.history, view.instructions)[1]
+    remembered = any(past.calls for past in view.history)
+    if not unsupported and (remembered or is_question(answer.text) or view.steps):
+        return answer
+    thorough = "sources" in inquiry.thorough
+    verdict = (yield from inquiry.judge.verdict("general", view.question)) if thorough else None
+    about_the_tools = any(relevance.scores(view.question, view.tools).values()) or any(
+        value.kind == "identifier" for value in values_in(view.question)
+    )
+    if verdict == "yes" or (verdict != "no" and not about_the_tools):
+        if thorough:
+            yield Checked(check="sources", passed=True, reason="the answer is general knowledge")
+        return answer
+    readers = (yield from inquiry.tools_that(write=False)) if thorough else []
+    if readers and not (view.closing or view.steps):
+        return (
+            yield from inquiry.send_back("sources", "from_nowhere", answer.text, choices=readers)
+        )
+    if unsupported and thorough:
+        yield Checked(check="sources", passed=False, reason=f"nothing gives {unsupported[0]}")
+    return answer.model_copy(update={"from_nowhere": True})
+
+
+def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    view, told = inquiry.view, _told(inquiry)
+    attempts = yield from inquiry.attempted_writes()
+    failed = _unmended(attempts)
+    if (attempts and not failed) or _delegated(inquiry):
+        return answer
+    if told and told.start and answer.text.startswith(told.start) and told.fault != "language":
+        return answer  # It begins by asking, or by saying that it could not.
+    stopped = any(isinstance(step, Retry) and step.fault for step in view.steps)
+    if not (failed or stopped):
+        if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
+            return answer
+        if view.ordered is False:
+            return answer
+    if failed and "claims" not in inquiry.thorough:
+        return answer  # A strong model has seen the error.
+    verdict = yield from inquiry.judge.verdict("claims", answer.text)
+    expected = bool(failed or view.ordered) and not is_question(answer.text)
+    if verdict == "no" or (verdict != "yes" and not expected):
+        yield Checked(check="claims", passed=True, reason="the answer claims no change")
+        return answer
+    if failed:
+        words = {"tool": failed.tool, "error": one_line(failed.error or failed.observation)}
+        if view.closing or inquiry.sent_back("failed"):
+            reason = f"the answer hides that {failed.tool} failed"
+            call = call_text(failed.tool, failed.args)
+            return (yield from inquiry.end("claims", reason, "failed", call=call, **words))
+        return (
+            yield from inquiry.send_back(
+                "claims", "failed", answer.text, choices=[], start="failed", **words
+            )
+        )
+    if view.history and not view.ordered and not stopped:
+        return answer  # It may be telling what an earlier turn did.
+    if view.closing or inquiry.sent_back("unchanged"):
+        return (yield from inquiry.end("claims", "no call made the change claimed", "unchanged"))
+    start = "failed" if view.ordered else ""
+    return (
+        yield from inquiry.send_back("claims", "unchanged", answer.text, choices=[], start=start)
+    )
+
+
+def _unmended(attempts: list[Call]) -> Call | None:
+    """The last write that failed, unless its tool worked at a later try."""
+    for at, call in reversed(list(enumerate(attempts))):
+        later = (other for other in attempts[at + 1 :] if other.tool == call.tool)
+        if outcomes.failed(call) and all(map(outcomes.failed, later)):
+            return call
+    return None
+
+
+def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    view = inquiry.view
+    if (text := without_labels(answer.text)) and text != answer.text:
+        yield Checked(check="wording", passed=False, reason="protocol text was cut from the answer")
+        answer = answer.model_copy(update={"text": text})
+    language = users_language(view)
+    results = [call.observation for call in view.calls]
+    if view.closing or inquiry.sent_back("language") or is_written_in(language, text, results):
+        return answer
+    told = _told(inquiry)
+    if told and told.start:
+        return answer  # It was started in the right language, and starting again would lose that.
+    return (
+        yield from inquiry.send_back(
+            "wording", "language", answer.text, choices=[], start="answer", language=language.name
+        )
+    )

@@ -1,0 +1,245 @@
+"""Letting a call run only if the user asked for it, with values that somebody gave."""
+
+from surestep.core.events import Checked
+from surestep.core.reply import Request
+from surestep.core.text import as_text, occurs, one_line, to_json
+from surestep.evidence import grounding
+from surestep.evidence.grounding import Gap
+from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.evidence.outcomes import failed
+from surestep.reasoning import relevance
+from surestep.reasoning.steps import Answer, Calls, Decision, Retry
+
+Objection = Retry | Answer
+
+
+def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
+    """If one call of a step is stopped, none of them runs."""
+    passed: list[Request] = []
+    for request in calls.requests:
+        outcome = yield from _review(inquiry, request, passed)
+        if isinstance(outcome, Request):
+            passed.append(outcome)
+        elif passed and inquiry.view.model.small:
+            break  # It would not think of the good calls again.
+        else:
+            return outcome
+    if tuple(passed) == calls.requests:
+        return calls
+    return Calls(requests=tuple(passed), thought=calls.thought)
+
+
+def _review(
+    inquiry: Inquiry, request: Request, beside: list[Request]
+) -> Checking[Request | Objection]:
+    view, on = inquiry.view, inquiry.enabled
+    tool = view.all_tools[request.tool]
+    gaps = grounding.gaps(request, tool, view) if "values" in on and not tool.delegates else []
+    invented = [gap for gap in gaps if gap.is_id and gap.fault == "made_up"]
+    if not (yield from inquiry.writes(request.tool, suspect=bool(invented))):
+        needed = [gap for gap in invented if gap.parameter in tool.required]
+        if needed and "values" in inquiry.thorough:
+            return (yield from _find(inquiry, request, needed[0]))
+        return request
+    if (yield from _confirmed(inquiry, request)):
+        yield Checked(check="asked", passed=True, reason=f"the user confirmed {request.tool}")
+        return request
+
+    sure = True
+    if "asked" in on:
+        order = yield from inquiry.order()
+        in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"
+        if order == "no" and not in_doubt:
+            return (yield from _decline(inquiry, request, "not_asked"))
+        if order != "no" and not (yield from _is_meant(inquiry, request, beside)):
+            return (yield from _decline(inquiry, request, "other_action"))
+        sure = order == "yes" or (order == "unsure" and not is_question(view.question))
+    if "values" in on:
+        grounded = yield from _grounded(inquiry, request, gaps)
+        if not isinstance(grounded, Request):
+            return grounded
+        request = grounded
+    if not sure:
+        return (yield from _confirm(inquiry, request, "asked"))
+    if "asked" in on:
+        yield Checked(check="asked", passed=True, reason=f"the message asks for {request.tool}")
+    return request
+
+
+def _confirm(inquiry: Inquiry, request: Request, check: str) -> Checking[Answer]:
+    reason = f"it is unsure whether the user wants {one_line(str(request))}, so they are asked"
+    return (yield from inquiry.end(check, reason, "confirm", call=request))
+
+
+def _confirmed(inquiry: Inquiry, request: Request) -> Checking[bool]:
+    """Whether the last answer asked about this very call, and the message agrees."""
+    view = inquiry.view
+    if not (view.history and str(request) in view.history[-1].answer):
+        return False
+    if not view.history[-1].answer.rpartition(str(request))[2].rstrip().endswith(("?", "？")):
+        return False
+    verdict = yield from inquiry.judge.verdict("agrees", view.question)
+    return verdict == "yes" if verdict else (yield from inquiry.order()) == "yes"
+
+
+def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[bool]:
+    """The message orders something. This is false only if it is clearly something else."""
+    view = inquiry.view
+    if "asked" not in inquiry.thorough:
+        return True
+    writers = {name: view.all_tools[name] for name in (yield from inquiry.tools_that(write=True))}
+    earlier = {call.tool for call in (*view.calls, *beside) if call.tool in writers}
+    scores = relevance.scores(inquiry.request, writers)
+    best = scores.get(request.tool, 0) >= max(scores.values(), default=0) > 0
+    follows_up = any(c.tool == request.tool for past in view.history[-1:] for c in past.calls)
+    if not earlier - {request.tool} and (best or follows_up or len(writers) == 1):
+        return True
+    tool = view.all_tools[request.tool]
+    action = f"{inquiry.request}\nAction: {tool.name}: {one_line(tool.description, 200)}"
+    verdict = yield from inquiry.judge.verdict("means", action)
+    if verdict is None and earlier - {request.tool}:
+        return scores.get(request.tool, 0) > 0
+    return verdict != "no"
+
+
+def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objection]:
+    if inquiry.sent_back(fault) > 1:
+        return (yield from _confirm(inquiry, request, "asked"))
+    choices: list[str] | None = []
+    if fault == "not_asked" and not inquiry.view.calls:
+        choices = yield from inquiry.tools_that(write=False)
+    elif fault == "other_action" and not (yield from inquiry.attempted_writes()):
+        if inquiry.sent_back(fault):
+            return (yield from _confirm(inquiry, request, "asked"))
+        choices = None
+    return (
+        yield from inquiry.send_back(
+            "asked", fault, str(request), choices=choices, tool=request.tool
+        )
+    )
+
+
+def _grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Request | Objection]:
+    """The call without the optional values that were made up, unless it needs one."""
+    tool = inquiry.view.all_tools[request.tool]
+    if swapped := _swapped(inquiry, request):
+        return (yield from _refuse_swap(inquiry, request, swapped))
+    dropped = []
+    for gap in sorted(gaps, key=lambda gap: not gap.is_id):
+        if (yield from _is_given(inquiry, request, gap)):
+            continue
+        if gap.fault == "other_record":
+            return (yield from _look_again(inquiry, request, gap))
+        args = {name: value for name, value in request.args.items() if name != gap.parameter}
+        # Without its id a write could reach every record, and without a value it does nothing.
+        useful = any(not grounding.is_id(name, value) for name, value in args.items())
+        has_default = tool.properties.get(gap.parameter, {}).get("default") is not None
+        if gap.is_id or gap.parameter in tool.required or not (useful or has_default):
+            return (yield from _find(inquiry, request, gap))
+        dropped.append(gap.parameter)
+        request = request.model_copy(update={"args": args})
+    reason = f"the values of {request.tool} are in the conversation"
+    if dropped:
+        reason = f"nobody gave {', '.join(dropped)}, so {request.tool} runs without"
+    yield Checked(check="values", passed=not dropped, reason=reason)
+    return request
+
+
+def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
+    if gap.fault == "made_up":
+        return False
+    is_number = isinstance(request.args[gap.parameter], int | float) and not gap.is_id
+    if "values" not in inquiry.thorough and not is_number:
+        return True
+    if gap.fault == "other_record":
+        return False
+    if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
+        return not (yield from _lookups(inquiry, request))
+    verdict = yield from inquiry.judge.verdict(
+        "gives", f"{inquiry.request}\nValue: {gap.parameter}"
+    )
+    if verdict is None:  # Choosing among a few is safer than writing freely.
+        schema = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
+        return "enum" in schema or gap.is_id
+    return verdict == "yes"
+
+
+def _lookups(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
+    """The tools that might give an id, unless they have been suggested already."""
+    if inquiry.sent_back("look_up"):
+        return []
+    view, found = inquiry.view, []
+    tried = {call.tool for call in view.calls} | {request.tool}
+    for name in (yield from inquiry.tools_that(write=False)):
+        needs_an_id = any(grounding.is_id(field, "") for field in view.tools[name].required)
+        if name not in tried and not needs_an_id:
+            found.append(name)
+    return found
+
+
+def _find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
+    """Have a missing value looked up, or else asked for."""
+    value = one_line(to_json(request.args[gap.parameter]), 80)
+    words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
+    if gap.is_id and (choices := (yield from _lookups(inquiry, request))):
+        return (
+            yield from inquiry.send_back(
+                "values", "look_up", str(request), choices=choices, **words
+            )
+        )
+    if inquiry.sent_back("missing"):
+        reason = f"{gap.parameter} is still missing"
+        return (yield from inquiry.end("values", reason, "ask", parameter=gap.parameter))
+    retry = yield from inquiry.send_back(
+        "values", "missing", str(request), choices=[], start="ask", **words
+    )
+    return retry.model_copy(update={"parameter": gap.parameter})
+
+
+def _look_again(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
+    if inquiry.sent_back("other_record"):
+        return (yield from _confirm(inquiry, request, "values"))
+    return (
+        yield from inquiry.send_back(
+            "values",
+            "other_record",
+            str(request),
+            choices=[request.tool],
+            parameter=gap.parameter,
+            value=to_json(request.args[gap.parameter]),
+            better=gap.better,
+        )
+    )
+
+
+def _swapped(inquiry: Inquiry, request: Request) -> str | None:
+    """The parameter in which a second try at a failed write gives up what the user said."""
+    said = inquiry.request.lower()
+    for call in inquiry.view.calls:
+        if call.tool != request.tool or not failed(call):
+            continue
+        for name, before in call.args.items():
+            old, new = as_text(before).lower(), as_text(request.args.get(name, before)).lower()
+            respelt = grounding.is_id(name, request.args.get(name)) or new in old or old in new
+            if not respelt and occurs(old, said) and not occurs(new, said):
+                schema = inquiry.view.all_tools[request.tool].properties.get(name, {})
+                if "enum" in schema or not isinstance(before, str):
+                    return name
+    return None
+
+
+def _refuse_swap(inquiry: Inquiry, request: Request, parameter: str) -> Checking[Objection]:
+    if inquiry.sent_back("swapped"):
+        return (yield from _confirm(inquiry, request, "values"))
+    return (
+        yield from inquiry.send_back(
+            "values",
+            "swapped",
+            str(request),
+            choices=[],
+            start="failed",
+            tool=request.tool,
+            parameter=parameter,
+            value=to_json(request.args[parameter]),
+        )
+    )

@@ -1,0 +1,59 @@
+"""A protocol's step with the checks round it."""
+
+from dataclasses import replace
+from typing import cast
+
+from surestep.evidence import answer_checks, call_checks
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.outcomes import failed
+from surestep.reasoning.protocols.base import Dialogue
+from surestep.reasoning.steps import Answer, Calls, Decision
+
+
+def ordered(inquiry: Inquiry) -> Checking[bool | None]:
+    """Whether the user wants a change, if a protocol can use that before its step."""
+    if not inquiry.thorough & {"asked", "claims", "persist"}:
+        return None
+    # The tools are judged first, while there is no long prompt in the server's cache to lose.
+    if not (yield from inquiry.tools_that(write=True)):
+        return None
+    if inquiry.protocol.intent_prompt(inquiry.view) is None:
+        return None
+    return {"yes": True, "no": False}.get((yield from inquiry.order()))
+
+
+def review(inquiry: Inquiry, decision: Decision) -> Checking[Decision]:
+    """The decision, or what takes its place."""
+    if isinstance(decision, Calls) and not inquiry.view.closing:
+        return (yield from call_checks.review(inquiry, decision))
+    if isinstance(decision, Answer):
+        return (yield from answer_checks.review(inquiry, decision))
+    return decision
+
+
+def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, bool | None]]:
+    """The step's decision, and whether the message was taken for an order."""
+    view = replace(inquiry.view, ordered=(yield from ordered(inquiry)))
+    inquiry, step = replace(inquiry, view=view), inquiry.protocol.step(view)
+    decision = yield from (_unseen(step) if (yield from _may_claim(inquiry)) else step)
+    return (yield from review(inquiry, decision)), view.ordered
+
+
+def _may_claim(inquiry: Inquiry) -> Checking[bool]:
+    """Whether an answer now could tell of a change that was not made."""
+    if "claims" not in inquiry.thorough or inquiry.view.ordered is False:
+        return False
+    attempts = yield from inquiry.attempted_writes()
+    if attempts:
+        return any(map(failed, attempts))
+    return bool((yield from inquiry.tools_that(write=True)))
+
+
+def _unseen(step: Dialogue) -> Dialogue:
+    """The step with nothing streamed, since what a client has read cannot be taken back."""
+    try:
+        ask = next(step)
+        while True:
+            ask = step.send((yield replace(ask, preview=None)))
+    except StopIteration as stop:
+        return cast("Decision", stop.value)

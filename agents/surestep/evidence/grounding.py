@@ -1,0 +1,190 @@
+"""Telling the arguments that have a source from those that the model made up."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal
+
+from surestep.core.reply import Request
+from surestep.core.text import as_text, leaves, occurs, one_line
+from surestep.evidence.sources import Source, source_of, sources_of
+from surestep.evidence.values import Value, values_in
+from surestep.reasoning.relevance import words
+from surestep.reasoning.schema import Schema, ToolSchema
+from surestep.reasoning.steps import View
+
+# How programmers name a parameter that picks out a record, whatever language the user writes.
+_NAMES_A_RECORD = re.compile(
+    r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
+)
+_HALF_PAST = 30
+_TURNS_THAT_POINT = 2
+
+Fault = Literal["made_up", "name_for_id", "other_record", "reworded"]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """An argument that is not found as it stands in a message or a result.
+
+    It is `made_up` if no rewording could give it, as with an id. A `name_for_id` is the user's
+    words where an id belongs, and `other_record` is the wrong pick from a list. Only a reader can
+    tell whether a `reworded` one was meant.
+    """
+
+    parameter: str
+    fault: Fault
+    is_id: bool = False
+    better: str = ""
+    """The record that fits the message best, if another was picked."""
+
+
+def gaps(request: Request, tool: ToolSchema, view: View) -> list[Gap]:
+    # An error may name a limit or another record, and nobody asked for those.
+    everything = sources_of(view.question, view.calls, view.history, view.instructions)
+    sources = [source for source in everything if not source.failed]
+    found = []
+    for parameter, given in request.args.items():
+        field = tool.properties.get(parameter, {})
+        if "default" in field and given == field["default"]:
+            continue
+        for name, value, schema in _fields(parameter, given, field):
+            if fault := _fault(name, value, schema, request, sources):
+                found.append(Gap(parameter, fault, is_id(name, value)))
+                break
+            if is_id(name, value) and (gap := _wrong_pick(parameter, value, sources)):
+                found.append(gap)
+                break
+    return found
+
+
+def _fields(name: str, value: Any, schema: Schema) -> Iterator[tuple[str, Any, Schema]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields(key, item, schema.get("properties", {}).get(key, {}))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _fields(name, item, schema.get("items", {}))
+    elif not (value is None or isinstance(value, bool)):
+        yield name, value, schema
+
+
+def is_id(name: str, value: Any) -> bool:
+    text = as_text(value)
+    whole = (v.kind == "identifier" and v.end - v.start == len(text) for v in values_in(text))
+    return bool(_NAMES_A_RECORD.search(name)) or any(whole)
+
+
+def _fault(
+    name: str, value: Any, schema: Schema, request: Request, sources: Sequence[Source]
+) -> Fault | None:
+    text = as_text(value)
+    if "enum" in schema:
+        return None if _is_said(text, frozenset(), sources) else "reworded"
+    if is_id(name, value):
+        return _id_fault(text, request, sources)
+    if not isinstance(value, str):
+        giving = [source for source in sources if source.has_number(abs(value))]
+        giving += [source for source in sources if value < 0 and source.has_number(value)]
+        return None if any(_calls_it(name, value, source) for source in giving) else "reworded"
+    rest = text
+    for part in reversed(list(values_in(text))):
+        if not (source_of(part, text, sources) or _is_spelt_out(part, sources)):
+            return "made_up" if part.kind in ("identifier", "url") else "reworded"
+        rest = rest[: part.start] + rest[part.end :]
+    if rest != text and not words(rest):
+        return None
+    # "Add a comment" does not give "comment" as the comment's text.
+    return None if _is_said(rest, words(f"{request.tool} {name}"), sources) else "reworded"
+
+
+def _id_fault(text: str, request: Request, sources: Sequence[Source]) -> Fault | None:
+    holding = [source for source in sources if occurs(text.lower(), source.text.lower())]
+    if any(source.origin == "tool" for source in holding):
+        return None
+    if not re.search(r"\d", text):
+        return ("name_for_id" if not text.isupper() else None) if holding else "made_up"
+    # In "order 2 pizzas", the 2 is the quantity or the id, and not both.
+    uses = sum(as_text(other) == text for other in leaves(request.args))
+    if text.isdecimal() and len(text) < 3:
+        said = sum(len(re.findall(rf"(?<!\d){text}(?!\d)", source.text)) for source in holding)
+        return None if said >= uses else "made_up"
+    parts = list(values_in(text))
+    respelt = parts and all(source_of(part, text, sources) for part in parts)
+    return None if holding or (respelt and parts[0].start == 0) else "made_up"
+
+
+def _is_spelt_out(value: Value, sources: Sequence[Source]) -> bool:
+    """Whether the user gave the numbers of a date or a time, as in "3 de junio" or "六点半"."""
+    said = [source for source in sources if source.origin == "user"]
+    reading = value.readings[0]
+    wanted: list[Set[int | None]]
+    if value.kind == "date" and isinstance(reading, tuple):
+        year, _, day = reading
+        wanted = [{day}, {year}] if year and year != date.today().year else [{day}]
+    elif value.kind == "time" and isinstance(reading, str):
+        hour, minute = map(int, reading.split(":")[:2])
+        hours = {hour, hour + (minute >= _HALF_PAST)}  # "Ten to nine" and "halb neun" are at 8.
+        wanted = [hours | {hour % 12 or 12 for hour in hours}]
+    else:
+        return False
+    return all(any(n and s.has_number(n) for n in numbers for s in said) for numbers in wanted)
+
+
+def _wrong_pick(parameter: str, value: Any, sources: Sequence[Source]) -> Gap | None:
+    """For an id that was picked from a list, whether the user's words point at its record."""
+    said = [s for s in sources if s.origin == "user" and s.turns_ago < _TURNS_THAT_POINT]
+    if any(occurs(as_text(value).lower(), source.text.lower()) for source in said):
+        return None
+    lists = (rows for s in sources if s.origin == "tool" for rows in _lists_in(s.text))
+    rows = next((rows for rows in lists if any(value in row.values() for row in rows)), [])
+    if len(rows) < 2:
+        return None
+    held = [words(" ".join(map(as_text, leaves(row)))) for row in rows]
+    picked = next(at for at, row in enumerate(rows) if value in row.values())
+    for source in said:
+        shared = [len(own & words(source.text)) for own in held]
+        if max(shared) > min(shared):
+            best = shared.index(max(shared))
+            better = one_line(as_text(rows[best]), 160)
+            return Gap(parameter, "other_record", True, better) if not shared[picked] else None
+    return Gap(parameter, "reworded", is_id=True)
+
+
+def _lists_in(result: str) -> list[list[dict[str, Any]]]:
+    """The lists of records in a result, at its top or one level down."""
+    try:
+        data = json.loads(result)
+    except (ValueError, RecursionError):
+        return []
+    found = data.values() if isinstance(data, dict) else [data]
+    return [
+        [row for row in rows if isinstance(row, dict)] for rows in found if isinstance(rows, list)
+    ]
+
+
+def _calls_it(name: str, number: float, source: Source) -> bool:
+    """Whether a result gives the number under a name like this. A balance is no amount to pay."""
+    keys: list[str] = []
+
+    def note(record: dict[str, Any]) -> dict[str, Any]:
+        keys.extend(key for key, value in record.items() if value == number)
+        return record
+
+    if source.origin == "tool":
+        with suppress(ValueError, RecursionError):
+            json.loads(source.text, object_hook=note)
+    return not keys or any(words(key) & words(name) for key in keys)
+
+
+def _is_said(text: str, empty_words: frozenset[str], sources: Sequence[Source]) -> bool:
+    """Whether most of its words are in the sources."""
+    own = words(text)
+    if not own:
+        return any(occurs(text.strip().lower(), source.text.lower()) for source in sources)
+    own -= empty_words
+    said = {word for source in sources for word in own & words(source.text)}
+    return 2 * len(said) > len(own)

@@ -1,0 +1,121 @@
+"""Asking a model for a one-word judgement, and knowing how far to trust it."""
+
+import math
+import typing
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+from typing import Literal, TypeVar
+
+from surestep.core.prompt import Completion, ModelFacts, Prompt
+from surestep.reasoning import prompts
+from surestep.reasoning.labels import unwrap
+from surestep.reasoning.protocols.base import Ask, assistant, system, user
+
+T = TypeVar("T")
+Judging = Generator[Ask, Completion, T]
+Verdict = Literal["yes", "unsure", "no"]
+Render = Callable[[str], Prompt]
+
+_LONGEST = 1200
+_UNSEEN = 1e-6
+# A model is trusted on a kind of question if it ranks this share of the probes' pairs rightly.
+_TRUSTED_FROM = 0.9
+# A score this near the middle is unsure, as a share of the distance between yes and no.
+_DOUBT = 0.06
+
+
+class Kept(typing.Protocol):
+    """Scores that outlive the process."""
+
+    def get(self, question: str) -> float | None: ...
+    def keep(self, question: str, score: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: ModelFacts
+    kept: Kept
+    recent: dict[str, float]
+    """The scores of this turn, so that nothing is asked twice."""
+
+    def verdict(self, kind: str, text: str, *, keep: bool = False) -> Judging[Verdict | None]:
+        """The answer to one of the questions in judgements.toml. None if the model cannot judge."""
+        render = partial(self._prompt, kind)
+        return self.verdict_on(kind, render(text), render, keep=keep)
+
+    def verdict_on(
+        self, kind: str, prompt: Prompt, render: Render, *, keep: bool = False
+    ) -> Judging[Verdict | None]:
+        """The same with a prompt of the caller's. `render` makes its like for each probe."""
+        if not self.model.token_probs:
+            score = yield from self._score(kind, prompt, keep=keep)
+            return None if not score else "yes" if score > 0 else "no"
+        scores: dict[str, list[float]] = {"yes": [], "no": []}
+        for side, found in scores.items():
+            for probe in prompts.load("judgements")[kind]["probes"][side]:
+                found.append((yield from self._score(kind, render(probe), keep=True)))
+        if not _separates(scores["yes"], scores["no"]):
+            return None
+        return _placed((yield from self._score(kind, prompt, keep=keep)), **scores)
+
+    def known(self, kind: str, text: str) -> Verdict | None:
+        """A verdict that was kept, if it takes no model call to give it."""
+        try:
+            next(self.verdict(kind, text, keep=True))
+        except StopIteration as stop:
+            return typing.cast("Verdict | None", stop.value)
+        return None
+
+    def _score(self, kind: str, prompt: Prompt, *, keep: bool) -> Judging[float]:
+        question = "\n".join(message.content for message in prompt.messages)
+        key = f"{self.model.name} {hash(question)}"
+        if (score := self.kept.get(question) if keep else self.recent.get(key)) is not None:
+            return score
+        short = 1 if self.model.token_probs else 8 if self.model.self_hosted else None
+        limits = {"max_tokens": short, "odds_after": "" if self.model.token_probs else None}
+        completion = yield Ask(prompt.model_copy(update=limits), judges=kind)
+        score = _log_odds(kind, completion)
+        if not keep:
+            self.recent[key] = score
+        elif completion.text or completion.odds:
+            self.kept.keep(question, score)
+        return score
+
+    def _prompt(self, kind: str, text: str) -> Prompt:
+        words = prompts.load("judgements")[kind]
+        lead = words["lead"] if self.model.continues else ""
+        messages = [system(words["system"])]
+        for example, reply in words["examples"]:
+            word = reply if isinstance(reply, str) else words["yes" if reply else "no"]
+            messages += [user(example), assistant(f"{lead} {word}".strip())]
+        if len(text) > _LONGEST:  # A request is at the start or the end of a long text.
+            text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
+        return Prompt(messages=(*messages, user(text), *([assistant(lead)] if lead else [])))
+
+
+def _log_odds(kind: str, completion: Completion) -> float:
+    """Of yes over no. Without probabilities, the word that was written counts as certain."""
+    words = prompts.load("judgements")[kind]
+    written = unwrap(completion.text)[1].removeprefix(words["lead"]).lstrip("* ")
+    odds = completion.odds or {written: 1.0}
+
+    def chance(word: str) -> float:
+        tokens = ((token.strip().lower(), chance) for token, chance in odds.items())
+        return _UNSEEN + sum(
+            chance
+            for token, chance in tokens
+            if token.startswith(word) or (len(token) > 2 and word.startswith(token))
+        )
+
+    return math.log(chance(words["yes"]) / chance(words["no"]))
+
+
+def _separates(yes: Sequence[float], no: Sequence[float]) -> bool:
+    return fmean(high > low for high in yes for low in no) >= _TRUSTED_FROM
+
+
+def _placed(score: float, yes: Sequence[float], no: Sequence[float]) -> Verdict:
+    middle, doubt = (fmean(yes) + fmean(no)) / 2, _DOUBT * (fmean(yes) - fmean(no))
+    return "unsure" if abs(score - middle) < doubt else "yes" if score > middle else "no"

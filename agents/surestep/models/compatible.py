@@ -1,0 +1,161 @@
+"""Servers for open models that speak OpenAI's API, and finding out what each one offers."""
+
+import math
+from collections.abc import AsyncIterator
+from functools import cached_property
+from typing import Any, ClassVar
+
+import openai
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse
+
+from surestep.core.errors import SurestepError
+from surestep.core.loops import in_thread, run_on
+from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
+from surestep.models.base import LIKELIEST, SMALL_BELOW, Received
+from surestep.models.openai import OpenAIModel
+from surestep.models.providers import PROVIDERS
+
+_SELF_HOSTED = PROVIDERS["compatible"]["self_hosted"]
+_LISTING_SECONDS = 10
+_COUNTING = (
+    Message(role="system", content="Be brief."),
+    Message(role="user", content="Count from 1 to 9."),
+    Message(role="assistant", content="1, 2, 3,"),
+)
+
+
+class CompatibleModel(OpenAIModel):
+    _offered: ClassVar[dict[tuple[str, str], dict[str, bool]]] = {}
+    """What each server was seen to do, so that a process tries it once."""
+
+    @cached_property
+    def _listed(self) -> dict[str, Any]:
+        """The model's entry in the server's list. It is empty for a hosted service."""
+        client = self.llm._get_client().with_options(timeout=_LISTING_SECONDS)
+        try:
+            entries = client.get("/models", cast_to=object)["data"]  # type: ignore[index]
+            names = (self.name, f"{self.name}:latest")
+            # llama-server answers to any name with its one model.
+            entry = next((e for e in entries if e["id"] in names), entries[0])
+            return dict(entry) if entry["owned_by"] in _SELF_HOSTED else {}
+        except (openai.OpenAIError, LookupError, TypeError, ValueError):
+            return {}
+
+    @property
+    def _quirks(self) -> dict[str, Any]:
+        return dict(_SELF_HOSTED.get(self._listed.get("owned_by"), {}))
+
+    def identity(self) -> str:
+        # One address and name can serve other weights tomorrow.
+        if meta := self._listed.get("meta"):
+            return f"{self._listed['id']} {meta.get('n_params')} {meta.get('size')}"
+        return super().identity()
+
+    async def facts(self) -> ModelFacts:
+        if self._facts is None:
+            facts = await in_thread(self._tuned_facts)
+            self._facts = await self._probed(facts) if facts.self_hosted else facts
+        return self._facts
+
+    def find_facts(self) -> ModelFacts:
+        facts, meta = super().find_facts(), self._listed.get("meta") or {}
+        served = meta.get("n_ctx") or self._listed.get("max_model_len") or math.inf
+        context = min(facts.context_window, served)
+        return facts.model_copy(
+            update={
+                "context_window": context,
+                "max_output": min(facts.max_output, context // 4),
+                "self_hosted": bool(self._listed),
+                "small": 0 < meta.get("n_params", 0) < SMALL_BELOW,
+            }
+        )
+
+    async def _probed(self, facts: ModelFacts) -> ModelFacts:
+        """A server may refuse a field or ignore it, so each counts only if its effect is seen."""
+
+        async def reply(offers: dict[str, bool], **wishes: Any) -> Completion:
+            prompt = Prompt(messages=_COUNTING, max_tokens=4, **wishes)
+            trying = facts.model_copy(update=offers)
+            try:
+                return await run_on("models", self._complete(prompt, trying, lambda _: None))
+            except SurestepError:
+                return Completion()
+
+        key = (self.address, self.identity())
+        if not (found := self._offered.get(key, {})):
+            counted = await reply({"continues": True})
+            found = {"continues": counted.text.lstrip().startswith("4")}
+            weighed = await reply(found | {"token_probs": True}, odds_after="")
+            held = await reply(found | {"schemas": True}, json_schema={"enum": ["zebra"]})
+            found |= {"token_probs": bool(weighed.odds), "schemas": '"z' in held.text}
+            if counted.text:  # A server that is still loading has shown nothing.
+                self._offered[key] = found
+        # Worked examples pay only where a reply can be started for the model.
+        return facts.model_copy(update=found | {"small": facts.small and found["continues"]})
+
+    def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
+        llm, options = super().prepare(prompt, facts)
+        extra: dict[str, Any] = {}
+        started = facts.continues and prompt.messages[-1].role == "assistant"
+        raw = started and self._quirks.get("raw", False)
+        if facts.token_probs and prompt.odds_after is not None:
+            extra |= (
+                {"logprobs": LIKELIEST} if raw else {"logprobs": True, "top_logprobs": LIKELIEST}
+            )
+        if facts.schemas and (schema := prompt.json_schema):
+            named = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+            extra |= {"json_schema": schema} if raw else {"response_format": named}
+        if facts.self_hosted:  # A judgement is one token, whatever cap the LLM has.
+            options["max_tokens"] = min(prompt.max_tokens or facts.max_output, facts.max_output)
+        if started:
+            extra |= self._quirks.get("started", {})
+        return llm, options | ({"extra_body": extra} if extra else {}) | (
+            {"raw": True} if raw else {}
+        )
+
+    async def _responses(
+        self, llm: Any, options: dict[str, Any], prompt: Prompt
+    ) -> AsyncIterator[ChatResponse]:
+        raw = options.pop("raw", False)
+        responses = self._continued if raw else super()._responses
+        async for response in responses(llm, options, prompt):
+            yield response
+
+    async def _continued(
+        self, llm: Any, options: dict[str, Any], prompt: Prompt
+    ) -> AsyncIterator[ChatResponse]:
+        """Have the server fill in its chat template, and complete that as plain text."""
+        client: openai.AsyncOpenAI = llm._get_aclient()
+        *earlier, started = prompt.messages
+        body = {"messages": [{"role": m.role, "content": m.content} for m in earlier]}
+        url = str(client.base_url.join("../apply-template"))
+        filled: Any = await client.post(url, body=body | self._quirks["template"], cast_to=object)
+        reply = await client.completions.create(
+            model=self.name,
+            prompt=filled["prompt"] + started.content,
+            temperature=llm.temperature,
+            stream=self.streaming,
+            **llm.additional_kwargs | options,
+        )
+        if not isinstance(reply, openai.AsyncStream):
+            yield _as_chat(reply)
+            return
+        async with reply:
+            async for piece in reply:
+                yield _as_chat(piece)
+
+    def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
+        for choice in getattr(response.raw, "choices", None) or ():
+            if choice.logprobs:
+                received.note_odds(choice.logprobs.to_dict().get("content") or (), prompt)
+        super().observe(response, received, prompt)
+
+
+def _as_chat(piece: Any) -> ChatResponse:
+    text = piece.choices[0].text if piece.choices else ""
+    return ChatResponse(
+        message=ChatMessage(role="assistant", content=text),
+        delta=text,
+        raw=piece,
+        additional_kwargs=piece.usage.to_dict() if piece.usage else {},
+    )

@@ -1,0 +1,35 @@
+"""What a model has judged once and need not judge again, such as whether a tool writes."""
+
+import hashlib
+from contextlib import suppress
+
+from surestep.core.errors import SurestepError
+from surestep.core.home import home, home_path, write_atomically
+
+_FOLDER = "judgements"
+
+
+class Judgements:
+    """Numbers by question, each in a file of its own, so that processes need no lock.
+
+    It is only a cache: what cannot be read or written is judged again by the next process.
+    """
+
+    def __init__(self, identity: str) -> None:
+        self._identity = identity
+        self._known: dict[str, float] = {}
+
+    def _name(self, question: str) -> str:
+        return hashlib.sha256(f"{self._identity}\n{question}".encode(errors="replace")).hexdigest()
+
+    def get(self, question: str) -> float | None:
+        if question not in self._known:
+            with suppress(OSError, ValueError):
+                path = home_path() / _FOLDER / self._name(question)
+                self._known[question] = float(path.read_text(encoding="utf-8"))
+        return self._known.get(question)
+
+    def keep(self, question: str, score: float) -> None:
+        self._known[question] = score
+        with suppress(SurestepError):
+            write_atomically(home(_FOLDER) / self._name(question), repr(score))
