@@ -84,14 +84,19 @@ class Runner:
     def _turn(self, chat: Conversation, message: str, case: Case, notes: _Notes) -> TurnRecord:
         turn, completions, requested = TurnRecord(), [], []
         notes.transcript.append(f"> {message}")
-        started = time.perf_counter()
+        judging, started = "", time.perf_counter()
         try:
             with closing(chat.stream(message)) as happening:
                 for event in happening:
                     if line := step_line(event):
                         notes.transcript.append(line.plain)
                     match event:
+                        case events.ModelCalled(judges=judges):
+                            judging = judges
                         case events.ModelReplied(completion=completion):
+                            if judging:
+                                odds = sorted(completion.odds.items(), key=lambda o: -o[1])[:2]
+                                notes.transcript.append(f"  ({judging}: {_shown(odds)})")
                             completions.append(completion)
                         case events.ToolStarted(request=request):
                             requested.append(request)
@@ -113,6 +118,10 @@ class Runner:
         turn.usage = usage_of(completions, 0).model_dump(exclude={"seconds"})
         notes.transcript.append(f"< {turn.answer or turn.error or ''}")
         return turn
+
+
+def _shown(odds: list[tuple[str, float]]) -> str:
+    return ", ".join(f"{token.strip()} {chance:.2f}" for token, chance in odds)
 
 
 def _is_the_models_fault(error: ServiceError, url: str) -> bool:

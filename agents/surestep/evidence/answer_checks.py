@@ -60,10 +60,13 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
                 others=", ".join(others),
             )
         )
-    if inquiry.sent_back("not_done") or is_question(answer.text) or _delegated(inquiry):
+    # A reply to our own question is not met with another.
+    asks = is_question(answer.text) and inquiry.request == view.question
+    if inquiry.sent_back("not_done") or asks or _delegated(inquiry):
         return answer
     if view.ordered:
-        return (yield from inquiry.send_back("persist", "not_done", answer.text))
+        writers = yield from inquiry.tools_that(write=True)
+        return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
     return answer
 
 
@@ -75,7 +78,9 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
     untried = {name: view.tools[name] for name in readers if name not in tried}
     last = view.all_tools[view.calls[-1].tool]
     scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
-    return [name for name, tool in untried.items() if scores[name] or not tool.required]
+    fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
+    can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())
+    return fitting + [last.name] * (can_shorten and not view.calls[-1].error)
 
 
 def _delegated(inquiry: Inquiry) -> bool:

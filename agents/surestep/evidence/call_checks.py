@@ -6,7 +6,7 @@ from surestep.core.text import as_text, occurs, one_line, to_json
 from surestep.evidence import grounding
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
-from surestep.evidence.outcomes import failed
+from surestep.evidence.outcomes import failed, found_nothing
 from surestep.reasoning import relevance
 from surestep.reasoning.steps import Answer, Calls, Decision, Retry
 
@@ -41,7 +41,10 @@ def _review(
         if needed and "values" in inquiry.thorough:
             return (yield from _find(inquiry, request, needed[0]))
         return request
-    if (yield from _confirmed(inquiry, request)):
+    if (inquiry.to_confirm or "").startswith(str(request)):
+        agrees = yield from inquiry.judge.verdict("agrees", view.question)
+        if (agrees or (yield from inquiry.order())) != "yes":
+            return (yield from _decline(inquiry, request, "not_asked"))
         yield Checked(check="asked", passed=True, reason=f"the user confirmed {request.tool}")
         return request
 
@@ -69,17 +72,6 @@ def _review(
 def _confirm(inquiry: Inquiry, request: Request, check: str) -> Checking[Answer]:
     reason = f"it is unsure whether the user wants {one_line(str(request))}, so they are asked"
     return (yield from inquiry.end(check, reason, "confirm", call=request))
-
-
-def _confirmed(inquiry: Inquiry, request: Request) -> Checking[bool]:
-    """Whether the last answer asked about this very call, and the message agrees."""
-    view = inquiry.view
-    if not (view.history and str(request) in view.history[-1].answer):
-        return False
-    if not view.history[-1].answer.rpartition(str(request))[2].rstrip().endswith(("?", "？")):
-        return False
-    verdict = yield from inquiry.judge.verdict("agrees", view.question)
-    return verdict == "yes" if verdict else (yield from inquiry.order()) == "yes"
 
 
 def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[bool]:
@@ -128,6 +120,8 @@ def _grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[R
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
         if (yield from _is_given(inquiry, request, gap)):
             continue
+        if gap.fault == "unnamed" and not (yield from inquiry.judge.can("gives")):
+            return (yield from _confirm(inquiry, request, "values"))
         if gap.fault == "other_record":
             return (yield from _look_again(inquiry, request, gap))
         args = {name: value for name, value in request.args.items() if name != gap.parameter}
@@ -151,40 +145,49 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     is_number = isinstance(request.args[gap.parameter], int | float) and not gap.is_id
     if "values" not in inquiry.thorough and not is_number:
         return True
-    if gap.fault == "other_record":
+    if gap.fault == "other_record" or (gap.fault == "unnamed" and inquiry.sent_back("not_done")):
         return False
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
-        return not (yield from _lookups(inquiry, request))
+        return not (yield from _lookups(inquiry, request, gap.parameter))
     verdict = yield from inquiry.judge.verdict(
         "gives", f"{inquiry.request}\nValue: {gap.parameter}"
     )
     if verdict is None:  # Choosing among a few is safer than writing freely.
         schema = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
-        return "enum" in schema or gap.is_id
+        return "enum" in schema
     return verdict == "yes"
 
 
-def _lookups(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
+def _lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
     """The tools that might give an id, unless they have been suggested already."""
     if inquiry.sent_back("look_up"):
         return []
-    view, found = inquiry.view, []
+    view, found = inquiry.view, {}
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
         needs_an_id = any(grounding.is_id(field, "") for field in view.tools[name].required)
         if name not in tried and not needs_an_id:
-            found.append(name)
-    return found
+            found[name] = view.tools[name]
+    field = view.all_tools[request.tool].properties.get(parameter, {})
+    scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
+    return [name for name in found if scores[name] or not any(scores.values())]
 
 
 def _find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     """Have a missing value looked up, or else asked for."""
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
-    if gap.is_id and (choices := (yield from _lookups(inquiry, request))):
+    if gap.is_id and (choices := (yield from _lookups(inquiry, request, gap.parameter))):
         return (
             yield from inquiry.send_back(
                 "values", "look_up", str(request), choices=choices, **words
+            )
+        )
+    calls = inquiry.view.calls
+    if gap.is_id and calls and all(map(found_nothing, calls)) and not inquiry.sent_back("absent"):
+        return (
+            yield from inquiry.send_back(
+                "values", "absent", str(request), choices=[], start="failed", **words
             )
         )
     if inquiry.sent_back("missing"):

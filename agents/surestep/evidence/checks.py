@@ -34,6 +34,14 @@ def review(inquiry: Inquiry, decision: Decision) -> Checking[Decision]:
 def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, bool | None]]:
     """The step's decision, and whether the message was taken for an order."""
     view = replace(inquiry.view, ordered=(yield from ordered(inquiry)))
+    if view.ordered is not None:  # Reading something again gives nothing new.
+        readers = yield from inquiry.tools_that(write=False)
+        known = {
+            name: replace(view.tools[name], read_only=True)
+            for name in readers
+            if not view.tools[name].delegates
+        }
+        view = replace(view, tools={**view.tools, **known})
     inquiry, step = replace(inquiry, view=view), inquiry.protocol.step(view)
     decision = yield from (_unseen(step) if (yield from _may_claim(inquiry)) else step)
     return (yield from review(inquiry, decision)), view.ordered

@@ -21,9 +21,8 @@ _NAMES_A_RECORD = re.compile(
     r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
 )
 _HALF_PAST = 30
-_TURNS_THAT_POINT = 2
 
-Fault = Literal["made_up", "name_for_id", "other_record", "reworded"]
+Fault = Literal["made_up", "name_for_id", "other_record", "unnamed", "reworded"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Gap:
 
     It is `made_up` if no rewording could give it, as with an id. A `name_for_id` is the user's
     words where an id belongs, and `other_record` is the wrong pick from a list. Only a reader can
-    tell whether a `reworded` one was meant.
+    tell whether an `unnamed` pick or a `reworded` value was meant.
     """
 
     parameter: str
@@ -55,7 +54,7 @@ def gaps(request: Request, tool: ToolSchema, view: View) -> list[Gap]:
             if fault := _fault(name, value, schema, request, sources):
                 found.append(Gap(parameter, fault, is_id(name, value)))
                 break
-            if is_id(name, value) and (gap := _wrong_pick(parameter, value, sources)):
+            if is_id(name, value) and (gap := _wrong_pick(parameter, value, view, sources)):
                 found.append(gap)
                 break
     return found
@@ -92,7 +91,7 @@ def _fault(
         return None if any(_calls_it(name, value, source) for source in giving) else "reworded"
     rest = text
     for part in reversed(list(values_in(text))):
-        if not (source_of(part, text, sources) or _is_spelt_out(part, sources)):
+        if not (_is_whole(part, text, sources) or _is_spelt_out(part, sources)):
             return "made_up" if part.kind in ("identifier", "url") else "reworded"
         rest = rest[: part.start] + rest[part.end :]
     if rest != text and not words(rest):
@@ -117,6 +116,14 @@ def _id_fault(text: str, request: Request, sources: Sequence[Source]) -> Fault |
     return None if holding or (respelt and parts[0].start == 0) else "made_up"
 
 
+def _is_whole(value: Value, text: str, sources: Sequence[Source]) -> bool:
+    """Whether it has a source. "3 June" is none for a year that is neither now nor given."""
+    year = value.readings[0][0] if isinstance(value.readings[0], tuple) else None
+    if year and year != date.today().year and not any(s.has_number(year) for s in sources):
+        return False
+    return source_of(value, text, sources) is not None
+
+
 def _is_spelt_out(value: Value, sources: Sequence[Source]) -> bool:
     """Whether the user gave the numbers of a date or a time, as in "3 de junio" or "六点半"."""
     said = [source for source in sources if source.origin == "user"]
@@ -134,10 +141,10 @@ def _is_spelt_out(value: Value, sources: Sequence[Source]) -> bool:
     return all(any(n and s.has_number(n) for n in numbers for s in said) for numbers in wanted)
 
 
-def _wrong_pick(parameter: str, value: Any, sources: Sequence[Source]) -> Gap | None:
+def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source]) -> Gap | None:
     """For an id that was picked from a list, whether the user's words point at its record."""
-    said = [s for s in sources if s.origin == "user" and s.turns_ago < _TURNS_THAT_POINT]
-    if any(occurs(as_text(value).lower(), source.text.lower()) for source in said):
+    said = [view.question, *(t for past in view.history[-1:] for t in (past.question, past.answer))]
+    if any(occurs(as_text(value).lower(), text.lower()) for text in said):
         return None
     lists = (rows for s in sources if s.origin == "tool" for rows in _lists_in(s.text))
     rows = next((rows for rows in lists if any(value in row.values() for row in rows)), [])
@@ -145,13 +152,14 @@ def _wrong_pick(parameter: str, value: Any, sources: Sequence[Source]) -> Gap | 
         return None
     held = [words(" ".join(map(as_text, leaves(row)))) for row in rows]
     picked = next(at for at, row in enumerate(rows) if value in row.values())
-    for source in said:
-        shared = [len(own & words(source.text)) for own in held]
-        if max(shared) > min(shared):
-            best = shared.index(max(shared))
-            better = one_line(as_text(rows[best]), 160)
-            return Gap(parameter, "other_record", True, better) if not shared[picked] else None
-    return Gap(parameter, "reworded", is_id=True)
+    for text in said:
+        shared = [own & words(text) for own in held]
+        if any(found > shared[picked] for found in shared):
+            better = one_line(as_text(rows[shared.index(max(shared, key=len))]), 160)
+            return Gap(parameter, "other_record", True, better)
+        if any(found != shared[picked] for found in shared):
+            return None
+    return Gap(parameter, "unnamed", is_id=True)
 
 
 def _lists_in(result: str) -> list[list[dict[str, Any]]]:

@@ -20,6 +20,9 @@ from surestep.reasoning.steps import Answer, Retry, View
 T = TypeVar("T")
 Checking = Generator[Ask | Event, Any, T]
 
+# How far a question mark, and a reply to "how much?", lean the judgement of what the user wants.
+_QUESTION_WEIGHT = 0.1
+_REPLY_WEIGHT = 1.0
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
 
 
@@ -88,14 +91,30 @@ class Inquiry:
             said.insert(0, past.question)
         return "\n".join(said)
 
+    @property
+    def to_confirm(self) -> str | None:
+        """The last answer's closing words, if they asked whether to go ahead with a call."""
+        answer = self.view.history[-1].answer if self.view.history else ""
+        starts = [answer.rfind(f"{name}(") for name in self.view.all_tools]
+        asks = max(starts, default=-1) >= 0 and answer.endswith(("?", "？"))
+        return answer[max(starts) :] if asks else None
+
     def order(self) -> Judging[Verdict]:
         """Whether the user wants something changed."""
         view = replace(self.view, steps=(), closing=False)
+        if self.to_confirm is not None:
+            agrees = yield from self.judge.verdict("agrees", view.question)
+            if agrees == "yes":
+                return "yes"
+        prior = -_QUESTION_WEIGHT if is_question(view.question) else _QUESTION_WEIGHT
+        last = view.history[-1] if view.history and self.to_confirm is None else None
+        if last and last.ordered and is_question(last.answer) and prior > 0:
+            prior = _REPLY_WEIGHT
         if prompt := self.protocol.intent_prompt(view):
             probe = partial(self.protocol.intent_probe, view.model)
-            verdict = yield from self.judge.verdict_on("orders", prompt, probe)
+            verdict = yield from self.judge.verdict_on("orders", prompt, probe, prior=prior)
         else:
-            verdict = yield from self.judge.verdict("orders", self.request)
+            verdict = yield from self.judge.verdict("orders", self.request, prior=prior)
         return verdict or ("unsure" if is_question(view.question) else "yes")
 
     def sent_back(self, fault: str) -> int:

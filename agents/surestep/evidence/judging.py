@@ -2,7 +2,7 @@
 
 import math
 import typing
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -21,7 +21,7 @@ Render = Callable[[str], Prompt]
 _LONGEST = 1200
 _UNSEEN = 1e-6
 # A model is trusted on a kind of question if it ranks this share of the probes' pairs rightly.
-_TRUSTED_FROM = 0.9
+_TRUSTED_FROM = 0.85
 # A score this near the middle is unsure, as a share of the distance between yes and no.
 _DOUBT = 0.06
 
@@ -40,25 +40,44 @@ class Judge:
     recent: dict[str, float]
     """The scores of this turn, so that nothing is asked twice."""
 
-    def verdict(self, kind: str, text: str, *, keep: bool = False) -> Judging[Verdict | None]:
-        """The answer to one of the questions in judgements.toml. None if the model cannot judge."""
+    def verdict(
+        self, kind: str, text: str, *, keep: bool = False, prior: float = 0
+    ) -> Judging[Verdict | None]:
+        """The answer to one of the questions in judgements.toml. None if the model cannot judge.
+
+        `prior` leans it towards yes, as a share of the distance from a plain no to a plain yes.
+        """
         render = partial(self._prompt, kind)
-        return self.verdict_on(kind, render(text), render, keep=keep)
+        return self.verdict_on(kind, render(text), render, keep=keep, prior=prior)
 
     def verdict_on(
-        self, kind: str, prompt: Prompt, render: Render, *, keep: bool = False
+        self, kind: str, prompt: Prompt, render: Render, *, keep: bool = False, prior: float = 0
     ) -> Judging[Verdict | None]:
         """The same with a prompt of the caller's. `render` makes its like for each probe."""
         if not self.model.token_probs:
             score = yield from self._score(kind, prompt, keep=keep)
             return None if not score else "yes" if score > 0 else "no"
-        scores: dict[str, list[float]] = {"yes": [], "no": []}
+        if not (scale := (yield from self._scale(kind, render))):
+            return None
+        low, high = scale
+        place = ((yield from self._score(kind, prompt, keep=keep)) - low) / max(high - low, _UNSEEN)
+        lean = place + prior - prompts.load("judgements")[kind].get("middle", 0.5)
+        return "unsure" if abs(lean) < _DOUBT else "yes" if lean > 0 else "no"
+
+    def can(self, kind: str) -> Judging[bool]:
+        """Whether the model is trusted with this kind of question."""
+        if not self.model.token_probs:
+            return True
+        return bool((yield from self._scale(kind, partial(self._prompt, kind))))
+
+    def _scale(self, kind: str, render: Render) -> Judging[tuple[float, float] | None]:
+        """The scores of a plain no and a plain yes, unless it cannot tell the probes apart."""
+        scores: dict[str, list[float]] = {"no": [], "yes": []}
         for side, found in scores.items():
             for probe in prompts.load("judgements")[kind]["probes"][side]:
                 found.append((yield from self._score(kind, render(probe), keep=True)))
-        if not _separates(scores["yes"], scores["no"]):
-            return None
-        return _placed((yield from self._score(kind, prompt, keep=keep)), **scores)
+        ranked = fmean(high > low for high in scores["yes"] for low in scores["no"])
+        return (fmean(scores["no"]), fmean(scores["yes"])) if ranked >= _TRUSTED_FROM else None
 
     def known(self, kind: str, text: str) -> Verdict | None:
         """A verdict that was kept, if it takes no model call to give it."""
@@ -110,12 +129,3 @@ def _log_odds(kind: str, completion: Completion) -> float:
         )
 
     return math.log(chance(words["yes"]) / chance(words["no"]))
-
-
-def _separates(yes: Sequence[float], no: Sequence[float]) -> bool:
-    return fmean(high > low for high in yes for low in no) >= _TRUSTED_FROM
-
-
-def _placed(score: float, yes: Sequence[float], no: Sequence[float]) -> Verdict:
-    middle, doubt = (fmean(yes) + fmean(no)) / 2, _DOUBT * (fmean(yes) - fmean(no))
-    return "unsure" if abs(score - middle) < doubt else "yes" if score > middle else "no"

@@ -89,5 +89,9 @@ def is_written_in(language: Language, answer: str, results: Sequence[str]) -> bo
     """False only if it is clearly not. What it copies from a result may be in any language."""
     copied = {word for result in results for word in _WORDS.findall(result)}
     own = _WORDS.sub(lambda word: "" if word[0] in copied else word[0], answer[:_SAMPLE])
+    # A short text shows its script, and not which of the languages that share one it is in.
+    other_script = language.code in ("zh", "ja", "ko", "ru") and own.isascii()
+    if other_script and re.search("[A-Za-z]{2} [A-Za-z]{2}", own):
+        return language.is_open
     found = written_in(own) if len(own.encode()) >= _SHORTEST_JUDGED else None
     return language.is_open or found in (None, language.code)

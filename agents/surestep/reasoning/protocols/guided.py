@@ -59,7 +59,11 @@ class Guided(Protocol):
         if told and told.choices == ():
             return (yield from _answer(view, told.thought, told.start))
 
-        lead = f"{_THOUGHT} {told.thought}".strip() if told else _THOUGHT
+        # With the goal named, a small model does not get lost in its look-ups.
+        opening = (
+            told.thought if told else _phrase("goal") if view.ordered and not view.steps else ""
+        )
+        lead = f"{_THOUGHT} {opening}".strip()
         choices = (told and told.choices) or tuple(view.all_tools)
         text, completion = yield from _write(view, lead + "\nAction:" * bool(told and told.choices))
         found = read_written(text, view.all_tools)

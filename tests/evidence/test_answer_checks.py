@@ -1,0 +1,114 @@
+"""An answer is true to what happened, and is not given too soon."""
+
+import pytest
+
+from helpers import action, scripted, sent
+from surestep import events
+from surestep.core.reply import Call
+from surestep.evidence.outcomes import failed, found_nothing
+from surestep.reasoning.labels import without_labels
+
+DONE = "Answer: I have scrapped it."
+
+
+@pytest.fixture(autouse=True)
+def _claims(judge):
+    judge.believe("claims", "I have scrapped", "I took")
+
+
+def test_a_claim_with_no_call_is_sent_back_and_never_streamed(agent, judge, room):
+    judge.believe("orders")
+    chat = agent(DONE, action("scrap", sku="BX-20"), "Answer: It is gone.")
+    deltas = [e.text for e in chat.stream("Scrap BX-20") if isinstance(e, events.AnswerDelta)]
+    assert ("".join(deltas), room.writes) == ("It is gone.", [("scrap", "BX-20")])
+
+
+def test_a_model_that_keeps_claiming_is_overruled(agent, judge):
+    judge.believe("general")
+    assert agent(DONE, DONE).chat("Scrap BX-20").text == "I have not changed anything."
+
+
+def test_a_failed_write_is_reported_as_failed(agent, judge):
+    judge.believe("orders")
+    lie = "Answer: I took out 2."
+    reply = agent(action("take_out", sku="TP-31", units=2), lie, lie).chat("Take out 2 TP-31")
+    assert (
+        reply.text == 'take_out(sku="TP-31", units=2) did not work: ValueError: not enough in stock'
+    )
+
+
+def test_a_write_that_worked_is_named_beside_one_that_failed(agent, judge):
+    judge.believe("orders")
+    both = [action("take_out", sku=sku, units=2) for sku in ("BX-20", "TP-31")]
+    lie = "Answer: I took out both."
+    reply = agent("\n".join(both), lie, lie).chat("Take out 2 BX-20 and 2 TP-31")
+    assert reply.text.startswith('I have run take_out(sku="BX-20", units=2). take_out(sku="TP-31"')
+
+
+def test_after_an_empty_result_another_tool_is_tried(agent, judge):
+    steps = (action("search", name="tape"), "Answer: There is none.", action("list_items"))
+    assert agent(*steps, "Answer: It is TP-31.").chat("Which is the tape?").text == "It is TP-31."
+    assert "Before you give up, try: list_items" in sent(judge.steps[2])
+
+
+def test_an_invented_answer_is_swapped_for_a_call(agent):
+    reply = agent("Answer: There are 50.", action("list_items"), "Answer: 14.").chat("BX-20 left?")
+    assert (reply.text, reply.unsupported) == ("14.", [])
+
+
+def test_a_value_from_nowhere_is_flagged_when_no_tool_ran(agent):
+    assert agent("Answer: 50.", "Answer: 50.").chat("BX-20 left?").unsupported == ["50"]
+
+
+def test_general_knowledge_is_not_flagged(agent, judge):
+    judge.believe("general")
+    reply = agent("Answer: In 1989.").chat("When did the wall fall?")
+    assert (reply.text, reply.unsupported) == ("In 1989.", [])
+
+
+@pytest.mark.parametrize(("question", "flagged"), [("Items in stock?", ["50"]), ("US states?", [])])
+def test_with_no_judge_a_question_about_the_tools_needs_a_source(room, question, flagged):
+    assert scripted(room.tools, "Answer: 50.").chat(question).unsupported == flagged
+
+
+def test_an_answer_in_the_wrong_language_is_asked_for_again(agent):
+    wrong, right = "Answer: 仓库里现在还有十四个纸箱。", "Answer: Quedan catorce cajas."
+    reply = agent(action("list_items"), wrong, right).chat("¿Cuántas cajas quedan en el almacén?")
+    assert reply.text == "Quedan catorce cajas."
+
+
+def test_a_language_that_is_asked_for_is_allowed(agent):
+    french = "Answer: Il reste quatorze boîtes dans le magasin."
+    built = agent(action("list_items"), french, instructions="Always answer in French.")
+    assert built.chat("How many boxes are left?").text.startswith("Il reste")
+
+
+@pytest.mark.parametrize(
+    ("answer", "clean"),
+    [
+        ("It is 3.\nUser: thanks", "It is 3."),
+        ("Answer: It is 3. Thought: I am done.", "It is 3."),
+        ("Run:\n```\nUser: root\n```", "Run:\n```\nUser: root\n```"),
+    ],
+)
+def test_protocol_text_is_cut(answer, clean):
+    assert without_labels(answer) == clean
+
+
+@pytest.mark.parametrize(
+    ("observation", "is_failure", "is_empty"),
+    [
+        ('{"error": "locked"}', True, True),
+        ('{"ok": false}', True, True),
+        ("ERROR: locked", True, True),
+        ('{"error": null, "id": 3}', False, False),
+        ('{"total": 0, "rows": []}', False, True),
+        ("[]", False, True),
+        ("0", False, False),
+        ("false", False, False),
+        ("Errors this week: 3", False, False),
+    ],
+)
+def test_a_result_can_itself_say_that_it_failed_or_is_empty(observation, is_failure, is_empty):
+    call = Call(tool="t", args={}, observation=observation)
+    assert (failed(call), found_nothing(call)) == (is_failure, is_empty)

@@ -1,0 +1,76 @@
+import pytest
+
+from surestep.calling.tools import check_tools
+from surestep.core.prompt import ModelFacts
+from surestep.core.reply import Call, Request
+from surestep.evidence.grounding import gaps
+from surestep.reasoning.language import written_in
+from surestep.reasoning.steps import Acted, View
+
+FACTS = ModelFacts(name="m", provider="p", context_window=8192, max_output=512)
+
+
+def book(amount: float = 0, day: str = "", time: str = "", text: str = "", order_id: str = ""):
+    """Book."""
+
+
+def faults(message, result=None, **args):
+    schema = check_tools([book], None)["book"].schema
+    steps = (Acted(calls=(Call(tool="look", args={}, observation=result),)),) if result else ()
+    view = View(question=message, tools={"book": schema}, model=FACTS, steps=steps)
+    return [gap.fault for gap in gaps(Request(tool="book", args=args), schema, view)]
+
+
+@pytest.mark.parametrize(
+    ("message", "args"),
+    [
+        ("tres noches", {"amount": 3}),
+        ("转三百块", {"amount": 300}),
+        ("Bitte 1.234,50 € zahlen", {"amount": 1234.5}),
+        ("twenty-one euros", {"amount": 21}),
+        ("el 3 de junio de 2031", {"day": "2031-06-03"}),
+        ("on 14 May 2031", {"day": "2031-05-14"}),
+        ("早上六点半", {"time": "06:30"}),
+        ("at ten to nine", {"time": "08:50"}),
+        ("напиши: принтер снова работает", {"text": "Принтер снова работает"}),
+        ("cancel ord-77", {"order_id": "ORD-77"}),
+    ],
+)
+def test_a_value_is_found_however_it_was_written(message, args):
+    assert faults(message, **args) == []
+
+
+@pytest.mark.parametrize(
+    ("message", "args", "fault"),
+    [
+        ("帮我订一下房间", {"amount": 1}, "reworded"),
+        ("claim my taxi", {"amount": 1000}, "reworded"),
+        ("move it to 3 June", {"day": "1999-06-03"}, "reworded"),
+        ("add a text", {"text": "text"}, "reworded"),
+        ("refund my order", {"order_id": "1234"}, "made_up"),
+        ("refund order 1234", {"order_id": "123"}, "made_up"),
+        ("refund the lamp", {"order_id": "lamp"}, "name_for_id"),
+    ],
+)
+def test_a_value_that_nobody_gave_is_a_gap(message, args, fault):
+    assert faults(message, **args) == [fault]
+
+
+def test_a_number_from_a_result_counts_only_under_a_name_like_the_parameter():
+    assert faults("pay it", '{"amount_due": 42}', amount=42) == []
+    assert faults("pay it", '{"balance": 42}', amount=42) == ["reworded"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("What is the weather in 北京?", "en"),
+        ("東京の天気はどうですか？", "ja"),
+        ("VPN 那个工单怎么样了", "zh"),
+        ("Закрой заявку 4107", "ru"),
+        ("Lösch bitte die Liste", "de"),
+        ("70318", None),
+    ],
+)
+def test_the_language_of_a_message(text, code):
+    assert written_in(text) == code
