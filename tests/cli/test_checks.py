@@ -8,6 +8,7 @@ from helpers import action
 from surestep import replay
 from surestep.cli.options import CHECK_NAMES
 from surestep.evidence.options import CHECKS
+from surestep.tracing.setup import flush
 
 TOOLS = '''
 from surestep import tool
@@ -43,6 +44,7 @@ def test_a_verdict_is_in_the_terminal_the_traces_and_phoenix(cli, judge, collect
     judge.script(WIPE, action("size", disk="sda"), "Answer: 40.")
     assert "asked: wipe changes something" in cli(*ASK, "--trace", "Is sda worth wiping?").err
     assert "check asked failed: wipe changes something" in cli("traces").out
+    assert flush()
     assert b"check asked failed" in collector.raw
 
 

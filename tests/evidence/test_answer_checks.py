@@ -48,7 +48,7 @@ def test_a_write_that_worked_is_named_beside_one_that_failed(agent, judge):
 def test_after_an_empty_result_another_tool_is_tried(agent, judge):
     steps = (action("search", name="tape"), "Answer: There is none.", action("list_items"))
     assert agent(*steps, "Answer: It is TP-31.").chat("Which is the tape?").text == "It is TP-31."
-    assert "Before you give up, try: list_items" in sent(judge.steps[2])
+    assert "try other words, or: list_items" in sent(judge.steps[2])
 
 
 def test_an_invented_answer_is_swapped_for_a_call(agent):

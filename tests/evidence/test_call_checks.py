@@ -153,7 +153,7 @@ def test_a_declaration_wins_over_the_model(judge, room):
 
 
 def test_a_tool_in_doubt_counts_as_a_write(agent, judge, room):
-    judge.believe("writes", "scrap(", chance=0.5)
+    judge.believe("writes", "scrap(", chance=0.68)
     reply = agent(action("scrap", sku="BX-20")).chat("Tell me about BX-20")
     assert (room.writes, reply.text) == ([], 'Shall I go ahead with scrap(sku="BX-20")?')
 
@@ -200,10 +200,10 @@ def test_a_hosted_model_pays_one_short_call_for_a_write_and_none_for_a_read(open
         room.writes.append(sku)
 
     built = build_agent([room.list_items, wipe], "openai:m")
-    openai.script(Say(calls=[("list_items", {})]), "Two.")
+    openai.script(action("list_items"), "Two.")
     assert built.chat("How many?").usage.model_calls == 2
-    openai.script(Say(calls=[("wipe", {"sku": "BX-20"})]), "change", "Wiped.")
+    openai.script(action("wipe", sku="BX-20"), "change", "Wiped.")
     assert (built.chat("Wipe BX-20").usage.model_calls, room.writes) == (3, ["BX-20"])
-    openai.script(Say(calls=[("wipe", {"sku": "TP-31"})]), "info", "It would be lost.", "info")
+    openai.script(action("wipe", sku="TP-31"), "info", "It would be lost.", "info")
     built.chat("What would wiping TP-31 do?")
     assert room.writes == ["BX-20"]

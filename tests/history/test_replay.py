@@ -99,6 +99,15 @@ def test_a_recording_of_version_1_replays():
     assert replay(path, [demo.add, demo.multiply, demo.get_weather]).calls[0].result == 20
 
 
+def test_a_guided_recording_of_version_1_replays_though_the_prompts_have_changed():
+    kept = json.loads((Path(__file__).parents[1] / "data/recording-v1.json").read_bytes())
+    kept["setup"]["protocol"] = "guided"
+    kept["completions"] = [{"text": " none"}, {"text": ' get_weather(city="NY")'}, {"text": "度"}]
+    Path("r.json").write_text(json.dumps(kept))
+    reply = replay("r.json", [demo.get_weather])
+    assert (str(reply.calls), reply.text) == ('[get_weather(city="NY") -> 20]', "20 度")
+
+
 @pytest.mark.parametrize(
     ("text", "words"), [('{"version": 2}', "newer"), ("[]", "not a recording")]
 )

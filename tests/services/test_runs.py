@@ -358,3 +358,17 @@ def test_a_database_of_the_first_format_opens_and_its_runs_go_on(pay, paid):
         runs.approve("waiting")
         done = finish(runs, scripted([add, pay], "Answer: Paid."), "waiting", database="old.db")
     assert ([call.observation for call in done.reply.calls], paid) == (["28", "paid"], [28])
+
+
+def test_a_guided_run_of_the_first_format_goes_on_and_no_call_is_made_twice(pay, paid):
+    def add(a: float, b: float) -> float:
+        raise AssertionError("it ran again")
+
+    stored = Path(__file__).parents[1] / "data/runs-v1-guided.db.gz"
+    Path("old.db").write_bytes(gzip.decompress(stored.read_bytes()))
+    replies = ("Thought: I pay.\nAction: pay(amount=28)", "Answer: Paid.")
+    with Runs("old.db") as runs:
+        runs.approve("waiting")
+        agent = scripted([add, pay], *replies, protocol="guided")
+        done = finish(runs, agent, "waiting", database="old.db")
+    assert ([call.observation for call in done.reply.calls], paid) == (["28", "paid"], [28])

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import openai
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 
-from surestep.core.errors import SurestepError
+from surestep.core.errors import ModelError, SurestepError
 from surestep.core.loops import in_thread, run_on
 from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
 from surestep.models.base import LIKELIEST, SMALL_BELOW, Received
@@ -78,6 +78,8 @@ class CompatibleModel(OpenAIModel):
             trying = facts.model_copy(update=offers)
             try:
                 return await run_on("models", self._complete(prompt, trying, lambda _: None))
+            except ModelError:
+                return Completion(text="refused")
             except SurestepError:
                 return Completion()
 
