@@ -185,10 +185,14 @@ class Turn:
             state.forgotten = forgotten
             yield events.Notice(text=ending.forgetting(forgotten))
         enabled, thorough = chosen(self.checks, speaker.facts)
+        if not speaker.facts.scripted:  # A fallback gets past no check that the first model met.
+            firsts = chosen(self.checks, self.speaker.facts)
+            enabled, thorough = enabled | firsts[0], thorough | firsts[1]
         return (yield from checked_step(Inquiry(view, speaker.protocol, judge, enabled, thorough)))
 
     def _checked(self, answer: Answer) -> Decision:
-        if not (unsupported := self.state.receipts(answer.text)[1]):
+        unsupported = self.state.receipts(answer.text, from_nowhere=answer.from_nowhere)[1]
+        if not unsupported:
             return answer
         self.state.sent_back = answer.text
         advice = say("unsupported", values=", ".join(unsupported[:10]))

@@ -17,12 +17,13 @@ from llama_index.core.tools import AsyncBaseTool, ToolSelection
 from pydantic import Field
 
 from surestep.calling.running import record_call
-from surestep.conversation import read_history
+from surestep.conversation import read_history, remembered
 from surestep.core import events
 from surestep.core.console import print_step
 from surestep.core.errors import SurestepError
 from surestep.core.events import Event
 from surestep.reasoning.budget import result_allowance
+from surestep.reasoning.steps import Exchange
 from surestep.tracing.spans import trace_finished_turn
 from surestep.turn_state import TurnState
 
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 _TURN = "surestep_turn"
 _SESSION = "surestep_session"
+_PAST = "surestep_past"
+_TURNS_KEPT = 50
 
 
 class RunState(TurnState):
@@ -47,7 +50,11 @@ async def _begin(agent: "ReActAgent", ctx: Any, messages: list[ChatMessage]) -> 
     last = max((i for i, message in enumerate(messages) if message.role == "user"), default=0)
     # After a handoff, what the other agent said follows the question.
     question = "\n\n".join(message.content or "" for message in messages[last:])
-    state = RunState(question=question, history=tuple(read_history(messages[:last])))
+    # LlamaIndex's memory has only what was said, and a follow-up needs what the tools gave.
+    kept = map(Exchange.model_validate, await ctx.store.get(_PAST, default=[]))
+    whole = {(past.question, past.answer): past for past in kept}
+    history = (whole.get((p.question, p.answer), p) for p in read_history(messages[:last]))
+    state = RunState(question=question, history=tuple(history))
     session = await ctx.store.get(_SESSION, default=None) or uuid.uuid4().hex
     await ctx.store.set(_SESSION, session)
     state.note(events.TurnStarted(question=question, agent=agent.name, conversation=session), agent)
@@ -118,6 +125,9 @@ async def finalize(
     reply = state.reply or state.finish(text, "answered")
     state.note(events.TurnFinished(reply=reply), agent)
     trace_finished_turn(state.log)
+    past = await ctx.store.get(_PAST, default=[])
+    past = [*past, remembered(state, text).model_dump(mode="json")]
+    await ctx.store.set(_PAST, past[-_TURNS_KEPT:])
     await memory.aput(ChatMessage(role="assistant", content=text))
     output.response.additional_kwargs["status"] = reply.status
     return output

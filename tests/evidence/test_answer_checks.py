@@ -5,7 +5,7 @@ import pytest
 from helpers import action, scripted, sent
 from surestep import events
 from surestep.core.reply import Call
-from surestep.evidence.outcomes import failed, found_nothing
+from surestep.evidence.outcomes import failed, found_nothing, write_failed
 from surestep.reasoning.labels import without_labels
 
 DONE = "Answer: I have scrapped it."
@@ -26,6 +26,32 @@ def test_a_claim_with_no_call_is_sent_back_and_never_streamed(agent, judge, room
 def test_a_model_that_keeps_claiming_is_overruled(agent, judge):
     judge.believe("general")
     assert agent(DONE, DONE).chat("Scrap BX-20").text == "I have not changed anything."
+
+
+def test_a_claim_is_checked_in_later_turns_too(agent, judge):
+    judge.believe("orders", "Scrap")
+    chat = agent(action("list_items"), "Answer: Two.", action("list_items"), DONE, DONE, DONE)
+    chat.chat("How many items?")
+    assert chat.chat("Scrap BX-20").text == "I have not changed anything."
+
+
+def test_the_second_half_of_an_order_is_not_dropped(agent, judge, room):
+    judge.believe("orders")
+    first, second = action("take_out", sku="BX-20", units=2), action("scrap", sku="TP-31")
+    agent(first, DONE, second, DONE).chat("Take out 2 BX-20 and scrap TP-31")
+    assert [write[0] for write in room.writes] == ["take_out", "scrap"]
+
+
+def test_a_write_for_another_record_does_not_mend_one_that_failed(agent, judge):
+    judge.believe("orders")
+    both = [action("take_out", sku=sku, units=2) for sku in ("TP-31", "BX-20")]
+    reply = agent(*both, *["Answer: I took out both."] * 2).chat("Take out 2 TP-31 and 2 BX-20")
+    assert 'take_out(sku="TP-31", units=2) did not work' in reply.text
+
+
+def test_strict_sends_back_a_value_from_nowhere(agent):
+    chat = agent("Answer: 50.", "Answer: 50.", "Answer: I do not know.", strict=True)
+    assert chat.chat("BX-20 left?").text == "I do not know."
 
 
 def test_a_failed_write_is_reported_as_failed(agent, judge):
@@ -88,6 +114,7 @@ def test_a_language_that_is_asked_for_is_allowed(agent):
     [
         ("It is 3.\nUser: thanks", "It is 3."),
         ("Answer: It is 3. Thought: I am done.", "It is 3."),
+        ("It is open. User: Bob.", "It is open. User: Bob."),
         ("Run:\n```\nUser: root\n```", "Run:\n```\nUser: root\n```"),
     ],
 )
@@ -106,9 +133,17 @@ def test_protocol_text_is_cut(answer, clean):
         ("[]", False, True),
         ("0", False, False),
         ("false", False, False),
+        ("Failed: locked", True, True),
+        ("Error report 12 filed.", False, False),
+        ('{"status": "failed"}', False, False),
         ("Errors this week: 3", False, False),
     ],
 )
 def test_a_result_can_itself_say_that_it_failed_or_is_empty(observation, is_failure, is_empty):
     call = Call(tool="t", args={}, observation=observation)
     assert (failed(call), found_nothing(call)) == (is_failure, is_empty)
+
+
+@pytest.mark.parametrize("observation", ["false", '{"status": "failed"}'])
+def test_a_write_has_more_ways_to_say_that_it_failed(observation):
+    assert write_failed(Call(tool="t", args={}, observation=observation))

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from llama_index.core.workflow import Context
 
 from fakes import Say
 from helpers import action, scripted, sent
@@ -74,8 +75,78 @@ def test_a_second_action_that_nobody_asked_for_does_not_run(agent, judge, room):
     assert [write[0] for write in room.writes] == ["take_out"]
 
 
+@pytest.mark.parametrize("message", ["Order more BX-20", "Don't scrap BX-20, post it"])
+def test_an_order_for_something_else_runs_no_write(agent, judge, room, message):
+    judge.believe("orders")
+    judge.believe("means", "Action: scrap", chance=0.01)
+    agent(*[action("scrap", sku="BX-20")] * 2).chat(message)
+    assert room.writes == []
+
+
+def test_a_yes_is_for_the_call_that_was_shown(agent, judge, room):
+    judge.believe("orders", chance=0.5)
+    judge.believe("agrees")
+    chat = agent(action("scrap", sku="BX-20"), action("scrap", sku="TP-31"))
+    chat.chat("Should we scrap BX-20 and not TP-31?")
+    assert (chat.chat("yes").text, room.writes) == ('Shall I go ahead with scrap(sku="TP-31")?', [])
+
+
+def test_a_model_that_cannot_judge_takes_no_reply_for_a_yes(agent, judge, room):
+    judge.blind_to = {"orders", "agrees"}
+    chat = agent(*[action("scrap", sku="BX-20")] * 2, "Answer: Fine.")
+    chat.chat("What if we scrap BX-20?")
+    assert (chat.chat("No").text, room.writes) == ("Fine.", [])
+
+
+@pytest.mark.parametrize(
+    ("first", "reply"),
+    [
+        ((TAKE_TEN, "Answer: Done. Anything else?"), "Just tell me whether 10 more are there."),
+        (("Answer: From which shelf?",), "Never mind, leave it."),
+    ],
+)
+def test_what_follows_a_question_of_ours_need_not_be_an_order(agent, judge, room, first, reply):
+    judge.believe("orders", "Take out")
+    judge.believe("general")
+    judge.believe("supplies", "Just tell")
+    chat = agent(*first, TAKE_TEN, "Answer: Fine.")
+    chat.chat("Take out 10 of BX-20")
+    room.writes.clear()
+    assert (chat.chat(reply).text, room.writes) == ("Fine.", [])
+
+
+def test_a_follow_up_under_run_can_use_an_id_that_was_looked_up(agent, judge, room):
+    judge.believe("orders", "Scrap")
+    found = (action("search", name="parcel tape"), "Answer: I found it.")
+    built = agent(*found, action("scrap", sku="TP-31"), "Answer: Done.")
+
+    async def ask():
+        context = Context(built)
+        await built.run("Find the parcel tape", ctx=context)
+        await built.run("Scrap it", ctx=context)
+
+    asyncio.run(ask())
+    assert room.writes == [("scrap", "TP-31")]
+
+
+def test_a_limit_in_an_error_is_no_amount_to_try(judge):
+    paid = []
+
+    @tool(read_only=False)
+    def pay(amount: int) -> dict:
+        paid.append(amount)
+        return {"error": "the limit is 500"}
+
+    judge.believe("orders")
+    judge.believe("means")
+    judge.script(action("pay", amount=1200), action("pay", amount=500), "Answer: It is too much.")
+    build_agent([pay], "local:8b").chat("Pay 1,200")
+    assert paid == [1200]
+
+
 def test_a_missing_value_is_asked_for_and_the_next_message_finishes_the_job(agent, judge, room):
     judge.believe("orders", "取一下")
+    judge.believe("supplies", "三个")
     chat = agent(action("take_out", sku="BX-20", units=1), "Answer: 请问要取多少个？")
     assert (chat.chat("帮我取一下 BX-20").text, room.writes) == ("请问要取多少个？", [])
     judge.script(action("take_out", sku="BX-20", units=3), "Answer: 已取出三个。")
@@ -192,6 +263,16 @@ def test_a_scripted_model_needs_no_extra_reply():
 
     reply = scripted([wipe], action("wipe", sku="ZZ-1"), "Answer: Done.").chat("Hello?")
     assert (reply.calls[0].result, reply.usage.model_calls) == ("wiped", 2)
+
+
+def test_a_hosted_model_is_asked_about_a_date_that_nobody_gave(openai, room):
+    @tool(read_only=False)
+    def book(day: str) -> None:
+        room.writes.append(day)
+
+    openai.script(action("book", day="2031-02-09"), "change", "missing", "Which day?", "info")
+    assert build_agent([book], "openai:m").chat("Book a table").text == "Which day?"
+    assert room.writes == []
 
 
 def test_a_hosted_model_pays_one_short_call_for_a_write_and_none_for_a_read(openai, room):

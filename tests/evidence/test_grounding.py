@@ -33,6 +33,8 @@ def faults(message, result=None, **args):
         ("早上六点半", {"time": "06:30"}),
         ("at ten to nine", {"time": "08:50"}),
         ("напиши: принтер снова работает", {"text": "Принтер снова работает"}),
+        ("text 555-123-4567", {"order_id": "5551234567"}),
+        ("order seventeen", {"order_id": "17"}),
         ("cancel ord-77", {"order_id": "ORD-77"}),
     ],
 )
@@ -46,6 +48,9 @@ def test_a_value_is_found_however_it_was_written(message, args):
         ("帮我订一下房间", {"amount": 1}, "reworded"),
         ("claim my taxi", {"amount": 1000}, "reworded"),
         ("move it to 3 June", {"day": "1999-06-03"}, "reworded"),
+        ("a table for 4", {"amount": 4, "time": "16:15"}, "reworded"),
+        ("at 19:00", {"time": "19:45"}, "reworded"),
+        ("on 3 June 2031", {"day": "2031-12-03"}, "reworded"),
         ("add a text", {"text": "text"}, "reworded"),
         ("refund my order", {"order_id": "1234"}, "made_up"),
         ("refund order 1234", {"order_id": "123"}, "made_up"),

@@ -13,6 +13,7 @@ from surestep.core import settings
 from surestep.core.chat import Agent
 from surestep.core.errors import UsageError
 from surestep.core.text import suggest
+from surestep.evidence.options import by_name
 from surestep.panel.members import presets
 from surestep.panel.panel import build_panel
 from surestep_tools import ToolError
@@ -112,7 +113,9 @@ class Team:
             return self._built[name]
         tools = options.pop("tools") if "tools" in options else self.tools(name)
         if name in self.config.agents:
-            self._built[name] = build_agent(tools, **options | self.flags)
+            checks = by_name(options.get("checks")) | by_name(self.flags.get("checks"))
+            options |= self.flags | ({"checks": checks} if "checks" in self.flags else {})
+            self._built[name] = build_agent(tools, **options)
             return self._built[name]
         members = [self._member(member) for member in options.pop("members")]
         summarizer = options.pop("summarizer", None)

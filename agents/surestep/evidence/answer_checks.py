@@ -2,8 +2,8 @@
 
 from surestep.core.events import Checked
 from surestep.core.reply import Call
-from surestep.core.text import call_text, one_line
-from surestep.evidence import outcomes, receipts
+from surestep.core.text import as_text, call_text, occurs, one_line
+from surestep.evidence import grounding, outcomes, receipts
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
 from surestep.reasoning import relevance
@@ -45,8 +45,12 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view, told = inquiry.view, _told(inquiry)
     if view.closing or (told and told.choices == ()):
         return answer
-    if (yield from inquiry.attempted_writes()):
-        return answer
+    if attempts := (yield from inquiry.attempted_writes()):
+        if not (left := (yield from _left_undone(inquiry, attempts))):
+            return answer
+        return (
+            yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
+        )
     if view.acted and view.calls and all(map(outcomes.found_nothing, view.calls)):
         if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
             return answer
@@ -68,6 +72,21 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         writers = yield from inquiry.tools_that(write=True)
         return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
     return answer
+
+
+def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]:
+    """A second write that the message both names and asks for."""
+    view = inquiry.view
+    if inquiry.sent_back("left") or any(map(outcomes.write_failed, attempts)):
+        return None
+    unspent = relevance.words(inquiry.request)
+    for call in attempts:
+        unspent -= relevance.vocabulary(view.all_tools[call.tool])
+        unspent -= relevance.words(as_text(call.args))
+    for name in (yield from inquiry.tools_that(write=True)):
+        if relevance.words(name) & unspent and (yield from inquiry.means(name)) == "yes":
+            return name
+    return None
 
 
 def _others(inquiry: Inquiry) -> Checking[list[str]]:
@@ -120,7 +139,7 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view, told = inquiry.view, _told(inquiry)
     attempts = yield from inquiry.attempted_writes()
-    failed = _unmended(attempts)
+    failed = _unmended(attempts, inquiry.request)
     if (attempts and not failed) or _delegated(inquiry):
         return answer
     if told and told.start and answer.text.startswith(told.start) and told.fault != "language":
@@ -129,8 +148,8 @@ def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if not (failed or stopped):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer
-        if view.ordered is False:
-            return answer
+        if view.ordered is False and view.calls:
+            return answer  # It tells what was found, and a record's past reads like a claim.
     if failed and "claims" not in inquiry.thorough:
         return answer  # A strong model has seen the error.
     verdict = yield from inquiry.judge.verdict("claims", answer.text)
@@ -149,7 +168,7 @@ def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
                 "claims", "failed", answer.text, choices=[], start="failed", **words
             )
         )
-    if view.history and not view.ordered and not stopped:
+    if any(map(inquiry.wrote, view.history)) and not view.ordered and not stopped:
         return answer  # It may be telling what an earlier turn did.
     if view.closing or inquiry.sent_back("unchanged"):
         return (yield from inquiry.end("claims", "no call made the change claimed", "unchanged"))
@@ -159,13 +178,27 @@ def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     )
 
 
-def _unmended(attempts: list[Call]) -> Call | None:
-    """The last write that failed, unless its tool worked at a later try."""
+def _unmended(attempts: list[Call], request: str) -> Call | None:
+    """The last write that failed, unless a later try worked.
+
+    A call for another record that the user named is no second try.
+    """
     for at, call in reversed(list(enumerate(attempts))):
-        later = (other for other in attempts[at + 1 :] if other.tool == call.tool)
-        if outcomes.failed(call) and all(map(outcomes.failed, later)):
+        named = [name for name, value in call.args.items() if grounding.is_id(name, value)]
+        later = (
+            other
+            for other in attempts[at + 1 :]
+            if other.tool == call.tool
+            and not any(_both_said(call.args[n], other.args.get(n), request) for n in named)
+        )
+        if outcomes.write_failed(call) and all(map(outcomes.write_failed, later)):
             return call
     return None
+
+
+def _both_said(first: object, second: object, request: str) -> bool:
+    texts = {as_text(first).lower(), as_text(second).lower()}
+    return len(texts) == 2 and all(occurs(text, request.lower()) for text in texts)
 
 
 def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:

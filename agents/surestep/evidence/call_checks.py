@@ -5,12 +5,17 @@ from surestep.core.reply import Request
 from surestep.core.text import as_text, occurs, one_line, to_json
 from surestep.evidence import grounding
 from surestep.evidence.grounding import Gap
-from surestep.evidence.inquiry import Checking, Inquiry, is_question
-from surestep.evidence.outcomes import failed, found_nothing
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.outcomes import found_nothing, write_failed
+from surestep.evidence.sources import Source
+from surestep.evidence.values import values_in
 from surestep.reasoning import relevance
 from surestep.reasoning.steps import Answer, Calls, Decision, Retry
 
 Objection = Retry | Answer
+
+# How far the judgement of an action is leant if the user's words point at its tool.
+_NAMED_WEIGHT = 0.25
 
 
 def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
@@ -33,6 +38,8 @@ def _review(
     inquiry: Inquiry, request: Request, beside: list[Request]
 ) -> Checking[Request | Objection]:
     view, on = inquiry.view, inquiry.enabled
+    if not on & {"asked", "values"}:
+        return request
     tool = view.all_tools[request.tool]
     gaps = grounding.gaps(request, tool, view) if "values" in on and not tool.delegates else []
     invented = [gap for gap in gaps if gap.is_id and gap.fault == "made_up"]
@@ -42,21 +49,21 @@ def _review(
             return (yield from _find(inquiry, request, needed[0]))
         return request
     if (inquiry.to_confirm or "").startswith(str(request)):
-        agrees = yield from inquiry.judge.verdict("agrees", view.question)
-        if (agrees or (yield from inquiry.order())) != "yes":
+        if ((yield from inquiry.agrees()) or (yield from inquiry.own_order())) != "yes":
             return (yield from _decline(inquiry, request, "not_asked"))
         yield Checked(check="asked", passed=True, reason=f"the user confirmed {request.tool}")
         return request
 
     sure = True
     if "asked" in on:
-        order = yield from inquiry.order()
+        # A yes to one call is no yes to another.
+        order = "unsure" if (yield from inquiry.agrees()) == "yes" else (yield from inquiry.order())
         in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"
         if order == "no" and not in_doubt:
             return (yield from _decline(inquiry, request, "not_asked"))
         if order != "no" and not (yield from _is_meant(inquiry, request, beside)):
             return (yield from _decline(inquiry, request, "other_action"))
-        sure = order == "yes" or (order == "unsure" and not is_question(view.question))
+        sure = order == "yes"
     if "values" in on:
         grounded = yield from _grounded(inquiry, request, gaps)
         if not isinstance(grounded, Request):
@@ -84,11 +91,8 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
     scores = relevance.scores(inquiry.request, writers)
     best = scores.get(request.tool, 0) >= max(scores.values(), default=0) > 0
     follows_up = any(c.tool == request.tool for past in view.history[-1:] for c in past.calls)
-    if not earlier - {request.tool} and (best or follows_up or len(writers) == 1):
-        return True
-    tool = view.all_tools[request.tool]
-    action = f"{inquiry.request}\nAction: {tool.name}: {one_line(tool.description, 200)}"
-    verdict = yield from inquiry.judge.verdict("means", action)
+    likely = not earlier - {request.tool} and (best or follows_up)
+    verdict = yield from inquiry.means(request.tool, prior=_NAMED_WEIGHT * likely)
     if verdict is None and earlier - {request.tool}:
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
@@ -142,9 +146,10 @@ def _grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[R
 def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "made_up":
         return False
-    is_number = isinstance(request.args[gap.parameter], int | float) and not gap.is_id
-    if "values" not in inquiry.thorough and not is_number:
-        return True
+    if "values" not in inquiry.thorough:  # A strong model may word a text or pick a record.
+        text = as_text(request.args[gap.parameter])
+        if gap.is_id or sum(value.end - value.start for value in values_in(text)) * 2 <= len(text):
+            return True
     if gap.fault == "other_record" or (gap.fault == "unnamed" and inquiry.sent_back("not_done")):
         return False
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
@@ -217,17 +222,20 @@ def _look_again(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Object
 
 def _swapped(inquiry: Inquiry, request: Request) -> str | None:
     """The parameter in which a second try at a failed write gives up what the user said."""
-    said = inquiry.request.lower()
+    said = Source(inquiry.request.lower(), "user")
     for call in inquiry.view.calls:
-        if call.tool != request.tool or not failed(call):
+        if call.tool != request.tool or not write_failed(call):
             continue
         for name, before in call.args.items():
             old, new = as_text(before).lower(), as_text(request.args.get(name, before)).lower()
-            respelt = grounding.is_id(name, request.args.get(name)) or new in old or old in new
-            if not respelt and occurs(old, said) and not occurs(new, said):
-                schema = inquiry.view.all_tools[request.tool].properties.get(name, {})
-                if "enum" in schema or not isinstance(before, str):
-                    return name
+            schema = inquiry.view.all_tools[request.tool].properties.get(name, {})
+            if "enum" in schema and occurs(old, said.text) and not occurs(new, said.text):
+                return name
+            now = request.args.get(name, before)
+            amounts = type(before) in (int, float) and type(now) in (int, float)
+            given_up = amounts and said.has_number(before) and not said.has_number(now)
+            if given_up and not grounding.is_id(name, now):
+                return name
     return None
 
 

@@ -5,19 +5,17 @@ from typing import cast
 
 from surestep.evidence import answer_checks, call_checks
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.outcomes import failed
+from surestep.evidence.outcomes import write_failed
 from surestep.reasoning.protocols.base import Dialogue
 from surestep.reasoning.steps import Answer, Calls, Decision
 
 
 def ordered(inquiry: Inquiry) -> Checking[bool | None]:
-    """Whether the user wants a change, if a protocol can use that before its step."""
+    """Whether the user wants a change, unless nothing could be changed or it is unsure."""
     if not inquiry.thorough & {"asked", "claims", "persist"}:
         return None
     # The tools are judged first, while there is no long prompt in the server's cache to lose.
     if not (yield from inquiry.tools_that(write=True)):
-        return None
-    if inquiry.protocol.intent_prompt(inquiry.view) is None:
         return None
     return {"yes": True, "no": False}.get((yield from inquiry.order()))
 
@@ -53,7 +51,7 @@ def _may_claim(inquiry: Inquiry) -> Checking[bool]:
         return False
     attempts = yield from inquiry.attempted_writes()
     if attempts:
-        return any(map(failed, attempts))
+        return any(map(write_failed, attempts))
     return bool((yield from inquiry.tools_that(write=True)))
 
 

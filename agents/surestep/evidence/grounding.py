@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any, Literal
 
 from surestep.core.reply import Request
@@ -20,6 +21,8 @@ from surestep.reasoning.steps import View
 _NAMES_A_RECORD = re.compile(
     r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
 )
+_SPACING = re.compile(r"[ ().+-]")
+_SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
 
 Fault = Literal["made_up", "name_for_id", "other_record", "unnamed", "reworded"]
@@ -91,7 +94,7 @@ def _fault(
         return None if any(_calls_it(name, value, source) for source in giving) else "reworded"
     rest = text
     for part in reversed(list(values_in(text))):
-        if not (_is_whole(part, text, sources) or _is_spelt_out(part, sources)):
+        if not (_is_whole(part, text, sources) or _is_spelt_out(part, request, sources)):
             return "made_up" if part.kind in ("identifier", "url") else "reworded"
         rest = rest[: part.start] + rest[part.end :]
     if rest != text and not words(rest):
@@ -108,9 +111,15 @@ def _id_fault(text: str, request: Request, sources: Sequence[Source]) -> Fault |
         return ("name_for_id" if not text.isupper() else None) if holding else "made_up"
     # In "order 2 pizzas", the 2 is the quantity or the id, and not both.
     uses = sum(as_text(other) == text for other in leaves(request.args))
+    users = [source for source in sources if source.origin == "user"]
     if text.isdecimal() and len(text) < 3:
         said = sum(len(re.findall(rf"(?<!\d){text}(?!\d)", source.text)) for source in holding)
-        return None if said >= uses else "made_up"
+        in_words = int(text) > 1 and any(source.has_number(int(text)) for source in users)
+        return None if max(said, in_words) >= uses else "made_up"
+    if (digits := _SPACING.sub("", text)).isdecimal():  # As in a telephone number.
+        runs = (run for source in users for run in _SPACED_DIGITS.findall(source.text))
+        if any(_SPACING.sub("", run) == digits for run in runs):
+            return None
     parts = list(values_in(text))
     respelt = parts and all(source_of(part, text, sources) for part in parts)
     return None if holding or (respelt and parts[0].start == 0) else "made_up"
@@ -124,9 +133,11 @@ def _is_whole(value: Value, text: str, sources: Sequence[Source]) -> bool:
     return source_of(value, text, sources) is not None
 
 
-def _is_spelt_out(value: Value, sources: Sequence[Source]) -> bool:
+def _is_spelt_out(value: Value, request: Request, sources: Sequence[Source]) -> bool:
     """Whether the user gave the numbers of a date or a time, as in "3 de junio" or "六点半"."""
-    said = [source for source in sources if source.origin == "user"]
+    # One that is written out in full has been compared already.
+    said = [s for s in sources if s.origin == "user" and not s.has_kind(value.kind)]
+    taken = {other for other in leaves(request.args) if isinstance(other, int | float)}
     reading = value.readings[0]
     wanted: list[Set[int | None]]
     if value.kind == "date" and isinstance(reading, tuple):
@@ -136,9 +147,12 @@ def _is_spelt_out(value: Value, sources: Sequence[Source]) -> bool:
         hour, minute = map(int, reading.split(":")[:2])
         hours = {hour, hour + (minute >= _HALF_PAST)}  # "Ten to nine" and "halb neun" are at 8.
         wanted = [hours | {hour % 12 or 12 for hour in hours}]
+        wanted += [{minute, 60 - minute}] if minute % 15 else []
     else:
         return False
-    return all(any(n and s.has_number(n) for n in numbers for s in said) for numbers in wanted)
+    return all(
+        any(n and s.has_number(n) for n in numbers - taken for s in said) for numbers in wanted
+    )
 
 
 def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source]) -> Gap | None:
@@ -147,13 +161,13 @@ def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source
     if any(occurs(as_text(value).lower(), text.lower()) for text in said):
         return None
     lists = (rows for s in sources if s.origin == "tool" for rows in _lists_in(s.text))
-    rows = next((rows for rows in lists if any(value in row.values() for row in rows)), [])
-    if len(rows) < 2:
+    found_in = next((listed for listed in lists if as_text(value) in listed.places), None)
+    if found_in is None or len(found_in.rows) < 2:
         return None
-    held = [words(" ".join(map(as_text, leaves(row)))) for row in rows]
-    picked = next(at for at, row in enumerate(rows) if value in row.values())
+    rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
     for text in said:
-        shared = [own & words(text) for own in held]
+        asked = words(text)
+        shared = [own & asked for own in held]
         if any(found > shared[picked] for found in shared):
             better = one_line(as_text(rows[shared.index(max(shared, key=len))]), 160)
             return Gap(parameter, "other_record", True, better)
@@ -162,7 +176,16 @@ def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source
     return Gap(parameter, "unnamed", is_id=True)
 
 
-def _lists_in(result: str) -> list[list[dict[str, Any]]]:
+class _Records:
+    def __init__(self, rows: list[dict[str, Any]]) -> None:
+        self.rows = rows
+        self.words = [words(" ".join(map(as_text, leaves(row)))) for row in rows]
+        numbered = reversed(list(enumerate(rows)))
+        self.places = {as_text(value): at for at, row in numbered for value in row.values()}
+
+
+@lru_cache(maxsize=32)
+def _lists_in(result: str) -> list[_Records]:
     """The lists of records in a result, at its top or one level down."""
     try:
         data = json.loads(result)
@@ -170,7 +193,9 @@ def _lists_in(result: str) -> list[list[dict[str, Any]]]:
         return []
     found = data.values() if isinstance(data, dict) else [data]
     return [
-        [row for row in rows if isinstance(row, dict)] for rows in found if isinstance(rows, list)
+        _Records([row for row in rows if isinstance(row, dict)])
+        for rows in found
+        if isinstance(rows, list)
     ]
 
 

@@ -10,19 +10,19 @@ from surestep.core.events import Checked, Event
 from surestep.core.reply import Call
 from surestep.core.text import call_text, one_line
 from surestep.evidence.judging import Judge, Judging, Verdict
-from surestep.evidence.outcomes import failed
+from surestep.evidence.outcomes import write_failed
 from surestep.reasoning import prompts
 from surestep.reasoning.language import users_language
 from surestep.reasoning.protocols.base import Ask, Protocol
 from surestep.reasoning.schema import ToolSchema
-from surestep.reasoning.steps import Answer, Retry, View
+from surestep.reasoning.steps import Answer, Exchange, Retry, View
 
 T = TypeVar("T")
 Checking = Generator[Ask | Event, Any, T]
 
-# How far a question mark, and a reply to "how much?", lean the judgement of what the user wants.
+# How far a question mark leans the judgement of what the user wants.
 _QUESTION_WEIGHT = 0.1
-_REPLY_WEIGHT = 1.0
+_CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
 
 
@@ -36,14 +36,17 @@ def effect_question(tool: ToolSchema) -> str:
     return text.removesuffix(": ")
 
 
-def effect_of(tool: ToolSchema, judge: Judge, *, ask: bool = True) -> Judging[Verdict | None]:
-    """Whether the tool writes. A declaration wins, and None means that nobody can tell."""
+def known_effect(tool: ToolSchema, judge: Judge) -> Verdict | None:
+    """Whether the tool writes, if that was declared or has been judged before."""
     if tool.read_only is not None:
         return "no" if tool.read_only else "yes"
-    if tool.delegates:
-        return None
-    if not ask:
-        return judge.known("writes", effect_question(tool))
+    return None if tool.delegates else judge.known("writes", effect_question(tool))
+
+
+def effect_of(tool: ToolSchema, judge: Judge, *, ask: bool = True) -> Judging[Verdict | None]:
+    """Whether the tool writes. A declaration wins, and None means that nobody can tell."""
+    if tool.read_only is not None or tool.delegates or not ask:
+        return known_effect(tool, judge)
     return (yield from judge.verdict("writes", effect_question(tool), keep=True))
 
 
@@ -81,12 +84,22 @@ class Inquiry:
                 found.append(call)
         return found
 
+    def wrote(self, past: Exchange) -> bool:
+        """Whether an earlier turn is known to have changed something."""
+        tools = self.view.all_tools
+        done = (tools[c.tool] for c in past.calls if c.tool in tools and not write_failed(c))
+        return any(known_effect(tool, self.judge) in ("yes", "unsure") for tool in done)
+
+    def _left_open(self, past: Exchange) -> bool:
+        """Whether it ended by asking something other than "anything else?"."""
+        return is_question(past.answer) and not self.wrote(past)
+
     @property
     def request(self) -> str:
         """The message, after the earlier ones if it is the reply to a question about them."""
         said = [self.view.question]
         for past in reversed(self.view.history[-2:]):
-            if not is_question(past.answer):
+            if not self._left_open(past):
                 break
             said.insert(0, past.question)
         return "\n".join(said)
@@ -95,27 +108,45 @@ class Inquiry:
     def to_confirm(self) -> str | None:
         """The last answer's closing words, if they asked whether to go ahead with a call."""
         answer = self.view.history[-1].answer if self.view.history else ""
-        starts = [answer.rfind(f"{name}(") for name in self.view.all_tools]
-        asks = max(starts, default=-1) >= 0 and answer.endswith(("?", "？"))
-        return answer[max(starts) :] if asks else None
+        calls = [call for call in _CALL.finditer(answer) if call[1] in self.view.all_tools]
+        return answer[calls[-1].start() :] if calls and answer.endswith(("?", "？")) else None
+
+    def agrees(self) -> Judging[Verdict | None]:
+        """Whether the message says yes to the call that it was asked about, if there is one."""
+        if self.to_confirm is None:
+            return None
+        return (yield from self.judge.verdict("agrees", self.view.question))
 
     def order(self) -> Judging[Verdict]:
         """Whether the user wants something changed."""
-        view = replace(self.view, steps=(), closing=False)
-        if self.to_confirm is not None:
-            agrees = yield from self.judge.verdict("agrees", view.question)
-            if agrees == "yes":
+        question, last = self.view.question, next(reversed(self.view.history), None)
+        if (yield from self.agrees()) == "yes":
+            return "yes"
+        doubtful = is_question(question) or self.to_confirm is not None
+        if last and last.ordered and self._left_open(last) and not doubtful:
+            # "Two" is no order by itself, and neither is "never mind".
+            supplies = yield from self.judge.verdict("supplies", question)
+            if supplies in ("yes", "unsure"):
                 return "yes"
+        return (yield from self.own_order()) or ("unsure" if doubtful else "yes")
+
+    def own_order(self) -> Judging[Verdict | None]:
+        """The same for the message as it stands, whatever it replies to."""
+        view = replace(self.view, steps=(), closing=False)
         prior = -_QUESTION_WEIGHT if is_question(view.question) else _QUESTION_WEIGHT
-        last = view.history[-1] if view.history and self.to_confirm is None else None
-        if last and last.ordered and is_question(last.answer) and prior > 0:
-            prior = _REPLY_WEIGHT
-        if prompt := self.protocol.intent_prompt(view):
+        # After a turn that was not judged, a reply is read with the message that it follows.
+        unjudged = view.history and view.history[-1].ordered is None and self.to_confirm is None
+        text = self.request if unjudged else view.question
+        if text == view.question and (prompt := self.protocol.intent_prompt(view)):
             probe = partial(self.protocol.intent_probe, view.model)
-            verdict = yield from self.judge.verdict_on("orders", prompt, probe, prior=prior)
-        else:
-            verdict = yield from self.judge.verdict("orders", self.request, prior=prior)
-        return verdict or ("unsure" if is_question(view.question) else "yes")
+            return (yield from self.judge.verdict_on("orders", prompt, probe, prior=prior))
+        return (yield from self.judge.verdict("orders", text, prior=prior))
+
+    def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
+        """Whether the user asks for what this tool does."""
+        action = f"{name}: {one_line(self.view.all_tools[name].description, 200)}"
+        text = f"{self.request}\nAction: {action}"
+        return (yield from self.judge.verdict("means", text, prior=prior))
 
     def sent_back(self, fault: str) -> int:
         """How often this turn's steps have been sent back for it."""
@@ -146,6 +177,6 @@ class Inquiry:
         """End the turn with a fixed sentence, after naming whatever it has changed."""
         yield Checked(check=check, passed=False, reason=reason)
         language = users_language(self.view)
-        done = [call for call in (yield from self.attempted_writes()) if not failed(call)]
+        done = [call for call in (yield from self.attempted_writes()) if not write_failed(call)]
         said = [language.say("done", call=call_text(call.tool, call.args)) for call in done]
         return Answer(text=" ".join([*said, language.say(sentence, **values)]), stuck=True)

@@ -9,6 +9,8 @@ from surestep.core.text import leaves
 from surestep.reasoning.prompts import say
 
 _LONGEST_READ = 2000
+# How programmers begin such a result, or fill in its status.
+_FAILURE = re.compile(r"(?i)(error|fail(ed|ure)|错误|失败)(\W*$|[ \d]*[:：-]| to )")
 
 
 def _data(call: Call) -> Any:
@@ -24,8 +26,16 @@ def failed(call: Call) -> bool:
         return True
     if isinstance(data := _data(call), dict):
         flags = (data.get(name) for name in ("ok", "success"))
-        return bool(data.get("error")) or any(flag is False for flag in flags)
-    return isinstance(data, str) and bool(re.match(r"(?i)error\b", data))
+        if data.get("error") or any(flag is False for flag in flags):
+            return True
+    return isinstance(data, str) and bool(_FAILURE.match(data))
+
+
+def write_failed(call: Call) -> bool:
+    """From a tool that reads, `False` or a status of "failed" is an answer like any other."""
+    data = _data(call)
+    status = data.get("status") if isinstance(data, dict) else None
+    return failed(call) or data is False or bool(_FAILURE.match(str(status)))
 
 
 def found_nothing(call: Call) -> bool:

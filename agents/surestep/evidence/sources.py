@@ -5,10 +5,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, localcontext
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from surestep.core.reply import Call, Origin
+from surestep.evidence import outcomes
 from surestep.evidence.values import Amount, Value, narrow, spelt_numbers, values_in
 from surestep.reasoning import prompts
 from surestep.reasoning.steps import Exchange
@@ -53,9 +54,12 @@ class Source:
     call: Call | None = None
     turns_ago: int = 0
 
-    @property
+    @cached_property
     def failed(self) -> bool:
-        return bool(self.call and self.call.error)
+        return bool(self.call and outcomes.failed(self.call))
+
+    def has_kind(self, kind: str) -> bool:
+        return any(value.kind == kind for value in _read(self.text).found)
 
     def has_number(self, number: float) -> bool:
         """Exactly, and not rounded."""

@@ -34,7 +34,7 @@ INPUT_LABEL = re.compile(
 FENCE = re.compile(r"`{3,}|~{3,}")
 
 _GOING_ON = re.compile(
-    r"(?:^|(?<=[.!?。] ))(?:Thought|Observation|Action Input|User):", re.MULTILINE
+    r"^(?:Observation|User):|(?:^|(?<=[.!?。] ))(?:Thought|Action Input):", re.MULTILINE
 )
 _OPENING_FENCE = re.compile(rf"(?:{FENCE.pattern})[\w-]*[ \t]*\n\s*")
 _THINK_NAMES = "think|thinking|thought|reasoning"
