@@ -94,7 +94,7 @@ class Runner:
                         case events.ModelCalled(judges=judges):
                             judging = judges
                         case events.ModelReplied(completion=completion):
-                            if judging:
+                            if judging and completion.odds:
                                 odds = sorted(completion.odds.items(), key=lambda o: -o[1])[:2]
                                 notes.transcript.append(f"  ({judging}: {_shown(odds)})")
                             completions.append(completion)

@@ -105,7 +105,11 @@ def remembered(state: TurnState, answer: str) -> Exchange:
         if step.ran
     ]
     return Exchange(
-        question=state.question, answer=answer, steps=tuple(steps), ordered=state.ordered
+        question=state.question,
+        answer=answer,
+        steps=tuple(steps),
+        ordered=state.ordered,
+        goal=state.goal,
     )
 
 

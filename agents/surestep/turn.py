@@ -145,7 +145,8 @@ class Turn:
                 yield events.Notice(text=str(error))
                 decision = decision if second else self._salvage()
                 continue
-            decision, state.ordered = stepping.result
+            decision, seen = stepping.result
+            state.ordered, state.goal = seen.ordered, seen.goal
             if second:
                 state.fallback, ending_as = model.name, forced if closing else None
                 break
@@ -166,7 +167,7 @@ class Turn:
     def _talk(self, dialogue: Generator[Any, Any, T], speaker: Speaker | None = None) -> Talk[T]:
         return Talk(dialogue, speaker or self.speaker, self.state, self.scope)
 
-    async def _step(self, model: Model, *, closing: bool) -> Talk[tuple[Decision, bool | None]]:
+    async def _step(self, model: Model, *, closing: bool) -> Talk[tuple[Decision, View]]:
         speaker = self.speaker
         if model is not speaker.model:
             facts = await model.facts()
@@ -177,7 +178,7 @@ class Turn:
 
     def _stepping(
         self, speaker: Speaker, judge: Judge, *, closing: bool
-    ) -> Checking[tuple[Decision, bool | None]]:
+    ) -> Checking[tuple[Decision, View]]:
         state = self.state
         view = showing(self._view(speaker, closing=closing), state.shown or [])
         view = budget.fit(view, speaker.protocol.render)
@@ -208,6 +209,7 @@ class Turn:
             history=state.history,
             steps=tuple(state.steps),
             closing=closing,
+            goal=state.goal if speaker is self.speaker else None,
         )
 
     def _accept(self, decision: Decision, forced: Status | None) -> list[Event]:

@@ -33,6 +33,8 @@ class TurnState(BaseModel):
     """The answer that `strict` refused, which is still better than none."""
     ordered: bool | None = None
     """Whether the question was taken to ask for a change."""
+    goal: str | None = None
+    """The tool that was picked to make that change."""
     judged: dict[str, float] = Field(default_factory=dict)
     fallback: str | None = None
     reply: Reply | None = None

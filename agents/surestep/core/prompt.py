@@ -68,6 +68,8 @@ class ModelFacts(Record):
     """Whether its server can hold the rest of a started reply to a JSON schema."""
     self_hosted: bool = False
     """Whether it runs on a server for open models, where a short extra call costs no money."""
+    one_cache: bool = False
+    """Whether its server forgets a prompt as soon as it reads another."""
     scripted: bool = False
     """Whether its replies are fixed beforehand, so that none can be spared for a check."""
     small: bool = False

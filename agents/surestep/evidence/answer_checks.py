@@ -69,20 +69,47 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if inquiry.sent_back("not_done") or asks or _delegated(inquiry):
         return answer
     if view.ordered:
-        writers = yield from inquiry.tools_that(write=True)
+        writers = [view.goal] if view.goal else (yield from inquiry.tools_that(write=True))
         return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
+    if view.calls and not inquiry.sent_back("unanswered") and (gap := (yield from _gap(inquiry))):
+        tool, word = gap
+        return (
+            yield from inquiry.send_back(
+                "persist", "unanswered", answer.text, choices=[tool], tool=tool, word=word
+            )
+        )
     return answer
+
+
+def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
+    """A word of the question that nothing so far is about, and the one unused tool that is."""
+    view = inquiry.view
+    unspent = _unspent(inquiry, view.calls)
+    for call in view.calls:
+        unspent -= relevance.words(call.observation)
+    readers = [view.tools[name] for name in (yield from inquiry.tools_that(write=False))]
+    for word in relevance.spellings(view.question):
+        stem = relevance.words(word) & unspent
+        about = [t.name for t in readers if stem & relevance.words(f"{t.name} {t.description}")]
+        if len(about) == 1:
+            return about[0], word
+    return None
+
+
+def _unspent(inquiry: Inquiry, calls: list[Call]) -> frozenset[str]:
+    """The words of the message that these calls are not about."""
+    found = relevance.words(inquiry.request)
+    for call in calls:
+        found -= relevance.vocabulary(inquiry.view.all_tools[call.tool])
+        found -= relevance.words(as_text(call.args))
+    return found
 
 
 def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]:
     """A second write that the message both names and asks for."""
-    view = inquiry.view
     if inquiry.sent_back("left") or any(map(outcomes.write_failed, attempts)):
         return None
-    unspent = relevance.words(inquiry.request)
-    for call in attempts:
-        unspent -= relevance.vocabulary(view.all_tools[call.tool])
-        unspent -= relevance.words(as_text(call.args))
+    unspent = _unspent(inquiry, attempts)
     for name in (yield from inquiry.tools_that(write=True)):
         if relevance.words(name) & unspent and (yield from inquiry.means(name)) == "yes":
             return name
@@ -206,6 +233,9 @@ def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if (text := without_labels(answer.text)) and text != answer.text:
         yield Checked(check="wording", passed=False, reason="protocol text was cut from the answer")
         answer = answer.model_copy(update={"text": text})
+    echo = bool(view.calls) and is_question(text) and text.rstrip("?？") in view.question
+    if echo and not (view.closing or inquiry.sent_back("echo")):
+        return (yield from inquiry.send_back("wording", "echo", text, choices=[], start="answer"))
     language = users_language(view)
     results = [call.observation for call in view.calls]
     if view.closing or inquiry.sent_back("language") or is_written_in(language, text, results):

@@ -91,9 +91,9 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
     scores = relevance.scores(inquiry.request, writers)
     best = scores.get(request.tool, 0) >= max(scores.values(), default=0) > 0
     follows_up = any(c.tool == request.tool for past in view.history[-1:] for c in past.calls)
-    likely = not earlier - {request.tool} and (best or follows_up)
+    likely = request.tool == view.goal or (not earlier - {request.tool} and (best or follows_up))
     verdict = yield from inquiry.means(request.tool, prior=_NAMED_WEIGHT * likely)
-    if verdict is None and earlier - {request.tool}:
+    if verdict is None and not likely and (view.goal or earlier - {request.tool}):
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
 
@@ -107,7 +107,7 @@ def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objecti
     elif fault == "other_action" and not (yield from inquiry.attempted_writes()):
         if inquiry.sent_back(fault):
             return (yield from _confirm(inquiry, request, "asked"))
-        choices = None
+        choices = [goal] if (goal := inquiry.view.goal) and goal != request.tool else None
     return (
         yield from inquiry.send_back(
             "asked", fault, str(request), choices=choices, tool=request.tool
@@ -159,15 +159,18 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     )
     if verdict is None:  # Choosing among a few is safer than writing freely.
         schema = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
-        return "enum" in schema
+        chosen = (name for name, value in request.args.items() if not grounding.is_id(name, value))
+        needed = gap.parameter in inquiry.view.all_tools[request.tool].required
+        return "enum" in schema and (needed or next(chosen, None) == gap.parameter)
     return verdict == "yes"
 
 
 def _lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
     """The tools that might give an id, unless they have been suggested already."""
-    if inquiry.sent_back("look_up"):
-        return []
     view, found = inquiry.view, {}
+    fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
+    if inquiry.sent_back("look_up") > fruitless:
+        return []
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
         needs_an_id = any(grounding.is_id(field, "") for field in view.tools[name].required)

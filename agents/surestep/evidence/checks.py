@@ -6,8 +6,10 @@ from typing import cast
 from surestep.evidence import answer_checks, call_checks
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import write_failed
-from surestep.reasoning.protocols.base import Dialogue
-from surestep.reasoning.steps import Answer, Calls, Decision
+from surestep.reasoning import relevance
+from surestep.reasoning.arguments import find_tool
+from surestep.reasoning.protocols.base import Ask, Dialogue
+from surestep.reasoning.steps import Answer, Calls, Decision, View
 
 
 def ordered(inquiry: Inquiry) -> Checking[bool | None]:
@@ -20,6 +22,23 @@ def ordered(inquiry: Inquiry) -> Checking[bool | None]:
     return {"yes": True, "no": False}.get((yield from inquiry.order()))
 
 
+def goal(inquiry: Inquiry) -> Checking[str | None]:
+    """The tool that an order is for. Left to choose among all, a small model drifts to another."""
+    view = inquiry.view
+    if not view.ordered or view.steps:
+        return view.goal if view.ordered else None
+    writers = yield from inquiry.tools_that(write=True)
+    if not (prompt := inquiry.protocol.goal_prompt(view, writers)):
+        return None
+    if (last := inquiry.unfinished) and last.goal in writers:
+        named = relevance.words(view.question) - relevance.words(f"{last.goal} {last.question}")
+        if not any(relevance.words(name) & named for name in writers):
+            return last.goal
+    completion = yield Ask(prompt, judges="goal")
+    tool = find_tool(completion.text, {name: view.tools[name] for name in writers})
+    return tool.name if tool else None
+
+
 def review(inquiry: Inquiry, decision: Decision) -> Checking[Decision]:
     """The decision, or what takes its place."""
     if isinstance(decision, Calls) and not inquiry.view.closing:
@@ -29,9 +48,10 @@ def review(inquiry: Inquiry, decision: Decision) -> Checking[Decision]:
     return decision
 
 
-def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, bool | None]]:
-    """The step's decision, and whether the message was taken for an order."""
-    view = replace(inquiry.view, ordered=(yield from ordered(inquiry)))
+def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, View]]:
+    """The step's decision, and the view with what the message was taken to ask for."""
+    view = replace(inquiry.view, ordered=(yield from ordered(_in_cache(inquiry, inquiry.view))))
+    view = replace(view, goal=(yield from goal(replace(inquiry, view=view))))
     if view.ordered is not None:  # Reading something again gives nothing new.
         readers = yield from inquiry.tools_that(write=False)
         known = {
@@ -40,9 +60,16 @@ def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, bool | None]]:
             if not view.tools[name].delegates
         }
         view = replace(view, tools={**view.tools, **known})
-    inquiry, step = replace(inquiry, view=view), inquiry.protocol.step(view)
+    inquiry, step = _in_cache(inquiry, view), inquiry.protocol.step(view)
     decision = yield from (_unseen(step) if (yield from _may_claim(inquiry)) else step)
-    return (yield from review(inquiry, decision)), view.ordered
+    return (yield from review(inquiry, decision)), view
+
+
+def _in_cache(inquiry: Inquiry, view: View) -> Inquiry:
+    after, fixed = inquiry.protocol.so_far(view) if view.model.one_cache else ((), ())
+    return replace(
+        inquiry, view=view, judge=replace(inquiry.judge, after=after, probes_after=fixed)
+    )
 
 
 def _may_claim(inquiry: Inquiry) -> Checking[bool]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 from typing import Any, TypeVar
 
 from surestep.core.events import Checked, Event
 from surestep.core.reply import Call
 from surestep.core.text import call_text, one_line
-from surestep.evidence.judging import Judge, Judging, Verdict
+from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
 from surestep.evidence.outcomes import write_failed
 from surestep.reasoning import prompts
 from surestep.reasoning.language import users_language
@@ -22,6 +23,8 @@ Checking = Generator[Ask | Event, Any, T]
 
 # How far a question mark leans the judgement of what the user wants.
 _QUESTION_WEIGHT = 0.1
+# A judgement that leans less than this is asked again in other words, and the two are averaged.
+_CLEAR_FROM = 0.35
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
 
@@ -117,13 +120,19 @@ class Inquiry:
             return None
         return (yield from self.judge.verdict("agrees", self.view.question))
 
+    @property
+    def unfinished(self) -> Exchange | None:
+        """The last turn, if it was an order that ended in a question of ours."""
+        last = next(reversed(self.view.history), None)
+        return last if last and last.ordered and self._left_open(last) else None
+
     def order(self) -> Judging[Verdict]:
         """Whether the user wants something changed."""
-        question, last = self.view.question, next(reversed(self.view.history), None)
+        question = self.view.question
         if (yield from self.agrees()) == "yes":
             return "yes"
         doubtful = is_question(question) or self.to_confirm is not None
-        if last and last.ordered and self._left_open(last) and not doubtful:
+        if self.unfinished and not doubtful:
             # "Two" is no order by itself, and neither is "never mind".
             supplies = yield from self.judge.verdict("supplies", question)
             if supplies in ("yes", "unsure"):
@@ -132,15 +141,21 @@ class Inquiry:
 
     def own_order(self) -> Judging[Verdict | None]:
         """The same for the message as it stands, whatever it replies to."""
-        view = replace(self.view, steps=(), closing=False)
+        view = replace(self.view, steps=(), closing=False, ordered=None)
         prior = -_QUESTION_WEIGHT if is_question(view.question) else _QUESTION_WEIGHT
         # After a turn that was not judged, a reply is read with the message that it follows.
         unjudged = view.history and view.history[-1].ordered is None and self.to_confirm is None
         text = self.request if unjudged else view.question
+        first = None
         if text == view.question and (prompt := self.protocol.intent_prompt(view)):
             probe = partial(self.protocol.intent_probe, view.model)
-            return (yield from self.judge.verdict_on("orders", prompt, probe, prior=prior))
-        return (yield from self.judge.verdict("orders", text, prior=prior))
+            middle = prompts.load("judgements")["orders"]["middle_in_prompt"]
+            first = yield from self.judge.lean_on("orders", prompt, probe, middle)
+            if first is not None and abs(first + prior) >= _CLEAR_FROM:
+                return verdict_of(first + prior)
+        second = yield from self.judge.lean("orders", text)
+        leans = [lean for lean in (first, second) if lean is not None]
+        return verdict_of(fmean(leans) + prior) if leans else None
 
     def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
         """Whether the user asks for what this tool does."""

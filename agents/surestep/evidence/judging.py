@@ -8,7 +8,7 @@ from functools import partial
 from statistics import fmean
 from typing import Literal, TypeVar
 
-from surestep.core.prompt import Completion, ModelFacts, Prompt
+from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
 from surestep.reasoning import prompts
 from surestep.reasoning.labels import unwrap
 from surestep.reasoning.protocols.base import Ask, assistant, system, user
@@ -39,6 +39,10 @@ class Judge:
     kept: Kept
     recent: dict[str, float]
     """The scores of this turn, so that nothing is asked twice."""
+    after: tuple[Message, ...] = ()
+    """What questions are put after, so that a server with one cached prompt does not lose it."""
+    probes_after: tuple[Message, ...] = ()
+    """The part of that which never changes."""
 
     def verdict(
         self, kind: str, text: str, *, keep: bool = False, prior: float = 0
@@ -47,28 +51,35 @@ class Judge:
 
         `prior` leans it towards yes, as a share of the distance from a plain no to a plain yes.
         """
-        render = partial(self._prompt, kind)
-        return self.verdict_on(kind, render(text), render, keep=keep, prior=prior)
+        lean = yield from self.lean(kind, text, keep=keep)
+        return None if lean is None else verdict_of(lean + prior)
 
-    def verdict_on(
-        self, kind: str, prompt: Prompt, render: Render, *, keep: bool = False, prior: float = 0
-    ) -> Judging[Verdict | None]:
+    def lean(self, kind: str, text: str, *, keep: bool = False) -> Judging[float | None]:
+        """How far it is past the middle towards yes, as a share of the same distance."""
+        # What is kept must not depend on the conversation in which it was asked.
+        prompt = self._prompt(kind, () if keep else self.after, text)
+        render = partial(self._prompt, kind, () if keep else self.probes_after)
+        middle = prompts.load("judgements")[kind].get("middle", 0.5)
+        return self.lean_on(kind, prompt, render, middle, keep=keep)
+
+    def lean_on(
+        self, kind: str, prompt: Prompt, render: Render, middle: float, *, keep: bool = False
+    ) -> Judging[float | None]:
         """The same with a prompt of the caller's. `render` makes its like for each probe."""
         if not self.model.token_probs:
             score = yield from self._score(kind, prompt, keep=keep)
-            return None if not score else "yes" if score > 0 else "no"
+            return math.copysign(1, score) if score else None
         if not (scale := (yield from self._scale(kind, render))):
             return None
         low, high = scale
-        place = ((yield from self._score(kind, prompt, keep=keep)) - low) / max(high - low, _UNSEEN)
-        lean = place + prior - prompts.load("judgements")[kind].get("middle", 0.5)
-        return "unsure" if abs(lean) < _DOUBT else "yes" if lean > 0 else "no"
+        score = yield from self._score(kind, prompt, keep=keep)
+        return (score - low) / max(high - low, _UNSEEN) - middle
 
     def can(self, kind: str) -> Judging[bool]:
         """Whether the model is trusted with this kind of question."""
         if not self.model.token_probs:
             return True
-        return bool((yield from self._scale(kind, partial(self._prompt, kind))))
+        return bool((yield from self._scale(kind, partial(self._prompt, kind, self.probes_after))))
 
     def _scale(self, kind: str, render: Render) -> Judging[tuple[float, float] | None]:
         """The scores of a plain no and a plain yes, unless it cannot tell the probes apart."""
@@ -89,7 +100,9 @@ class Judge:
 
     def _score(self, kind: str, prompt: Prompt, *, keep: bool) -> Judging[float]:
         question = "\n".join(message.content for message in prompt.messages)
-        key = f"{self.model.name} {hash(question)}"
+        # Within a turn a question is the same one, whatever it is put after.
+        last = tuple(message.content for message in prompt.messages[-3:])
+        key = f"{self.model.name} {kind} {hash(last)}"
         if (score := self.kept.get(question) if keep else self.recent.get(key)) is not None:
             return score
         short = 1 if self.model.token_probs else 8 if self.model.self_hosted else None
@@ -102,16 +115,22 @@ class Judge:
             self.kept.keep(question, score)
         return score
 
-    def _prompt(self, kind: str, text: str) -> Prompt:
+    def _prompt(self, kind: str, after: tuple[Message, ...], text: str) -> Prompt:
         words = prompts.load("judgements")[kind]
         lead = words["lead"] if self.model.continues else ""
-        messages = [system(words["system"])]
+        messages = [*after] or [system(words["system"])]
+        heading = f"{words['system']}\n\n" if after else ""
         for example, reply in words["examples"]:
             word = reply if isinstance(reply, str) else words["yes" if reply else "no"]
-            messages += [user(example), assistant(f"{lead} {word}".strip())]
+            messages += [user(heading + example), assistant(f"{lead} {word}".strip())]
+            heading = ""
         if len(text) > _LONGEST:  # A request is at the start or the end of a long text.
             text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
         return Prompt(messages=(*messages, user(text), *([assistant(lead)] if lead else [])))
+
+
+def verdict_of(lean: float) -> Verdict:
+    return "unsure" if abs(lean) < _DOUBT else "yes" if lean > 0 else "no"
 
 
 def _log_odds(kind: str, completion: Completion) -> float:

@@ -120,6 +120,7 @@ class OllamaModel(Model):
             small=0 < size < SMALL_BELOW,
             token_probs=True,
             schemas=True,
+            one_cache=True,
             self_hosted="general.parameter_count" in (shown.modelinfo or {}),
         )
 

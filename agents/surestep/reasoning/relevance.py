@@ -27,7 +27,7 @@ def _stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer is not thread-safe.
 
 
-def _spellings(text: str) -> list[str]:
+def spellings(text: str) -> list[str]:
     """Each word as written. Chinese has no spaces, so it gives each pair of characters."""
     return [match[1] or match[0] for match in _WORD.finditer(_HUMP.sub(" ", text[:20_000]))]
 
@@ -35,7 +35,7 @@ def _spellings(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     """The stems that carry meaning."""
-    found = (word.lower() for word in _spellings(text))
+    found = (word.lower() for word in spellings(text))
     return frozenset(_stem(word) for word in found if len(word) > 1 and word not in _common())
 
 

@@ -72,6 +72,7 @@ class Exchange(Record):
     steps: tuple[Acted, ...] = ()
     ordered: bool | None = None
     """Whether its question was taken to ask for a change."""
+    goal: str | None = None
 
     @property
     def calls(self) -> list[Call]:
@@ -92,6 +93,8 @@ class View:
     """No more calls are allowed: the model has to answer from what it has."""
     ordered: bool | None = None
     """Whether the message asks for a change, if that is known."""
+    goal: str | None = None
+    """The tool that makes that change, if that is known."""
 
     hidden: Mapping[str, ToolSchema] = field(default_factory=dict)
     """Tools that are left out of the prompt, though a call to one is still run."""

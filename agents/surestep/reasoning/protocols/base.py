@@ -1,7 +1,7 @@
 """What every protocol provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
@@ -45,6 +45,17 @@ class Protocol(ABC):
     def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
         """The same for a message whose answer is known, to find which way the model leans."""
         raise NotImplementedError
+
+    def goal_prompt(self, view: View, tools: Sequence[str]) -> Prompt | None:
+        """A prompt like that, to which the reply is the name of the tool that an order is for."""
+        return None
+
+    def so_far(self, view: View) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+        """The messages that the step's prompt starts with, and those of them that never change.
+
+        With them, the checks put their questions after what a server has already read.
+        """
+        return (), ()
 
 
 def system(*parts: str) -> Message:

@@ -46,6 +46,17 @@ class Guided(Protocol):
         asked = _question(message, _phrase("tools", tools=_orders()["tools"]))
         return Prompt(messages=(*_examples(), asked, assistant(_orders()["lead"])))
 
+    def goal_prompt(self, view: View, tools: Sequence[str]) -> Prompt | None:
+        if not (view.model.continues and view.model.schemas):
+            return None
+        lead = f"{_THOUGHT} {_phrase('goal')} "
+        return _prompt(view, lead, {"enum": [*tools, _NO_TOOL]})
+
+    def so_far(self, view: View) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+        if not (view.tools and view.model.continues):
+            return (), ()
+        return _prompt(view, f"{_THOUGHT} {_phrase('pause')}").messages, _examples()
+
     def step(self, view: View) -> Dialogue:
         if not view.tools:
             return (yield from React().step(view))
@@ -60,10 +71,8 @@ class Guided(Protocol):
             return (yield from _answer(view, told.thought, told.start))
 
         # With the goal named, a small model does not get lost in its look-ups.
-        opening = (
-            told.thought if told else _phrase("goal") if view.ordered and not view.steps else ""
-        )
-        lead = f"{_THOUGHT} {opening}".strip()
+        goal = f'{_phrase("goal")} "{view.goal}".' if view.goal and not view.acted else ""
+        lead = " ".join(filter(None, (_THOUGHT, goal, told and told.thought)))
         choices = (told and told.choices) or tuple(view.all_tools)
         text, completion = yield from _write(view, lead + "\nAction:" * bool(told and told.choices))
         found = read_written(text, view.all_tools)
