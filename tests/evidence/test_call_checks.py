@@ -270,7 +270,7 @@ def test_a_hosted_model_is_asked_about_a_date_that_nobody_gave(openai, room):
     def book(day: str) -> None:
         room.writes.append(day)
 
-    openai.script(action("book", day="2031-02-09"), "change", "missing", "Which day?", "info")
+    openai.script(action("book", day="2031-02-09"), "change", "unknown", "Which day?", "info")
     assert build_agent([book], "openai:m").chat("Book a table").text == "Which day?"
     assert room.writes == []
 

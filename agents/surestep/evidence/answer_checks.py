@@ -6,10 +6,27 @@ from surestep.core.text import as_text, call_text, occurs, one_line
 from surestep.evidence import grounding, outcomes, receipts
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
-from surestep.reasoning import relevance
+from surestep.reasoning import prompts, relevance
 from surestep.reasoning.labels import without_labels
 from surestep.reasoning.language import is_written_in, users_language
+from surestep.reasoning.schema import ToolSchema
 from surestep.reasoning.steps import Answer, Decision, Retry
+
+# The faults after which an answer may tell of the write that was stopped.
+_ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped", "missing")
+
+
+def reminder(inquiry: Inquiry) -> str:
+    """After a fruitless search, a small model takes whatever it finds next for what it sought."""
+    calls = inquiry.view.calls
+    if "persist" not in inquiry.enabled or len(calls) < 2 or inquiry.view.ordered:
+        return ""
+    found = relevance.words(" ".join(c.observation for c in calls if not outcomes.failed(c)))
+    for term in calls[0].args.values() if outcomes.found_nothing(calls[0]) else ():
+        sought = relevance.words(as_text(term))
+        if sought and sought <= relevance.words(inquiry.request) and not sought & found:
+            return str(prompts.load("checks")["not_there"]["thought"]).format(term=term)
+    return ""
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -51,7 +68,7 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return (
             yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
         )
-    if view.acted and view.calls and all(map(outcomes.found_nothing, view.calls)):
+    if view.calls and (outcomes.failed(view.calls[-1]) or _all_fruitless(view.calls)):
         if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
             return answer
         return (
@@ -81,6 +98,10 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return answer
 
 
+def _all_fruitless(calls: list[Call]) -> bool:
+    return all(map(outcomes.found_nothing, calls))
+
+
 def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
     """A word of the question that nothing so far is about, and the one unused tool that is."""
     view = inquiry.view
@@ -90,10 +111,15 @@ def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
     readers = [view.tools[name] for name in (yield from inquiry.tools_that(write=False))]
     for word in relevance.spellings(view.question):
         stem = relevance.words(word) & unspent
-        about = [t.name for t in readers if stem & relevance.words(f"{t.name} {t.description}")]
+        about = [tool.name for tool in readers if stem & _topics(tool)]
         if len(about) == 1:
             return about[0], word
     return None
+
+
+def _topics(tool: ToolSchema) -> frozenset[str]:
+    options = [field.get("enum", ()) for field in tool.properties.values()]
+    return relevance.words(f"{tool.name} {tool.description} {options}")
 
 
 def _unspent(inquiry: Inquiry, calls: list[Call]) -> frozenset[str]:
@@ -122,6 +148,8 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
     tried = {call.tool for call in view.calls}
     readers = yield from inquiry.tools_that(write=False)
     untried = {name: view.tools[name] for name in readers if name not in tried}
+    if _all_fruitless(view.calls) and not any(values_in(inquiry.request)):  # There is no id yet.
+        untried = {name: tool for name, tool in untried.items() if not grounding.needs_id(tool)}
     last = view.all_tools[view.calls[-1].tool]
     scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
     fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
@@ -139,7 +167,7 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     """An answer that no tool was asked for has to be general knowledge."""
     view = inquiry.view
     if view.calls:
-        return answer
+        return (yield from _after_nothing(inquiry, answer))
     unsupported = receipts.check(answer.text, view.question, [], view.history, view.instructions)[1]
     remembered = any(past.calls for past in view.history)
     if not unsupported and (remembered or is_question(answer.text) or view.steps):
@@ -163,6 +191,24 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return answer.model_copy(update={"from_nowhere": True})
 
 
+def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    """With no result to work from, a new value cannot have been worked out."""
+    view = inquiry.view
+    if "sources" not in inquiry.thorough or not outcomes.found_nothing(view.calls[-1]):
+        return answer
+    said = (view.question, view.calls, view.history, view.instructions)
+    invented = receipts.check(answer.text, *said)[1]
+    if not invented or view.closing or inquiry.sent_back("invented"):
+        return answer
+    if (yield from inquiry.attempted_writes()):  # A write that works often returns nothing.
+        return answer
+    return (
+        yield from inquiry.send_back(
+            "sources", "invented", answer.text, choices=[], start="failed", value=invented[0]
+        )
+    )
+
+
 def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view, told = inquiry.view, _told(inquiry)
     attempts = yield from inquiry.attempted_writes()
@@ -171,7 +217,7 @@ def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return answer
     if told and told.start and answer.text.startswith(told.start) and told.fault != "language":
         return answer  # It begins by asking, or by saying that it could not.
-    stopped = any(isinstance(step, Retry) and step.fault for step in view.steps)
+    stopped = any(isinstance(step, Retry) and step.fault in _ABOUT_WRITES for step in view.steps)
     if not (failed or stopped):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer

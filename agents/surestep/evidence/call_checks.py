@@ -16,6 +16,8 @@ Objection = Retry | Answer
 
 # How far the judgement of an action is leant if the user's words point at its tool.
 _NAMED_WEIGHT = 0.25
+# Most figures that the user gave are found by matching, so one that is not is suspect.
+_FIGURE_WEIGHT = 0.2
 
 
 def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
@@ -124,7 +126,7 @@ def _grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[R
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
         if (yield from _is_given(inquiry, request, gap)):
             continue
-        if gap.fault == "unnamed" and not (yield from inquiry.judge.can("gives")):
+        if gap.fault == "unnamed" and not (yield from inquiry.judge.can("picks")):
             return (yield from _confirm(inquiry, request, "values"))
         if gap.fault == "other_record":
             return (yield from _look_again(inquiry, request, gap))
@@ -146,17 +148,21 @@ def _grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[R
 def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "made_up":
         return False
-    if "values" not in inquiry.thorough:  # A strong model may word a text or pick a record.
-        text = as_text(request.args[gap.parameter])
-        if gap.is_id or sum(value.end - value.start for value in values_in(text)) * 2 <= len(text):
-            return True
+    text = as_text(request.args[gap.parameter])
+    is_figure = 2 * sum(value.end - value.start for value in values_in(text)) > len(text)
+    if "values" not in inquiry.thorough and (gap.is_id or not is_figure):
+        return True  # A strong model may word a text or pick a record.
     if gap.fault == "other_record" or (gap.fault == "unnamed" and inquiry.sent_back("not_done")):
         return False
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
         return not (yield from _lookups(inquiry, request, gap.parameter))
-    verdict = yield from inquiry.judge.verdict(
-        "gives", f"{inquiry.request}\nValue: {gap.parameter}"
-    )
+    if gap.record:
+        verdict = yield from inquiry.judge.verdict(
+            "picks", f"{inquiry.request}\nRecord: {gap.record}"
+        )
+        return verdict == "yes" or (gap.fault == "only_one" and verdict != "no")
+    asked = f"{inquiry.request}\nValue: {gap.parameter}"
+    verdict = yield from inquiry.judge.verdict("gives", asked, prior=-_FIGURE_WEIGHT * is_figure)
     if verdict is None:  # Choosing among a few is safer than writing freely.
         schema = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
         chosen = (name for name, value in request.args.items() if not grounding.is_id(name, value))
@@ -173,8 +179,7 @@ def _lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[lis
         return []
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
-        needs_an_id = any(grounding.is_id(field, "") for field in view.tools[name].required)
-        if name not in tried and not needs_an_id:
+        if name not in tried and not grounding.needs_id(view.tools[name]):
             found[name] = view.tools[name]
     field = view.all_tools[request.tool].properties.get(parameter, {})
     scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
@@ -218,7 +223,7 @@ def _look_again(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Object
             choices=[request.tool],
             parameter=gap.parameter,
             value=to_json(request.args[gap.parameter]),
-            better=gap.better,
+            better=gap.record,
         )
     )
 

@@ -60,6 +60,7 @@ def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, View]]:
             if not view.tools[name].delegates
         }
         view = replace(view, tools={**view.tools, **known})
+    view = replace(view, reminder=answer_checks.reminder(inquiry))
     inquiry, step = _in_cache(inquiry, view), inquiry.protocol.step(view)
     decision = yield from (_unseen(step) if (yield from _may_claim(inquiry)) else step)
     return (yield from review(inquiry, decision)), view

@@ -25,7 +25,7 @@ _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
 
-Fault = Literal["made_up", "name_for_id", "other_record", "unnamed", "reworded"]
+Fault = Literal["made_up", "name_for_id", "other_record", "unnamed", "only_one", "reworded"]
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class Gap:
 
     It is `made_up` if no rewording could give it, as with an id. A `name_for_id` is the user's
     words where an id belongs, and `other_record` is the wrong pick from a list. Only a reader can
-    tell whether an `unnamed` pick or a `reworded` value was meant.
+    tell whether an `unnamed` pick, the `only_one` that was found or a `reworded` value was meant.
     """
 
     parameter: str
     fault: Fault
     is_id: bool = False
-    better: str = ""
-    """The record that fits the message best, if another was picked."""
+    record: str = ""
+    """The one that was picked, or the one that fits the message better."""
 
 
 def gaps(request: Request, tool: ToolSchema, view: View) -> list[Gap]:
@@ -80,6 +80,10 @@ def is_id(name: str, value: Any) -> bool:
     return bool(_NAMES_A_RECORD.search(name)) or any(whole)
 
 
+def needs_id(tool: ToolSchema) -> bool:
+    return any(is_id(name, "") for name in tool.required)
+
+
 def _fault(
     name: str, value: Any, schema: Schema, request: Request, sources: Sequence[Source]
 ) -> Fault | None:
@@ -87,7 +91,7 @@ def _fault(
     if "enum" in schema:
         return None if _is_said(text, frozenset(), sources) else "reworded"
     if is_id(name, value):
-        return _id_fault(text, request, sources)
+        return _id_fault(name, text, request, sources)
     if not isinstance(value, str):
         giving = [source for source in sources if source.has_number(abs(value))]
         giving += [source for source in sources if value < 0 and source.has_number(value)]
@@ -103,8 +107,10 @@ def _fault(
     return None if _is_said(rest, words(f"{request.tool} {name}"), sources) else "reworded"
 
 
-def _id_fault(text: str, request: Request, sources: Sequence[Source]) -> Fault | None:
+def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source]) -> Fault | None:
     holding = [source for source in sources if occurs(text.lower(), source.text.lower())]
+    is_small = text.isdecimal() and len(text) < 3  # Most results have one, as a count or a price.
+    holding = [s for s in holding if not (is_small and _counts(name, text, s))]
     if any(source.origin == "tool" for source in holding):
         return None
     if not re.search(r"\d", text):
@@ -112,7 +118,7 @@ def _id_fault(text: str, request: Request, sources: Sequence[Source]) -> Fault |
     # In "order 2 pizzas", the 2 is the quantity or the id, and not both.
     uses = sum(as_text(other) == text for other in leaves(request.args))
     users = [source for source in sources if source.origin == "user"]
-    if text.isdecimal() and len(text) < 3:
+    if is_small:
         said = sum(len(re.findall(rf"(?<!\d){text}(?!\d)", source.text)) for source in holding)
         in_words = int(text) > 1 and any(source.has_number(int(text)) for source in users)
         return None if max(said, in_words) >= uses else "made_up"
@@ -162,7 +168,7 @@ def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source
         return None
     lists = (rows for s in sources if s.origin == "tool" for rows in _lists_in(s.text))
     found_in = next((listed for listed in lists if as_text(value) in listed.places), None)
-    if found_in is None or len(found_in.rows) < 2:
+    if found_in is None:
         return None
     rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
     for text in said:
@@ -171,9 +177,10 @@ def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source
         if any(found > shared[picked] for found in shared):
             better = one_line(as_text(rows[shared.index(max(shared, key=len))]), 160)
             return Gap(parameter, "other_record", True, better)
-        if any(found != shared[picked] for found in shared):
+        if any(found != shared[picked] for found in shared) or (len(rows) == 1 and shared[0]):
             return None
-    return Gap(parameter, "unnamed", is_id=True)
+    fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
+    return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))
 
 
 class _Records:
@@ -199,8 +206,20 @@ def _lists_in(result: str) -> list[_Records]:
     ]
 
 
+def _counts(name: str, digits: str, source: Source) -> bool:
+    """Whether a result has the number only under names that are plainly not this id's."""
+    keys = _keys_of(int(digits), source)
+    fitting = (key for key in keys if is_id(key, "") or not key.isascii() or key in name)
+    return bool(keys) and not any(fitting)
+
+
 def _calls_it(name: str, number: float, source: Source) -> bool:
     """Whether a result gives the number under a name like this. A balance is no amount to pay."""
+    keys = _keys_of(number, source)
+    return not keys or any(words(key) & words(name) for key in keys)
+
+
+def _keys_of(number: float, source: Source) -> list[str]:
     keys: list[str] = []
 
     def note(record: dict[str, Any]) -> dict[str, Any]:
@@ -210,7 +229,7 @@ def _calls_it(name: str, number: float, source: Source) -> bool:
     if source.origin == "tool":
         with suppress(ValueError, RecursionError):
             json.loads(source.text, object_hook=note)
-    return not keys or any(words(key) & words(name) for key in keys)
+    return keys
 
 
 def _is_said(text: str, empty_words: frozenset[str], sources: Sequence[Source]) -> bool:

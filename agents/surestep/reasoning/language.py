@@ -36,6 +36,12 @@ class Language:
             return "the language asked for"
         return self._sentences.get("name", "the user's language")
 
+    @property
+    def thought(self) -> str:
+        """A resolve to answer in it. Said in that language, it is kept to far more often."""
+        own = None if self.is_open else self._sentences.get("thought")
+        return own or f"I answer in {self.name}."
+
     def start(self, key: str) -> str:
         """Words to begin an answer with, if there are any in this language."""
         return self._sentences.get(f"{key}_start", "")

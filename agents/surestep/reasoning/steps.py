@@ -95,6 +95,8 @@ class View:
     """Whether the message asks for a change, if that is known."""
     goal: str | None = None
     """The tool that makes that change, if that is known."""
+    reminder: str = ""
+    """A fact to put before the answer, for a protocol that starts the model's reply."""
 
     hidden: Mapping[str, ToolSchema] = field(default_factory=dict)
     """Tools that are left out of the prompt, though a call to one is still run."""

@@ -28,6 +28,7 @@ from surestep.reasoning.values import WrittenCall
 _THOUGHT = "Thought:"
 _DRAFT_TOKENS = 256
 _STOP = ("\nObservation:", "\nThought:", "\nUser:", "\nWants:")
+_ASIDE = "\n\n(Note"  # Some models go on to explain their answer to whoever wrote the prompt.
 _NO_TOOL = "none"
 
 
@@ -71,7 +72,7 @@ class Guided(Protocol):
             return (yield from _answer(view, told.thought, told.start))
 
         # With the goal named, a small model does not get lost in its look-ups.
-        goal = f'{_phrase("goal")} "{view.goal}".' if view.goal and not view.acted else ""
+        goal = _goal(view.all_tools[view.goal]) if view.goal and not view.acted else ""
         lead = " ".join(filter(None, (_THOUGHT, goal, told and told.thought)))
         choices = (told and told.choices) or tuple(view.all_tools)
         text, completion = yield from _write(view, lead + "\nAction:" * bool(told and told.choices))
@@ -86,6 +87,11 @@ class Guided(Protocol):
                 return calls
             thought = _phrase("done" if view.calls else "no_tool")
         return (yield from _answer(view, thought))
+
+
+def _goal(tool: ToolSchema) -> str:
+    needs = _phrase("needs", parameters=", ".join(tool.required)) if tool.required else ""
+    return f'{_phrase("goal")} "{tool.name}". {needs}'.strip()
 
 
 def _mended(
@@ -126,9 +132,10 @@ def _innermost(calls: Iterable[WrittenCall]) -> list[WrittenCall]:
 
 def _answer(view: View, thought: str, start: str = "") -> Dialogue:
     """Left to itself, the model would answer in the language of the last example or result."""
-    language = _phrase("in_language", language=users_language(view).name)
-    thought = thought.partition(_phrase("in_language", language="").rstrip(" ."))[0].strip()
-    lead = f"{_THOUGHT} {one_line(thought, 300)} {language}\nAnswer: {start}".rstrip()
+    language = users_language(view).thought
+    thought = thought.partition(_phrase("in_language"))[0].replace(language, "")
+    thought = one_line(f"{one_line(thought, 300)} {view.reminder} {language}", 600)
+    lead = f"{_THOUGHT} {thought}\nAnswer: {start}".rstrip()
     text, completion = yield from _write(view, lead)
     if not isinstance(found := read_written(text, view.tools), Answer):
         return Retry(advice=prompts.say("no_step"))
@@ -161,7 +168,7 @@ def _prompt(view: View, lead: str, schema: Schema | None = None) -> Prompt:
         return Prompt(messages=(*earlier, user(text)), stop=_STOP[:1])
     messages = (*earlier, question, assistant(_wants(view.ordered) + so_far + lead))
     if "\nAnswer:" in lead:
-        return Prompt(messages=messages, stop=(*_STOP, "\nAction:"))
+        return Prompt(messages=messages, stop=(*_STOP, "\nAction:", _ASIDE))
     return Prompt(
         messages=messages, stop=(*_STOP, "\nAnswer"), max_tokens=_DRAFT_TOKENS, json_schema=schema
     )
