@@ -86,7 +86,8 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if inquiry.sent_back("not_done") or asks or _delegated(inquiry):
         return answer
     if view.ordered:
-        writers = [view.goal] if view.goal else (yield from inquiry.tools_that(write=True))
+        if not (writers := (yield from _awaited(inquiry))):
+            return answer
         return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
     if view.calls and not inquiry.sent_back("unanswered") and (gap := (yield from _gap(inquiry))):
         tool, word = gap
@@ -98,6 +99,14 @@ def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return answer
 
 
+def _awaited(inquiry: Inquiry) -> Checking[list[str]]:
+    """The writes that an order may be waiting for. Some orders need only a tool that reads."""
+    view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
+    if view.goal is None or view.goal in writers:
+        return [view.goal] if view.goal else writers
+    return [name for name in writers if relevance.words(name) & inquiry.unspent(view.calls)]
+
+
 def _all_fruitless(calls: list[Call]) -> bool:
     return all(map(outcomes.found_nothing, calls))
 
@@ -105,7 +114,7 @@ def _all_fruitless(calls: list[Call]) -> bool:
 def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
     """A word of the question that nothing so far is about, and the one unused tool that is."""
     view = inquiry.view
-    unspent = _unspent(inquiry, view.calls)
+    unspent = inquiry.unspent(view.calls)
     for call in view.calls:
         unspent -= relevance.words(call.observation)
     readers = [view.tools[name] for name in (yield from inquiry.tools_that(write=False))]
@@ -122,20 +131,11 @@ def _topics(tool: ToolSchema) -> frozenset[str]:
     return relevance.words(f"{tool.name} {tool.description} {options}")
 
 
-def _unspent(inquiry: Inquiry, calls: list[Call]) -> frozenset[str]:
-    """The words of the message that these calls are not about."""
-    found = relevance.words(inquiry.request)
-    for call in calls:
-        found -= relevance.vocabulary(inquiry.view.all_tools[call.tool])
-        found -= relevance.words(as_text(call.args))
-    return found
-
-
 def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]:
     """A second write that the message both names and asks for."""
     if inquiry.sent_back("left") or any(map(outcomes.write_failed, attempts)):
         return None
-    unspent = _unspent(inquiry, attempts)
+    unspent = inquiry.unspent(attempts)
     for name in (yield from inquiry.tools_that(write=True)):
         if relevance.words(name) & unspent and (yield from inquiry.means(name)) == "yes":
             return name
@@ -145,9 +145,7 @@ def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]
 def _others(inquiry: Inquiry) -> Checking[list[str]]:
     """The tools that read, have not been tried, and speak of what was looked for."""
     view = inquiry.view
-    tried = {call.tool for call in view.calls}
-    readers = yield from inquiry.tools_that(write=False)
-    untried = {name: view.tools[name] for name in readers if name not in tried}
+    untried = {name: view.tools[name] for name in (yield from inquiry.untried())}
     if _all_fruitless(view.calls) and not any(values_in(inquiry.request)):  # There is no id yet.
         untried = {name: tool for name, tool in untried.items() if not grounding.needs_id(tool)}
     last = view.all_tools[view.calls[-1].tool]
@@ -226,7 +224,8 @@ def _claims(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if failed and "claims" not in inquiry.thorough:
         return answer  # A strong model has seen the error.
     verdict = yield from inquiry.judge.verdict("claims", answer.text)
-    expected = bool(failed or view.ordered) and not is_question(answer.text)
+    to_write = view.ordered and (yield from _awaited(inquiry))
+    expected = bool(failed or to_write) and not is_question(answer.text)
     if verdict == "no" or (verdict != "yes" and not expected):
         yield Checked(check="claims", passed=True, reason="the answer claims no change")
         return answer

@@ -7,10 +7,11 @@ from surestep.evidence import grounding
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import found_nothing, write_failed
-from surestep.evidence.sources import Source
+from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.reasoning import relevance
-from surestep.reasoning.steps import Answer, Calls, Decision, Retry
+from surestep.reasoning.schema import Schema
+from surestep.reasoning.steps import Answer, Calls, Decision, Retry, View
 
 Objection = Retry | Answer
 
@@ -45,10 +46,23 @@ def _review(
     tool = view.all_tools[request.tool]
     gaps = grounding.gaps(request, tool, view) if "values" in on and not tool.delegates else []
     invented = [gap for gap in gaps if gap.is_id and gap.fault == "made_up"]
+    first = not (view.steps or beside or view.ordered)
+    if first and (yield from inquiry.needs_no_tool()):
+        return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
+    if "values" in inquiry.thorough and (said := _left_out(inquiry, request, beside)):
+        return (
+            yield from inquiry.send_back(
+                "values", "left_out", str(request), choices=[request.tool], words=said
+            )
+        )
     if not (yield from inquiry.writes(request.tool, suspect=bool(invented))):
-        needed = [gap for gap in invented if gap.parameter in tool.required]
-        if needed and "values" in inquiry.thorough:
-            return (yield from _find(inquiry, request, needed[0]))
+        if "values" not in inquiry.thorough:
+            return request
+        needed = [gap for gap in gaps if gap.parameter in tool.required]
+        if gap := next((gap for gap in needed if gap in invented), None):
+            return (yield from _find(inquiry, request, gap))
+        if needed and not (view.steps or beside) and (code := _unused_code(view, request)):
+            return (yield from inquiry.send_back("values", "unused", str(request), words=code))
         return request
     if (inquiry.to_confirm or "").startswith(str(request)):
         if ((yield from inquiry.agrees()) or (yield from inquiry.own_order())) != "yes":
@@ -61,7 +75,7 @@ def _review(
         # A yes to one call is no yes to another.
         order = "unsure" if (yield from inquiry.agrees()) == "yes" else (yield from inquiry.order())
         in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"
-        if order == "no" and not in_doubt:
+        if order == "no" and (gaps or not in_doubt):
             return (yield from _decline(inquiry, request, "not_asked"))
         if order != "no" and not (yield from _is_meant(inquiry, request, beside)):
             return (yield from _decline(inquiry, request, "other_action"))
@@ -76,6 +90,32 @@ def _review(
     if "asked" in on:
         yield Checked(check="asked", passed=True, reason=f"the message asks for {request.tool}")
     return request
+
+
+def _left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | None:
+    """The words round the one number that no call has taken, if this call has a place for it."""
+    view, message = inquiry.view, inquiry.view.question
+    fields = view.all_tools[request.tool].properties
+    free = (field for name, field in fields.items() if name not in request.args)
+    if inquiry.sent_back("left_out") or not any(map(_takes_a_number, free)):
+        return None
+    taken = [Source(to_json(call.args), "tool") for call in (*view.calls, *beside, request)]
+    numbers = (value for value in values_in(message) if value.kind == "number")
+    spare = [value for value in numbers if not source_of(value, message, taken)]
+    if len(spare) != 1:
+        return None
+    return " ".join(message[spare[0].start :][:30].split()[:2]).rstrip(".?!,")
+
+
+def _unused_code(view: View, request: Request) -> str | None:
+    codes = (v for v in values_in(view.question) if v.kind == "identifier")
+    given = [view.question[code.start : code.end] for code in codes]
+    taken = to_json(request.args).lower()
+    return given[0] if given and not any(code.lower() in taken for code in given) else None
+
+
+def _takes_a_number(field: Schema) -> bool:
+    return any(form.get("type") in ("integer", "number") for form in field.get("anyOf", [field]))
 
 
 def _confirm(inquiry: Inquiry, request: Request, check: str) -> Checking[Answer]:
@@ -104,12 +144,13 @@ def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objecti
     if inquiry.sent_back(fault) > 1:
         return (yield from _confirm(inquiry, request, "asked"))
     choices: list[str] | None = []
-    if fault == "not_asked" and not inquiry.view.calls:
-        choices = yield from inquiry.tools_that(write=False)
+    if fault == "not_asked" and all(map(found_nothing, inquiry.view.calls)):
+        choices = yield from inquiry.untried()
     elif fault == "other_action" and not (yield from inquiry.attempted_writes()):
         if inquiry.sent_back(fault):
             return (yield from _confirm(inquiry, request, "asked"))
-        choices = [goal] if (goal := inquiry.view.goal) and goal != request.tool else None
+        goal = inquiry.view.goal
+        choices = [goal] if goal and goal != request.tool and not inquiry.view.calls else None
     return (
         yield from inquiry.send_back(
             "asked", fault, str(request), choices=choices, tool=request.tool

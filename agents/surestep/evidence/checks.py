@@ -19,7 +19,10 @@ def ordered(inquiry: Inquiry) -> Checking[bool | None]:
     # The tools are judged first, while there is no long prompt in the server's cache to lose.
     if not (yield from inquiry.tools_that(write=True)):
         return None
-    return {"yes": True, "no": False}.get((yield from inquiry.order()))
+    order = yield from inquiry.order()
+    if order != "no" and not inquiry.unfinished and (yield from inquiry.needs_no_tool()):
+        return False
+    return {"yes": True, "no": False}.get(order)
 
 
 def goal(inquiry: Inquiry) -> Checking[str | None]:
@@ -28,14 +31,24 @@ def goal(inquiry: Inquiry) -> Checking[str | None]:
     if not view.ordered or view.steps:
         return view.goal if view.ordered else None
     writers = yield from inquiry.tools_that(write=True)
-    if not (prompt := inquiry.protocol.goal_prompt(view, writers)):
+    if not inquiry.protocol.goal_prompt(view, writers):
         return None
     if (last := inquiry.unfinished) and last.goal in writers:
         named = relevance.words(view.question) - relevance.words(f"{last.goal} {last.question}")
         if not any(relevance.words(name) & named for name in writers):
             return last.goal
-    completion = yield Ask(prompt, judges="goal")
-    tool = find_tool(completion.text, {name: view.tools[name] for name in writers})
+    # "Convert 5 euros" is an order too, though its tool only reads.
+    picked = yield from _pick(inquiry, list(view.tools))
+    scores = relevance.scores(inquiry.request, view.tools)
+    if picked and picked not in writers and any(scores[name] > scores[picked] for name in writers):
+        return (yield from _pick(inquiry, writers))
+    return picked
+
+
+def _pick(inquiry: Inquiry, names: list[str]) -> Checking[str | None]:
+    prompt = inquiry.protocol.goal_prompt(inquiry.view, names)
+    text = (yield Ask(prompt, judges="goal")).text if prompt else ""
+    tool = find_tool(text, {name: inquiry.view.tools[name] for name in names})
     return tool.name if tool else None
 
 

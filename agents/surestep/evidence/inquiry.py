@@ -1,7 +1,7 @@
 """What all checks share: the model's judgements of the tools and the message, and their results."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from surestep.core.events import Checked, Event
 from surestep.core.reply import Call
-from surestep.core.text import call_text, one_line
+from surestep.core.text import as_text, call_text, one_line
 from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
 from surestep.evidence.outcomes import write_failed
-from surestep.reasoning import prompts
+from surestep.evidence.values import values_in
+from surestep.reasoning import prompts, relevance
 from surestep.reasoning.language import users_language
 from surestep.reasoning.protocols.base import Ask, Protocol
 from surestep.reasoning.schema import ToolSchema
@@ -79,6 +80,22 @@ class Inquiry:
             if (yield from self.writes(name)) == write:
                 found.append(name)
         return found
+
+    def unspent(self, calls: Sequence[Call]) -> frozenset[str]:
+        """The words of the message that these calls are not about."""
+        found = relevance.words(self.request)
+        for call in calls:
+            found -= relevance.vocabulary(self.view.all_tools[call.tool])
+            found -= relevance.words(as_text(call.args))
+        return found
+
+    def untried(self) -> Judging[list[str]]:
+        """The tools that read and have not been called. After a call, those that the rest names."""
+        calls = self.view.calls
+        readers = yield from self.tools_that(write=False)
+        found = [name for name in readers if all(call.tool != name for call in calls)]
+        named = [name for name in found if relevance.words(name) & self.unspent(calls)]
+        return named if calls and named else found
 
     def attempted_writes(self) -> Judging[list[Call]]:
         found = []
@@ -156,6 +173,15 @@ class Inquiry:
         second = yield from self.judge.lean("orders", text)
         leans = [lean for lean in (first, second) if lean is not None]
         return verdict_of(fmean(leans) + prior) if leans else None
+
+    def needs_no_tool(self) -> Judging[bool]:
+        """Whether it is a greeting or general knowledge, with no value and no word of a tool's."""
+        view = self.view
+        if "sources" not in self.thorough or self.to_confirm or any(values_in(view.question)):
+            return False
+        if any(relevance.scores(view.question, view.tools).values()):
+            return False
+        return (yield from self.judge.verdict("general", view.question)) == "yes"
 
     def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
         """Whether the user asks for what this tool does."""

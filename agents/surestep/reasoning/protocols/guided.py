@@ -80,7 +80,9 @@ class Guided(Protocol):
         if isinstance(found, Answer):  # The server went on past the stop, or has none.
             return noting_truncation(found, completion)
         thought = text.partition("\n")[0].removeprefix(_THOUGHT).strip()
-        if "\nAction" in text or isinstance(found, Written):
+        if text.rstrip().endswith(f"Action: {_NO_TOOL}"):
+            thought = thought if view.calls else f"{thought} {_phrase('no_tool')}"
+        elif "\nAction" in text or isinstance(found, Written):
             written = _innermost(found.calls) if isinstance(found, Written) else []
             calls = yield from _mended(view, thought, written, choices)
             if calls and not all(guard.repeats(calls.requests, view.acted, view.all_tools)):
