@@ -40,6 +40,7 @@ def serving(model: str, jobs: int) -> Iterator[str]:
         port = free.getsockname()[1]
     command = [str(program), "-m", str(weights), "--host", "127.0.0.1", "--port", str(port)]
     command += ["-c", str(CONTEXT * jobs), "-np", str(jobs), "--jinja", "--reasoning", "off"]
+    command += ["--flash-attn", "off"]  # On a CPU it slows writing down.
     url, log = f"http://127.0.0.1:{port}", folders.CACHE / f"llama-server-{model}.log"
     log.parent.mkdir(exist_ok=True)
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:

@@ -39,7 +39,7 @@ def test_a_failing_fallback_leaves_the_first_model_to_finish():
 def test_an_unsure_write_goes_to_the_fallback_before_the_user(judge):
     room = Stockroom()
     judge.believe("writes", "scrap(")
-    judge.believe("orders", chance=0.5)
+    judge.believe("orders", chance=0.65)
     judge.believe("means")
     judge.script(action("scrap", sku="BX-20"))
     agent = build_agent(room.tools, "local:8b", fallback=ScriptedLLM("Answer: It can be."))

@@ -62,7 +62,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
     approve: Approver | None = Field(default=None, exclude=True)
     verbose: bool = False
 
-    _models: dict[str, Model] = PrivateAttr(default_factory=dict)
+    _models: dict[str, tuple[LLM, Model]] = PrivateAttr(default_factory=dict)
     _conversation: Conversation = PrivateAttr()
 
     def __init__(
@@ -137,9 +137,9 @@ class ReActAgent(workflow.ReActAgent, Agent):
         return self._model_for("llm", self.llm)
 
     def _model_for(self, role: str, llm: LLM) -> Model:
-        if role not in self._models or self._models[role].llm is not llm:
-            self._models[role] = model_for(llm, streaming=self.streaming)
-        return self._models[role]
+        if role not in self._models or self._models[role][0] is not llm:
+            self._models[role] = (llm, model_for(llm, streaming=self.streaming))
+        return self._models[role][1]
 
     @property
     def tool_schemas(self) -> list[ToolSchema]:

@@ -130,6 +130,7 @@ def test_protocol_text_is_cut(answer, clean):
         ("ERROR: locked", True, True),
         ('{"error": null, "id": 3}', False, False),
         ('{"total": 0, "rows": []}', False, True),
+        ('{"ok": true, "rows": []}', False, True),
         ("[]", False, True),
         ("0", False, False),
         ("false", False, False),

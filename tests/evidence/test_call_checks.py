@@ -52,7 +52,7 @@ def test_the_checks_hold_under_run(agent, room):
 
 @pytest.mark.parametrize(("reply", "writes"), [("sí", 1), ("no, déjalo", 0)])
 def test_when_unsure_it_asks_and_the_reply_decides(agent, judge, room, reply, writes):
-    judge.believe("orders", "¿Sacamos", chance=0.5)
+    judge.believe("orders", "¿Sacamos", chance=0.65)
     judge.believe("orders", "déjalo", chance=0.01)
     judge.believe("agrees", "sí")
     chat = agent(TAKE_TEN, TAKE_TEN, "Answer: Vale.")
@@ -84,7 +84,7 @@ def test_an_order_for_something_else_runs_no_write(agent, judge, room, message):
 
 
 def test_a_yes_is_for_the_call_that_was_shown(agent, judge, room):
-    judge.believe("orders", chance=0.5)
+    judge.believe("orders", chance=0.65)
     judge.believe("agrees")
     chat = agent(action("scrap", sku="BX-20"), action("scrap", sku="TP-31"))
     chat.chat("Should we scrap BX-20 and not TP-31?")

@@ -70,6 +70,21 @@ def test_a_started_reply_follows_the_server_s_own_template_and_has_its_odds(llam
     assert done.odds == {" 4": pytest.approx(0.75)}
 
 
+def test_every_stop_is_sent(llama):
+    messages = (Message(role="user", content="Count."), Message(role="assistant", content="3,"))
+    prompt = Prompt(messages=messages, stop=tuple("abcdef"))
+    asyncio.run(build_agent([], "openai:m").model.complete(prompt, lambda _: None))
+    assert llama.bodies("/v1/completions")[-1]["stop"] == list("abcdef")
+
+
+def test_an_agent_asks_for_the_list_of_models_once(openai):
+    openai.script("Answer: Hello.", "Answer: Hello.")
+    agent = build_agent([], "openai:m")
+    agent.chat("Hi")
+    agent.chat("Hi")
+    assert len(openai.bodies("/v1/models")) == 1
+
+
 def test_a_server_that_refuses_every_probe_still_answers(openai):
     openai.listed = {"id": "m", "owned_by": "vllm"}
     openai.script(*[openai_error(400, "unknown field")] * 3, "Answer: Hello.")

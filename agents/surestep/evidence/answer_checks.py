@@ -104,7 +104,7 @@ def _awaited(inquiry: Inquiry) -> Checking[list[str]]:
     view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
     if view.goal is None or view.goal in writers:
         return [view.goal] if view.goal else writers
-    return [name for name in writers if relevance.words(name) & inquiry.unspent(view.calls)]
+    return [name for name in writers if _names(view.tools[name]) & inquiry.unspent(view.calls)]
 
 
 def _all_fruitless(calls: list[Call]) -> bool:
@@ -127,8 +127,13 @@ def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
 
 
 def _topics(tool: ToolSchema) -> frozenset[str]:
-    options = [field.get("enum", ()) for field in tool.properties.values()]
-    return relevance.words(f"{tool.name} {tool.description} {options}")
+    return _names(tool) | relevance.words(tool.description)
+
+
+def _names(tool: ToolSchema) -> frozenset[str]:
+    """The words of its name and of the options that it offers."""
+    forms = (form for field in tool.properties.values() for form in field.get("anyOf", [field]))
+    return relevance.words(f"{tool.name} {[form.get('enum', ()) for form in forms]}")
 
 
 def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]:

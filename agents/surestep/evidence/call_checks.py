@@ -10,6 +10,7 @@ from surestep.evidence.outcomes import found_nothing, write_failed
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.reasoning import relevance
+from surestep.reasoning.language import users_language
 from surestep.reasoning.schema import Schema
 from surestep.reasoning.steps import Answer, Calls, Decision, Retry, View
 
@@ -208,7 +209,9 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         schema = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
         chosen = (name for name, value in request.args.items() if not grounding.is_id(name, value))
         needed = gap.parameter in inquiry.view.all_tools[request.tool].required
-        return "enum" in schema and (needed or next(chosen, None) == gap.parameter)
+        # Only a translation explains an option that the user's words do not hold.
+        translated = (users_language(inquiry.view).code == "en") != text.isascii()
+        return "enum" in schema and translated and (needed or next(chosen, None) == gap.parameter)
     return verdict == "yes"
 
 

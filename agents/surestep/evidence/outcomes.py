@@ -41,5 +41,5 @@ def write_failed(call: Call) -> bool:
 def found_nothing(call: Call) -> bool:
     data = _data(call)
     if isinstance(data, dict) and [] in data.values():  # As in {"total": 0, "results": []}.
-        return not any(leaves(data))
+        return not any(leaf and leaf is not True for leaf in leaves(data))
     return failed(call) or data in (None, [], {}, "", say("empty_result"))

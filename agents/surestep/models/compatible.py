@@ -109,6 +109,8 @@ class CompatibleModel(OpenAIModel):
             extra |= {"json_schema": schema} if raw else {"response_format": named}
         if facts.self_hosted:  # A judgement is one token, whatever cap the LLM has.
             options["max_tokens"] = min(prompt.max_tokens or facts.max_output, facts.max_output)
+        if facts.self_hosted and "stop" in options:  # Only OpenAI's own takes no more than four.
+            options["stop"] = list(prompt.stop)
         if started:
             extra |= self._quirks.get("started", {})
         return llm, options | ({"extra_body": extra} if extra else {}) | (

@@ -170,7 +170,7 @@ def _prompt(view: View, lead: str, schema: Schema | None = None) -> Prompt:
         return Prompt(messages=(*earlier, user(text)), stop=_STOP[:1])
     messages = (*earlier, question, assistant(_wants(view.ordered) + so_far + lead))
     if "\nAnswer:" in lead:
-        return Prompt(messages=messages, stop=(*_STOP, "\nAction:", _ASIDE))
+        return Prompt(messages=messages, stop=(*_STOP, "\nAction:", "\nAnswer:", _ASIDE))
     return Prompt(
         messages=messages, stop=(*_STOP, "\nAnswer"), max_tokens=_DRAFT_TOKENS, json_schema=schema
     )
