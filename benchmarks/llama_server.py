@@ -13,6 +13,7 @@ from cases import CONTEXT
 
 MODELS = {"smollm2": "SmolLM2 1.7B", "granite": "Granite 3.3 2B", "smollm3": "SmolLM3 3B"}
 _START_SECONDS = 300
+_SLOTS = 4  # llama-server's default.
 
 
 def is_up(url: str) -> bool:
@@ -31,7 +32,7 @@ def has_native_calls(url: str) -> bool:
 
 @contextmanager
 def serving(model: str, jobs: int) -> Iterator[str]:
-    """Start a server with a slot for each job, and give its address."""
+    """Start a server with at least a slot for each job, and give its address."""
     program, weights = folders.MODELS / "bin/llama-server", folders.MODELS / f"{model}.gguf"
     for path in (program, weights):
         if not path.exists():
@@ -39,7 +40,8 @@ def serving(model: str, jobs: int) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [str(program), "-m", str(weights), "--host", "127.0.0.1", "--port", str(port)]
-    command += ["-c", str(CONTEXT * jobs), "-np", str(jobs), "--jinja", "--reasoning", "off"]
+    slots = max(jobs, _SLOTS)
+    command += ["-c", str(CONTEXT * slots), "-np", str(slots), "--jinja", "--reasoning", "off"]
     command += ["--flash-attn", "off"]  # On a CPU it slows writing down.
     url, log = f"http://127.0.0.1:{port}", folders.CACHE / f"llama-server-{model}.log"
     log.parent.mkdir(exist_ok=True)

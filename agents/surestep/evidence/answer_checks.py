@@ -60,7 +60,7 @@ def _asks(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 
 def _persist(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view, told = inquiry.view, _told(inquiry)
-    if view.closing or (told and told.choices == ()):
+    if view.closing or (told and told.choices == () and told.fault != "not_asked"):
         return answer
     if attempts := (yield from inquiry.attempted_writes()):
         if not (left := (yield from _left_undone(inquiry, attempts))):
@@ -195,9 +195,9 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 
 
 def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
-    """With no result to work from, a new value cannot have been worked out."""
+    """After a call that gave nothing, a new value is more likely made up than worked out."""
     view = inquiry.view
-    if "sources" not in inquiry.thorough or not outcomes.found_nothing(view.calls[-1]):
+    if "sources" not in inquiry.thorough or not any(map(outcomes.found_nothing, view.calls)):
         return answer
     said = (view.question, view.calls, view.history, view.instructions)
     invented = receipts.check(answer.text, *said)[1]
