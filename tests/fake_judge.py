@@ -1,19 +1,23 @@
 """An Ollama whose model has opinions, so that a script holds only the steps."""
 
+import math
+
 from fakes import FakeOllama, Say
 from surestep.reasoning import prompts
 
 KINDS = prompts.load("judgements")
 
 
+def last(body, role):
+    return [message["content"] for message in body["messages"] if message["role"] == role][-1]
+
+
 def judged(body):
     """The kind and the text of a check's question, or None for a step."""
     if body["options"].get("num_predict") != 1:
         return None
-    first = body["messages"][0]["content"]
-    kind = next((kind for kind, words in KINDS.items() if words["system"] == first), "orders")
-    text = [message for message in body["messages"] if message["role"] == "user"][-1]["content"]
-    return kind, text.rpartition("User: ")[2]
+    kind = next(kind for kind, words in KINDS.items() if words["lead"] == last(body, "assistant"))
+    return kind, last(body, "user").rpartition("User: ")[2]
 
 
 class JudgingOllama(FakeOllama):
@@ -23,6 +27,7 @@ class JudgingOllama(FakeOllama):
         super().__init__()
         self.beliefs = []
         self.recorded = {}
+        """A real model's log odds of yes, by kind and text."""
         self.blind_to = set()
         self.add("local:8b")
         self.add("small:2b", "1.7B")
@@ -50,10 +55,11 @@ class JudgingOllama(FakeOllama):
         if not (question := judged(http.body)):
             return super().next_reply(http)
         kind, text = question
-        if odds := self.recorded.get(kind, {}).get(text):
-            return Say(max(odds, key=odds.get), odds=odds)
         beliefs = (c for of, part, c in reversed(self.beliefs) if of == kind and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)
         chance = 0.5 if kind in self.blind_to else chance
+        form = f"{kind} in prompt" if "User: " in last(http.body, "user") else kind
+        if (score := self.recorded.get(form, {}).get(text)) is not None:
+            chance = 1 / (1 + math.exp(-score))
         odds = {KINDS[kind]["yes"]: chance, KINDS[kind]["no"]: 1 - chance}
         return Say(max(odds, key=odds.get), odds=odds)

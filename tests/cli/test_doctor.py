@@ -36,6 +36,7 @@ def test_a_healthy_set_up(cli, ollama, collector):
         "keys",
         "phoenix",
         "tools",
+        "reads",
     }
     assert found["model"]["text"] == "plain:8b; auto uses react"
     assert (found["tools"]["level"], found["phoenix"]["level"]) == ("ok", "ok")
@@ -71,7 +72,7 @@ def test_tuning_without_tasks_never_offers_the_user_s_tools(cli, ollama):
 @pytest.fixture
 def tuned(cli, ollama):
     Path("t.csv").write_text("question,answer_has\nSum of 1 and 2?,3\n")
-    ollama.script("Answer: 3", " Sum.\nAction: add(1, 2)", " Done.\nAnswer: 3")
+    ollama.script("Answer: 3", " Sum.\nAction: add(1, 2)", " Done.", " 3")
     return cli("doctor", "--tune", "-t", "demo", "--tasks", "t.csv")
 
 

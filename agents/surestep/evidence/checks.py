@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from surestep.evidence import answer_checks, call_checks
+from surestep.evidence import answer_checks, call_checks, persistence
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import write_failed
 from surestep.reasoning import relevance
@@ -73,7 +73,7 @@ def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, View]]:
             if not view.tools[name].delegates
         }
         view = replace(view, tools={**view.tools, **known})
-    view = replace(view, reminder=answer_checks.reminder(inquiry))
+    view = replace(view, reminder=persistence.reminder(inquiry))
     inquiry, step = _in_cache(inquiry, view), inquiry.protocol.step(view)
     decision = yield from (_unseen(step) if (yield from _may_claim(inquiry)) else step)
     return (yield from review(inquiry, decision)), view

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from surestep.core.events import Checked, Event
-from surestep.core.reply import Call
+from surestep.core.reply import Call, Request
 from surestep.core.text import as_text, call_text, one_line
 from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
 from surestep.evidence.outcomes import write_failed
@@ -21,6 +21,7 @@ from surestep.reasoning.steps import Answer, Exchange, Retry, View
 
 T = TypeVar("T")
 Checking = Generator[Ask | Event, Any, T]
+Objection = Retry | Answer
 
 # How far a question mark leans the judgement of what the user wants.
 _QUESTION_WEIGHT = 0.1
@@ -213,6 +214,22 @@ class Inquiry:
             choices=None if choices is None else tuple(choices),
             start=users_language(self.view).start(start),
         )
+
+    def confirm(self, request: Request, check: str) -> Checking[Answer]:
+        reason = f"it is unsure whether the user wants {one_line(str(request))}, so they are asked"
+        return (yield from self.end(check, reason, "confirm", call=request))
+
+    @property
+    def told(self) -> Retry | None:
+        """The correction that this step follows."""
+        last = self.view.steps[-1] if self.view.steps else None
+        return last if isinstance(last, Retry) else None
+
+    @property
+    def delegated(self) -> bool:
+        """Whether a call was made whose effect nobody here can tell."""
+        tools = self.view.all_tools
+        return any(call.tool not in tools or tools[call.tool].delegates for call in self.view.calls)
 
     def end(self, check: str, reason: str, sentence: str, **values: object) -> Checking[Answer]:
         """End the turn with a fixed sentence, after naming whatever it has changed."""

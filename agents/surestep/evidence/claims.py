@@ -1,0 +1,77 @@
+"""Letting an answer tell of a change only if a call made it."""
+
+from surestep.core.events import Checked
+from surestep.core.reply import Call
+from surestep.core.text import as_text, call_text, occurs, one_line
+from surestep.evidence import grounding, outcomes, persistence
+from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.reasoning.steps import Answer, Retry
+
+# The faults after which an answer may tell of the write that was stopped.
+_ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped", "missing")
+
+
+def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    view, told = inquiry.view, inquiry.told
+    attempts = yield from inquiry.attempted_writes()
+    failed = _unmended(attempts, inquiry.request)
+    if (attempts and not failed) or inquiry.delegated:
+        return answer
+    if told and told.start and answer.text.startswith(told.start) and told.fault != "language":
+        return answer  # It begins by asking, or by saying that it could not.
+    stopped = any(isinstance(step, Retry) and step.fault in _ABOUT_WRITES for step in view.steps)
+    if not (failed or stopped):
+        if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
+            return answer
+        if view.ordered is False and view.calls:
+            return answer  # It tells what was found, and a record's past reads like a claim.
+    if failed and "claims" not in inquiry.thorough:
+        return answer  # A strong model has seen the error.
+    verdict = yield from inquiry.judge.verdict("claims", answer.text)
+    to_write = view.ordered and (yield from persistence.awaited(inquiry))
+    expected = bool(failed or to_write) and not is_question(answer.text)
+    if verdict == "no" or (verdict != "yes" and not expected):
+        yield Checked(check="claims", passed=True, reason="the answer claims no change")
+        return answer
+    if failed:
+        words = {"tool": failed.tool, "error": one_line(failed.error or failed.observation)}
+        if view.closing or inquiry.sent_back("failed"):
+            reason = f"the answer hides that {failed.tool} failed"
+            call = call_text(failed.tool, failed.args)
+            return (yield from inquiry.end("claims", reason, "failed", call=call, **words))
+        return (
+            yield from inquiry.send_back(
+                "claims", "failed", answer.text, choices=[], start="failed", **words
+            )
+        )
+    if any(map(inquiry.wrote, view.history)) and not view.ordered and not stopped:
+        return answer  # It may be telling what an earlier turn did.
+    if view.closing or inquiry.sent_back("unchanged"):
+        return (yield from inquiry.end("claims", "no call made the change claimed", "unchanged"))
+    start = "failed" if view.ordered else ""
+    return (
+        yield from inquiry.send_back("claims", "unchanged", answer.text, choices=[], start=start)
+    )
+
+
+def _unmended(attempts: list[Call], request: str) -> Call | None:
+    """The last write that failed, unless a later try worked.
+
+    A call for another record that the user named is no second try.
+    """
+    for at, call in reversed(list(enumerate(attempts))):
+        named = [name for name, value in call.args.items() if grounding.is_id(name, value)]
+        later = (
+            other
+            for other in attempts[at + 1 :]
+            if other.tool == call.tool
+            and not any(_both_said(call.args[n], other.args.get(n), request) for n in named)
+        )
+        if outcomes.write_failed(call) and all(map(outcomes.write_failed, later)):
+            return call
+    return None
+
+
+def _both_said(first: object, second: object, request: str) -> bool:
+    texts = {as_text(first).lower(), as_text(second).lower()}
+    return len(texts) == 2 and all(occurs(text, request.lower()) for text in texts)

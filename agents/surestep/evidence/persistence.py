@@ -1,0 +1,125 @@
+"""Sending back an answer that comes before the job is done."""
+
+from surestep.core.reply import Call
+from surestep.core.text import as_text
+from surestep.evidence import grounding, outcomes
+from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.evidence.values import values_in
+from surestep.reasoning import prompts, relevance
+from surestep.reasoning.schema import ToolSchema
+from surestep.reasoning.steps import Answer, Retry
+
+
+def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    view, told = inquiry.view, inquiry.told
+    if view.closing or (told and told.choices == () and told.fault != "not_asked"):
+        return answer
+    if attempts := (yield from inquiry.attempted_writes()):
+        if not (left := (yield from _left_undone(inquiry, attempts))):
+            return answer
+        return (
+            yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
+        )
+    if view.calls and (outcomes.failed(view.calls[-1]) or _all_fruitless(view.calls)):
+        if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
+            return answer
+        return (
+            yield from inquiry.send_back(
+                "persist",
+                "found_nothing",
+                answer.text,
+                choices=others,
+                tool=view.calls[-1].tool,
+                others=", ".join(others),
+            )
+        )
+    # A reply to our own question is not met with another.
+    asks = is_question(answer.text) and inquiry.request == view.question
+    if inquiry.sent_back("not_done") or asks or inquiry.delegated:
+        return answer
+    if view.ordered:
+        if not (writers := (yield from awaited(inquiry))):
+            return answer
+        return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
+    if view.calls and not inquiry.sent_back("unanswered") and (gap := (yield from _gap(inquiry))):
+        tool, word = gap
+        return (
+            yield from inquiry.send_back(
+                "persist", "unanswered", answer.text, choices=[tool], tool=tool, word=word
+            )
+        )
+    return answer
+
+
+def reminder(inquiry: Inquiry) -> str:
+    """After a fruitless search, a small model takes whatever it finds next for what it sought."""
+    calls = inquiry.view.calls
+    if "persist" not in inquiry.enabled or len(calls) < 2 or inquiry.view.ordered:
+        return ""
+    found = relevance.words(" ".join(c.observation for c in calls if not outcomes.failed(c)))
+    for term in calls[0].args.values() if outcomes.found_nothing(calls[0]) else ():
+        sought = relevance.words(as_text(term))
+        if sought and sought <= relevance.words(inquiry.request) and not sought & found:
+            return str(prompts.load("checks")["not_there"]["thought"]).format(term=term)
+    return ""
+
+
+def awaited(inquiry: Inquiry) -> Checking[list[str]]:
+    """The writes that an order may be waiting for. Some orders need only a tool that reads."""
+    view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
+    if view.goal is None or view.goal in writers:
+        return [view.goal] if view.goal else writers
+    return [name for name in writers if _names(view.tools[name]) & inquiry.unspent(view.calls)]
+
+
+def _all_fruitless(calls: list[Call]) -> bool:
+    return all(map(outcomes.found_nothing, calls))
+
+
+def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
+    """A word of the question that nothing so far is about, and the one unused tool that is."""
+    view = inquiry.view
+    unspent = inquiry.unspent(view.calls)
+    for call in view.calls:
+        unspent -= relevance.words(call.observation)
+    readers = [view.tools[name] for name in (yield from inquiry.tools_that(write=False))]
+    for word in relevance.spellings(view.question):
+        stem = relevance.words(word) & unspent
+        about = [tool.name for tool in readers if stem & _topics(tool)]
+        if len(about) == 1:
+            return about[0], word
+    return None
+
+
+def _topics(tool: ToolSchema) -> frozenset[str]:
+    return _names(tool) | relevance.words(tool.description)
+
+
+def _names(tool: ToolSchema) -> frozenset[str]:
+    """The words of its name and of the options that it offers."""
+    forms = (form for field in tool.properties.values() for form in field.get("anyOf", [field]))
+    return relevance.words(f"{tool.name} {[form.get('enum', ()) for form in forms]}")
+
+
+def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]:
+    """A second write that the message both names and asks for."""
+    if inquiry.sent_back("left") or any(map(outcomes.write_failed, attempts)):
+        return None
+    unspent = inquiry.unspent(attempts)
+    for name in (yield from inquiry.tools_that(write=True)):
+        if relevance.words(name) & unspent and (yield from inquiry.means(name)) == "yes":
+            return name
+    return None
+
+
+def _others(inquiry: Inquiry) -> Checking[list[str]]:
+    """The tools that read, have not been tried, and speak of what was looked for."""
+    view = inquiry.view
+    untried = {name: view.tools[name] for name in (yield from inquiry.untried())}
+    if _all_fruitless(view.calls) and not any(values_in(inquiry.request)):  # There is no id yet.
+        untried = {name: tool for name, tool in untried.items() if not grounding.needs_id(tool)}
+    last = view.all_tools[view.calls[-1].tool]
+    scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
+    fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
+    can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())
+    return fitting + [last.name] * (can_shorten and not view.calls[-1].error)
