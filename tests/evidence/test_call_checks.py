@@ -194,8 +194,11 @@ def test_a_made_up_option_is_left_out(agent, judge, room):
 def test_a_value_in_other_words_is_allowed_if_the_model_finds_it(agent, judge, room):
     judge.believe("orders")
     judge.believe("gives", "Value: units")
-    agent(action("take_out", sku="BX-20", units=12), "Answer: Done.").chat("Take a dozen BX-20")
+    call = action("take_out", sku="BX-20", units=12)
+    agent(call, ' "12"', "Answer: Done.").chat("Take a dozen BX-20")
     assert room.writes == [("take_out", "BX-20", 12, "")]
+    assert agent(call, ' "some"', "Answer: How many?").chat("Take some BX-20").text == "How many?"
+    assert len(room.writes) == 1
 
 
 def test_a_failed_write_is_not_tried_again_with_something_else(agent, judge, room):

@@ -19,6 +19,7 @@ Verdict = Literal["yes", "unsure", "no"]
 Render = Callable[[str], Prompt]
 
 _LONGEST = 1200
+_VALUE_TOKENS = 14
 _UNSEEN = 1e-6
 # A model is trusted on a kind of question if it ranks this share of the probes' pairs rightly.
 _TRUSTED_FROM = 0.85
@@ -74,6 +75,12 @@ class Judge:
         low, high = scale
         score = yield from self._score(kind, prompt, keep=keep)
         return (score - low) / max(high - low, _UNSEEN) - middle
+
+    def written(self, kind: str, text: str) -> Judging[str]:
+        """The start of its answer in words, where a yes is a value."""
+        limits = {"max_tokens": _VALUE_TOKENS, "stop": ("\n",)}
+        prompt = self._prompt(kind, self.after, text).model_copy(update=limits)
+        return (yield Ask(prompt, judges="value")).text
 
     def can(self, kind: str) -> Judging[bool]:
         """Whether the model is trusted with this kind of question."""

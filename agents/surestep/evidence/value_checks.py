@@ -7,7 +7,7 @@ from surestep.evidence import grounding
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing, write_failed
-from surestep.evidence.sources import Source
+from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.reasoning import relevance
 from surestep.reasoning.language import users_language
@@ -69,6 +69,10 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         # Only a translation explains an option that the user's words do not hold.
         translated = (users_language(inquiry.view).code == "en") != text.isascii()
         return "enum" in schema and translated and (needed or next(chosen, None) == gap.parameter)
+    if verdict == "yes" and is_figure and inquiry.view.model.self_hosted:
+        # "Some" sounds like a quantity to a small model, so it must read the same one by itself.
+        reading = [Source((yield from inquiry.judge.written("gives", asked)), "user")]
+        return all(source_of(value, text, reading) for value in values_in(text))
     return verdict == "yes"
 
 
