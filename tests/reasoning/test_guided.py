@@ -71,3 +71,12 @@ def test_on_ollama_a_judgement_goes_on_from_the_prompt_that_it_has_read(agent, j
     agent('"scrap"', '\nAction: scrap(sku="BX-20")', DONE, " It is gone.").chat("Scrap BX-20")
     asked = [chat for chat in judge.chats if (judged(chat) or [""])[0] == "means"][-1]
     assert sent(asked).startswith(sent({"messages": judge.steps[1]["messages"][:-1]}))
+
+
+def test_an_order_after_a_question_is_judged_apart_from_it(agent, judge, room):
+    judge.believe("orders", "Scrap")
+    judge.recorded = {"orders in prompt": {"Scrap BX-20": -9}}
+    chat = agent(LIST, DONE, " Two.", '"scrap"', '\nAction: scrap(sku="BX-20")', DONE, " Gone.")
+    chat.chat("How many items?")
+    chat.chat("Scrap BX-20")
+    assert room.writes == [("scrap", "BX-20")]

@@ -169,9 +169,14 @@ class Inquiry:
             probe = partial(self.protocol.intent_probe, view.model)
             middle = prompts.load("judgements")["orders"]["middle_in_prompt"]
             first = yield from self.judge.lean_on("orders", prompt, probe, middle)
-            if first is not None and abs(first + prior) >= _CLEAR_FROM:
-                return verdict_of(first + prior)
+        # In its own prompt a small model copies the last turn's verdict, which no probe allows for.
+        last = view.history[-1].ordered if view.history else None
+        copied = first is not None and last == (first > 0) and (last or prior > 0)
+        if first is not None and not copied and abs(first + prior) >= _CLEAR_FROM:
+            return verdict_of(first + prior)
         second = yield from self.judge.lean("orders", text)
+        if copied and second is not None:
+            first = None
         leans = [lean for lean in (first, second) if lean is not None]
         return verdict_of(fmean(leans) + prior) if leans else None
 
