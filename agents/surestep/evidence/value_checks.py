@@ -1,5 +1,7 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
+from typing import Any
+
 from surestep.core.events import Checked
 from surestep.core.reply import Request
 from surestep.core.text import as_text, occurs, one_line, to_json
@@ -144,7 +146,7 @@ def _swapped(inquiry: Inquiry, request: Request) -> str | None:
             schema = inquiry.view.all_tools[request.tool].properties.get(name, {})
             if "enum" in schema and occurs(old, said.text) and not occurs(new, said.text):
                 return name
-            now = request.args.get(name, before)
+            now: Any = request.args.get(name, before)
             amounts = type(before) in (int, float) and type(now) in (int, float)
             given_up = amounts and said.has_number(before) and not said.has_number(now)
             if given_up and not grounding.is_id(name, now):

@@ -73,7 +73,7 @@ class Guided(Protocol):
 
         # With the goal named, a small model does not get lost in its look-ups.
         goal = _goal(view.all_tools[view.goal]) if view.goal and not view.acted else ""
-        lead = " ".join(filter(None, (_THOUGHT, goal, told and told.thought)))
+        lead = " ".join(filter(None, (_THOUGHT, goal, told.thought if told else "")))
         choices = (told and told.choices) or tuple(view.all_tools)
         text, completion = yield from _write(view, lead + "\nAction:" * bool(told and told.choices))
         found = read_written(text, view.all_tools)
