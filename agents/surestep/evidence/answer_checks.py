@@ -12,12 +12,13 @@ from surestep.reasoning.steps import Answer, Decision, Retry
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
     checks = {
+        "values": _asks,
         "persist": persistence.review,
         "sources": _sources,
         "claims": claims.review,
         "wording": _wording,
     }
-    for name, check in [("values", _asks), *checks.items()]:
+    for name, check in checks.items():
         if name in inquiry.enabled and inquiry.view.all_tools:
             outcome = yield from check(inquiry, answer)
             if isinstance(outcome, Retry) or outcome.stuck:
@@ -28,7 +29,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
 
 def _asks(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     """A model that was told to ask for a value has to ask."""
-    told = inquiry.told
+    told = inquiry.view.told
     if not (told and told.parameter) or is_question(answer.text) or not told.start:
         return answer
     reason = f"the answer does not ask for {told.parameter}"
@@ -97,7 +98,7 @@ def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     results = [call.observation for call in view.calls]
     if view.closing or inquiry.sent_back("language") or is_written_in(language, text, results):
         return answer
-    told = inquiry.told
+    told = inquiry.view.told
     if told and told.start:
         return answer  # It was started in the right language, and starting again would lose that.
     return (

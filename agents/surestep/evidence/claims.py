@@ -12,7 +12,7 @@ _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped"
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
-    view, told = inquiry.view, inquiry.told
+    view, told = inquiry.view, inquiry.view.told
     attempts = yield from inquiry.attempted_writes()
     failed = _unmended(attempts, inquiry.request)
     if (attempts and not failed) or inquiry.delegated:

@@ -95,7 +95,8 @@ class Inquiry:
         calls = self.view.calls
         readers = yield from self.tools_that(write=False)
         found = [name for name in readers if all(call.tool != name for call in calls)]
-        named = [name for name in found if relevance.words(name) & self.unspent(calls)]
+        unspent = self.unspent(calls)
+        named = [name for name in found if relevance.words(name) & unspent]
         return named if calls and named else found
 
     def attempted_writes(self) -> Judging[list[Call]]:
@@ -223,12 +224,6 @@ class Inquiry:
     def confirm(self, request: Request, check: str) -> Checking[Answer]:
         reason = f"it is unsure whether the user wants {one_line(str(request))}, so they are asked"
         return (yield from self.end(check, reason, "confirm", call=request))
-
-    @property
-    def told(self) -> Retry | None:
-        """The correction that this step follows."""
-        last = self.view.steps[-1] if self.view.steps else None
-        return last if isinstance(last, Retry) else None
 
     @property
     def delegated(self) -> bool:

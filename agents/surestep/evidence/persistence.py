@@ -11,7 +11,7 @@ from surestep.reasoning.steps import Answer, Retry
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
-    view, told = inquiry.view, inquiry.told
+    view, told = inquiry.view, inquiry.view.told
     if view.closing or (told and told.choices == () and told.fault != "not_asked"):
         return answer
     if attempts := (yield from inquiry.attempted_writes()):
@@ -69,7 +69,8 @@ def awaited(inquiry: Inquiry) -> Checking[list[str]]:
     view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
     if view.goal is None or view.goal in writers:
         return [view.goal] if view.goal else writers
-    return [name for name in writers if _names(view.tools[name]) & inquiry.unspent(view.calls)]
+    unspent = inquiry.unspent(view.calls)
+    return [name for name in writers if _names(view.tools[name]) & unspent]
 
 
 def _all_fruitless(calls: list[Call]) -> bool:

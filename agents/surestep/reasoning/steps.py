@@ -106,6 +106,12 @@ class View:
         return {**self.tools, **self.hidden}
 
     @property
+    def told(self) -> Retry | None:
+        """The correction that this step follows."""
+        last = self.steps[-1] if self.steps else None
+        return last if isinstance(last, Retry) else None
+
+    @property
     def acted(self) -> list[Acted]:
         return [step for step in self.steps if isinstance(step, Acted)]
 

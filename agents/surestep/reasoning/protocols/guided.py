@@ -61,7 +61,7 @@ class Guided(Protocol):
     def step(self, view: View) -> Dialogue:
         if not view.tools:
             return (yield from React().step(view))
-        told = view.steps[-1] if view.steps and isinstance(view.steps[-1], Retry) else None
+        told = view.told
         if view.closing or (view.acted and not view.acted[-1].ran):
             return (yield from _answer(view, _phrase("done")))
         if told and told.unsupported:

@@ -1,31 +1,19 @@
 """What the guided protocol puts in a small model's mouth."""
 
+from functools import partial
+
 import pytest
 
 from fake_judge import judged
 from helpers import sent
-from stockroom import Stockroom
-from surestep import build_agent
 
 LIST = " I look.\nAction: list_items()"
 DONE = " That answers the question."
 
 
 @pytest.fixture
-def room():
-    return Stockroom()
-
-
-@pytest.fixture
-def agent(judge, room):
-    judge.believe("writes", "take_out(", "scrap(", "ship(")
-    judge.believe("means")
-
-    def build(*replies):
-        judge.script(*replies)
-        return build_agent(room.tools, "small:2b")
-
-    return build
+def agent(agent):
+    return partial(agent, model="small:2b")
 
 
 def started(step):
