@@ -11,10 +11,10 @@ import suite
 from bfcl import live, multi_turn
 from cases import Case, Score, World
 from records import Record
-from surestep.calling.loading import load_tools
-from surestep.core.reply import Call
 from surestep.evals import scoring as task_scoring
 from surestep.evals.tasks import Task
+from surestep.tools.loading import load_tools
+from surestep.types import Call
 
 
 def conversation_cases(folder: Path) -> list[Case]:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import suite
 from bfcl import wheel
-from surestep.core.text import as_text
 from surestep.evals.running import Journal
 from surestep.evidence.receipts import check
+from surestep.text.formatting import as_text
 
 ANSWERS = Path(__file__).with_name("receipt_answers")
 LABELS = json.loads((ANSWERS / "labels.json").read_text())

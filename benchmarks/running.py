@@ -12,15 +12,14 @@ import folders
 import llama_server
 from cases import MAX_OUTPUT, Case
 from records import CallRecord, Record, TurnRecord
-from surestep import Conversation, ReActAgent, build_agent
-from surestep.core import events
-from surestep.core.console import step_line
-from surestep.core.errors import ModelError, ServiceError, TooLongError
-from surestep.core.home import write_atomically
-from surestep.core.prompt import Completion, Prompt, usage_of
+from surestep import Conversation, ReActAgent, build_agent, events
+from surestep.errors import ModelError, ServiceError, TooLongError
 from surestep.evals.running import fingerprint
 from surestep.models.specs import resolve_llm
-from surestep.reasoning.ending import last_resort
+from surestep.protocols.ending import last_resort
+from surestep.system.console import step_line
+from surestep.system.home import write_atomically
+from surestep.types import Completion, Prompt, usage_of
 
 _writing = threading.Lock()
 

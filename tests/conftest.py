@@ -14,7 +14,8 @@ from fake_judge import JudgingOllama
 from fake_tools import Site
 from fakes import Collector, FakeOllama, FakeOpenAI, Files
 from surestep.cli.main import main
-from surestep.local import daemons, ollama_install, ollama_server
+from surestep.models.local import ollama_install, ollama_server
+from surestep.system import daemons
 from surestep.tracing import setup
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)

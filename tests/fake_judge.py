@@ -3,7 +3,7 @@
 import math
 
 from fakes import FakeOllama, Say
-from surestep.reasoning import prompts
+from surestep.protocols import prompts
 
 KINDS = prompts.load("judgements")
 
@@ -16,7 +16,9 @@ def judged(body):
     """The kind and the text of a check's question, or None for a step."""
     if body["options"].get("num_predict") != 1:
         return None
-    kind = next(kind for kind, words in KINDS.items() if words["lead"] == last(body, "assistant"))
+    kind = next(
+        kind for kind, words in KINDS.items() if words["prefill"] == last(body, "assistant")
+    )
     return kind, last(body, "user").rpartition("User: ")[2]
 
 

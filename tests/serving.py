@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from helpers import SURESTEP
-from surestep.services.server.app import listen, url_of
+from surestep.server.app import listen, url_of
 
 
 def eventually(check, seconds=60):

@@ -4,27 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surestep.agent import ReActAgent, build_agent
-    from surestep.calling.approval import Approval
-    from surestep.calling.options import tool
+    from surestep import events
+    from surestep.agent.call_context import idempotency_key
+    from surestep.agent.conversation import Conversation
+    from surestep.agent.react_agent import ReActAgent, build_agent
     from surestep.config.team import load_agent
-    from surestep.conversation import Conversation
-    from surestep.core import events
-    from surestep.core.errors import ModelError, ServiceError, SurestepError, UsageError
-    from surestep.core.journal import idempotency_key
-    from surestep.core.reply import Call, Reply
+    from surestep.durable.records import Run
+    from surestep.durable.runs import Runs
+    from surestep.durable.worker import Worker
+    from surestep.errors import ModelError, ServiceError, SurestepError, UsageError
     from surestep.history.replay import ReplayError, replay
     from surestep.history.saving import History
     from surestep.models.ollama import get_local_ollama
     from surestep.models.scripted import ScriptedLLM
     from surestep.panel.panel import Panel, build_panel
     from surestep.panel.result import PanelResult
-    from surestep.services.durable.records import Run
-    from surestep.services.durable.runs import Runs
-    from surestep.services.durable.worker import Worker
-    from surestep.services.remote import RemoteAgent, remote_agent
-    from surestep.services.server.app import create_app, serve
+    from surestep.remote.remote_agent import RemoteAgent, remote_agent
+    from surestep.server.app import create_app, serve
+    from surestep.tools.approval import Approval
+    from surestep.tools.options import tool
     from surestep.tracing.setup import trace
+    from surestep.types import Call, Reply
 
 __all__ = [
     "Approval",
@@ -61,32 +61,32 @@ __all__ = [
 
 # Each name is loaded on first use, so that `surestep --help` does not import LlamaIndex.
 _MODULES = {
-    "agent": ("ReActAgent", "build_agent"),
-    "calling.approval": ("Approval",),
-    "calling.options": ("tool",),
+    "agent.react_agent": ("ReActAgent", "build_agent"),
+    "tools.approval": ("Approval",),
+    "tools.options": ("tool",),
     "config.team": ("load_agent",),
-    "conversation": ("Conversation",),
-    "core.errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
-    "core.journal": ("idempotency_key",),
-    "core.reply": ("Call", "Reply"),
+    "agent.conversation": ("Conversation",),
+    "errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
+    "agent.call_context": ("idempotency_key",),
+    "types": ("Call", "Reply"),
     "history.replay": ("ReplayError", "replay"),
     "history.saving": ("History",),
     "models.ollama": ("get_local_ollama",),
     "models.scripted": ("ScriptedLLM",),
     "panel.panel": ("Panel", "build_panel"),
     "panel.result": ("PanelResult",),
-    "services.durable.records": ("Run",),
-    "services.durable.runs": ("Runs",),
-    "services.durable.worker": ("Worker",),
-    "services.remote": ("RemoteAgent", "remote_agent"),
-    "services.server.app": ("create_app", "serve"),
+    "durable.records": ("Run",),
+    "durable.runs": ("Runs",),
+    "durable.worker": ("Worker",),
+    "remote.remote_agent": ("RemoteAgent", "remote_agent"),
+    "server.app": ("create_app", "serve"),
     "tracing.setup": ("trace",),
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "events":
-        return import_module("surestep.core.events")
+        return import_module("surestep.events")
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"surestep.{module}"), name)

@@ -3,7 +3,7 @@ import pytest
 from surestep import Call
 from surestep.evals.scoring import Attempt, holds, interval, score
 from surestep.evals.tasks import Task
-from surestep.reasoning.ending import last_resort
+from surestep.protocols.ending import last_resort
 
 
 def call(tool, result, **args):

@@ -4,8 +4,8 @@ import pytest
 
 from helpers import scripted
 from surestep import UsageError
-from surestep.calling.loading import load_tools
 from surestep.evals.task_files import read_tasks
+from surestep.tools.loading import load_tools
 from surestep_tools.demo import add
 
 SUITE = Path(__file__).parents[2] / "benchmarks/suite"

@@ -4,9 +4,9 @@ import pytest
 
 from helpers import action, scripted, sent
 from surestep import events
-from surestep.core.reply import Call
 from surestep.evidence.outcomes import failed, found_nothing, write_failed
-from surestep.reasoning.labels import without_labels
+from surestep.protocols.labels import without_labels
+from surestep.types import Call
 
 DONE = "Answer: I have scrapped it."
 

@@ -1,11 +1,10 @@
 import pytest
 
-from surestep.calling.tools import check_tools
-from surestep.core.prompt import ModelFacts
-from surestep.core.reply import Call, Request
+from surestep.agent.toolbox import check_tools
 from surestep.evidence.grounding import gaps
-from surestep.reasoning.language import written_in
-from surestep.reasoning.steps import Acted, View
+from surestep.protocols.language import written_in
+from surestep.protocols.steps import Acted, StepInput
+from surestep.types import Call, ModelFacts, Request
 
 FACTS = ModelFacts(name="m", provider="p", context_window=8192, max_output=512)
 
@@ -17,7 +16,7 @@ def book(amount: float = 0, day: str = "", time: str = "", text: str = "", order
 def faults(message, result=None, **args):
     schema = check_tools([book], None)["book"].schema
     steps = (Acted(calls=(Call(tool="look", args={}, observation=result),)),) if result else ()
-    view = View(question=message, tools={"book": schema}, model=FACTS, steps=steps)
+    view = StepInput(question=message, tools={"book": schema}, model=FACTS, steps=steps)
     return [gap.fault for gap in gaps(Request(tool="book", args=args), schema, view)]
 
 

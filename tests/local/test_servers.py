@@ -9,8 +9,9 @@ import zstandard
 
 from fakes import FakeOllama
 from surestep import ServiceError
-from surestep.local import daemons, ollama_install, ollama_server
-from surestep.local.downloads import download
+from surestep.models.local import ollama_install, ollama_server
+from surestep.models.local.downloads import download
+from surestep.system import daemons
 
 PROGRAM = f"""#!{sys.executable}
 import http.server, os

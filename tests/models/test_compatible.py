@@ -8,7 +8,7 @@ import pytest
 
 from fakes import FakeOpenAI, openai_error
 from surestep import build_agent
-from surestep.core.prompt import Message, Prompt
+from surestep.types import Message, Prompt
 
 LLAMA = {"id": "m", "owned_by": "llamacpp", "meta": {"n_params": 2e9, "n_ctx": 4096, "size": 1}}
 

@@ -50,7 +50,7 @@ def exports():
     named = {
         k: v
         for k, v in named.items()
-        if isinstance(v, type) and "type" in dir(v) + [*getattr(v, "model_fields", ())]
+        if isinstance(v, type) and "type" in getattr(v, "model_fields", ())
     }
     for package in (surestep, surestep_tools):
         named |= {f"{package.__name__}.{name}": getattr(package, name) for name in package.__all__}

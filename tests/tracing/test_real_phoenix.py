@@ -5,7 +5,8 @@ import httpx
 
 from helpers import action, scripted
 from surestep import trace
-from surestep.local import daemons, phoenix
+from surestep.system import daemons
+from surestep.tracing import phoenix
 from surestep.tracing.setup import flush
 from surestep_tools.demo import add
 

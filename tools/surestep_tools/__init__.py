@@ -1,12 +1,12 @@
 """Ready-made tool sets. They are plain functions and LlamaIndex tools, and work with any agent.
 
-Each public module is a set that `--tools` can name. One with a function `tools` takes options.
+Each module but `common` is a set for `--tools`. One with a function `tools` takes options.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from surestep_tools._errors import ToolError
+from surestep_tools.common.errors import ToolError
 
 if TYPE_CHECKING:
     from surestep_tools.calculator import calculate

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from surestep_tools._errors import ToolError
-from surestep_tools._tools import marked
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.making import marked
 
 __all__ = ["calculate"]
 

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, tzinfo
 from datetime import timezone as fixed_zone
 from zoneinfo import ZoneInfo, available_timezones
 
-from surestep_tools._errors import ToolError
-from surestep_tools._tools import marked
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.making import marked
 
 __all__ = ["current_time"]
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx
 
-from surestep_tools._errors import ToolError
-from surestep_tools._http import send, web_address
-from surestep_tools._text import short
-from surestep_tools._tools import marked
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.http import send, web_address
+from surestep_tools.common.making import marked
+from surestep_tools.common.text import short
 
 __all__ = ["get_weather"]
 

@@ -4,9 +4,9 @@ import sys
 from concurrent.futures import Future
 from contextlib import suppress
 
-from surestep.calling.approval import Approval
-from surestep.core.console import note, stderr, styled
-from surestep.core.reply import Request
+from surestep.system.console import note, stderr, styled
+from surestep.tools.approval import Approval
+from surestep.types import Request
 
 _YES = ("y", "yes", "是", "好")
 _ALWAYS = ("a", "always", "总是")

@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_question(words: list[str]) -> str:
-    from surestep.core.chat import checked_question
-    from surestep.core.errors import UsageError
-    from surestep.core.files import decode
+    from surestep.agent.base import checked_question
+    from surestep.errors import UsageError
+    from surestep.system.files import decode
 
     if not words and sys.stdin.isatty():
         raise UsageError("there is no question. Give it as an argument, or pipe it in.")

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from surestep.cli.repl import Repl
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     repl = Repl(args)
     repl.introduce()

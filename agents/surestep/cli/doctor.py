@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from surestep.cli import output, scores
-    from surestep.core.errors import UsageError
+    from surestep.errors import UsageError
     from surestep.evals.setup_checks import check_setup
 
     if args.tasks and not args.tune:
@@ -65,13 +65,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_tools(args: argparse.Namespace, *, model_is_ready: bool) -> "list[Finding]":
-    from surestep.calling.tools import check_tools
-    from surestep.core.errors import SurestepError
-    from surestep.core.loops import run_blocking
+    from surestep.agent.toolbox import check_tools
+    from surestep.errors import SurestepError
     from surestep.evals.effects import effect_findings
     from surestep.evals.setup_checks import Finding
     from surestep.evals.tool_checks import tool_problems
     from surestep.models.specs import model_for, resolve_llm
+    from surestep.system.loops import run_blocking
 
     try:
         tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
@@ -92,9 +92,9 @@ def _check_tools(args: argparse.Namespace, *, model_is_ready: bool) -> "list[Fin
 
 
 def _tune(args: argparse.Namespace) -> "tuple[list[Result], str | None]":
-    from surestep.core.loops import run_blocking
     from surestep.evals import probe
     from surestep.models import tuning
+    from surestep.system.loops import run_blocking
 
     tuning.check_writable()
     tasks = evaluate.read_tasks_for(args) if args.tasks else probe.TASKS

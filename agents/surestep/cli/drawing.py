@@ -12,10 +12,11 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from surestep import events
 from surestep.cli import approving
 from surestep.cli.output import say
-from surestep.core import events
-from surestep.core.console import (
+from surestep.events import Event
+from surestep.system.console import (
     note,
     print_step,
     stderr,
@@ -23,9 +24,8 @@ from surestep.core.console import (
     tool_output_to_stderr,
     usage_line,
 )
-from surestep.core.events import Event
-from surestep.core.reply import Reply
-from surestep.core.text import one_line, to_json
+from surestep.text.formatting import one_line, to_json
+from surestep.types import Reply
 
 if TYPE_CHECKING:
     from surestep.history.keeping import Kept

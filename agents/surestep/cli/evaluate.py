@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from surestep.cli import options
 
 if TYPE_CHECKING:
-    from surestep.agent import ReActAgent
+    from surestep.agent.react_agent import ReActAgent
     from surestep.evals.results import Result
     from surestep.evals.tasks import Task
 
@@ -38,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read_tasks_for(args: argparse.Namespace) -> "list[Task]":
     """Read before any model is fetched, so that a bad line costs no wait."""
-    from surestep.calling.tools import check_tools
-    from surestep.core.errors import UsageError
+    from surestep.agent.toolbox import check_tools
+    from surestep.errors import UsageError
     from surestep.evals.task_files import read_tasks
 
     tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
@@ -52,8 +52,8 @@ def read_tasks_for(args: argparse.Namespace) -> "list[Task]":
 def measure(
     args: argparse.Namespace, agents: "list[ReActAgent]", tasks: "list[Task]"
 ) -> "list[Result]":
-    from surestep.calling.loading import source_stamps
     from surestep.evals.comparing import compare
+    from surestep.tools.loading import source_stamps
 
     team = options.team_from(args)
     sources = [*source_stamps(args.tools), *([team.config.model_dump_json()] if team else [])]
@@ -66,7 +66,7 @@ def measure(
 
 def run(args: argparse.Namespace) -> int:
     from surestep.cli import output, scores
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     tasks = read_tasks_for(args)
     agents = [

@@ -66,7 +66,7 @@ def _list(store: "Store", args: argparse.Namespace) -> None:
 
 def _show_turns(turns: "list[SavedTurn]", as_json: bool, width: int) -> None:
     from surestep.cli import output
-    from surestep.core.text import one_line
+    from surestep.text.formatting import one_line
 
     if as_json:
         output.show_json([turn.model_dump(mode="json") for turn in turns])
@@ -93,8 +93,8 @@ def _show(store: "Store", args: argparse.Namespace) -> None:
 def _export(store: "Store", args: argparse.Namespace) -> None:
     """Write a conversation as Markdown, or as JSON with every prompt."""
     from surestep.cli import output
-    from surestep.core.home import write_atomically
     from surestep.history import export
+    from surestep.system.home import write_atomically
 
     found = store.find(args.id).id
     if args.json or (args.output and args.output.suffix.lower() == ".json"):
@@ -109,7 +109,7 @@ def _export(store: "Store", args: argparse.Namespace) -> None:
 
 def _delete(store: "Store", args: argparse.Namespace) -> None:
     """Delete conversations for good."""
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     found = [store.find(start) for start in args.ids]
     store.delete(*(each.id for each in found))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from surestep.cli import options
 
 if TYPE_CHECKING:
-    from surestep.core.chat import Agent
+    from surestep.agent.base import Agent
 
 _UNNAMED = "agent"
 
@@ -31,10 +31,10 @@ def add_flags(parser: argparse.ArgumentParser, in_flight: str) -> None:
 
 
 def agents_from(args: argparse.Namespace) -> "dict[str, Agent]":
-    from surestep.agent import build_agent
-    from surestep.calling.loading import load_tools
-    from surestep.calling.tools import check_tools, set_approval
-    from surestep.core.errors import UsageError
+    from surestep.agent.react_agent import build_agent
+    from surestep.agent.toolbox import check_tools, set_approval
+    from surestep.errors import UsageError
+    from surestep.tools.loading import load_tools
 
     flags = options.agent_options(vars(args)) | ({"llm": args.model} if args.model else {})
     team = options.team_from(args)

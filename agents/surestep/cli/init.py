@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from surestep.cli.output import say
     from surestep.config import file
-    from surestep.core.errors import UsageError, writing
-    from surestep.core.home import write_atomically
+    from surestep.errors import UsageError, writing
+    from surestep.system.home import write_atomically
 
     with writing(args.folder):
         args.folder.mkdir(parents=True, exist_ok=True)

@@ -9,11 +9,11 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from surestep.core.console import note
-from surestep.core.errors import SurestepError, writing
-from surestep.core.files import decode
-from surestep.core.home import home
-from surestep.core.secrets import redact
+from surestep.errors import SurestepError, writing
+from surestep.system.console import note
+from surestep.system.files import decode
+from surestep.system.home import home
+from surestep.text.secrets import redact
 
 
 class _PrivateHistory(FileHistory):

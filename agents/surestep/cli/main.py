@@ -85,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     from surestep.cli.output import show_error
-    from surestep.core.errors import SurestepError, disk_error
+    from surestep.errors import SurestepError, disk_error
 
     try:
         code = int(args.run(args) or 0)

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
-    from surestep.agent import ReActAgent
+    from surestep.agent.base import Agent
+    from surestep.agent.react_agent import ReActAgent
     from surestep.config.team import Team
-    from surestep.core.chat import Agent
 
 PROTOCOL_NAMES = ("auto", "react", "guided", "native")
 CHECK_NAMES = ("asked", "values", "claims", "sources", "persist", "wording")
@@ -171,7 +171,7 @@ def team_from(args: argparse.Namespace) -> "Team | None":
 
 def declared(args: argparse.Namespace) -> dict[str, Any]:
     """What the config says of the chosen agent."""
-    from surestep.core.errors import UsageError
+    from surestep.errors import UsageError
 
     if (team := team_from(args)) is None:
         return {}
@@ -185,7 +185,7 @@ def declared(args: argparse.Namespace) -> dict[str, Any]:
 def remote_from(args: argparse.Namespace) -> "Agent | None":
     """The agent in another process that --agent names, by its URL or in the config."""
     from surestep.config.file import is_url
-    from surestep.core.errors import UsageError
+    from surestep.errors import UsageError
 
     team = None if is_url(args.agent or "") else team_from(args)
     if not (is_url(args.agent or "") or (team and team.is_remote(team.name(args.agent)))):
@@ -194,7 +194,7 @@ def remote_from(args: argparse.Namespace) -> "Agent | None":
         raise UsageError(
             "a remote agent has its own model, tools and limits. Leave those flags out."
         )
-    from surestep.services.remote import remote_agent
+    from surestep.remote.remote_agent import remote_agent
 
     args.team = team
     start_tracing(args)
@@ -203,7 +203,7 @@ def remote_from(args: argparse.Namespace) -> "Agent | None":
 
 def tools_from(args: argparse.Namespace) -> list[object]:
     """They are loaded once, since loading can start a server."""
-    from surestep.calling.loading import load_tools
+    from surestep.tools.loading import load_tools
 
     if "loaded" not in args:
         name, team = declared(args).get("name"), team_from(args)
@@ -214,7 +214,7 @@ def tools_from(args: argparse.Namespace) -> list[object]:
 def agent_from(
     args: argparse.Namespace, tools: Sequence[object] | None = None, **overrides: Any
 ) -> "ReActAgent":
-    from surestep.agent import build_agent
+    from surestep.agent.react_agent import build_agent
     from surestep.evidence.options import by_name
 
     flags = vars(args) | overrides

@@ -3,9 +3,9 @@
 import json
 import re
 
-from surestep.core.errors import SurestepError
-from surestep.core.secrets import hide_keys
-from surestep.core.text import printable
+from surestep.errors import SurestepError
+from surestep.text.formatting import printable
+from surestep.text.secrets import hide_keys
 
 
 def say(text: str) -> None:
@@ -23,6 +23,6 @@ def show_json(value: object) -> None:
 
 
 def show_error(error: SurestepError) -> None:
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     note(f"error: {error}", "red")

@@ -45,10 +45,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _panel(args: argparse.Namespace, settings: dict[str, Any]) -> "Panel":
-    from surestep.calling.loading import load_tools
     from surestep.config.team import Team
-    from surestep.core.errors import UsageError
+    from surestep.errors import UsageError
     from surestep.panel.panel import build_panel
+    from surestep.tools.loading import load_tools
 
     flags = {name: getattr(args, name) for name in ("summarizer", "rounds", "timeout")}
     settings |= {name: value for name, value in flags.items() if value is not None}
@@ -68,8 +68,8 @@ def run(args: argparse.Namespace) -> None:
     from surestep.cli.line_input import read_lines
     from surestep.cli.panel_view import PanelView
     from surestep.cli.session import approver, open_store
-    from surestep.core.console import note
     from surestep.history.saving import SavedChat
+    from surestep.system.console import note
 
     in_turn = not args.question and sys.stdin.isatty()
     question = "" if in_turn else ask.read_question(args.question)

@@ -12,14 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from surestep.cli import drawing, output
-from surestep.core.console import note, styled, usage_line
-from surestep.core.errors import SurestepError, UsageError
-from surestep.core.events import Event
-from surestep.core.home import write_atomically
-from surestep.core.reply import MemberAnswer
+from surestep.errors import SurestepError, UsageError
+from surestep.events import Event
 from surestep.history.saving import SavedChat
 from surestep.panel.panel import PanelConversation
 from surestep.panel.result import PanelResult
+from surestep.system.console import note, styled, usage_line
+from surestep.system.home import write_atomically
+from surestep.types import MemberAnswer
 
 _NARROWEST_COLUMN = 26
 

@@ -7,22 +7,22 @@ import sys
 from collections.abc import Callable
 from typing import Any, cast
 
-from surestep.agent import ReActAgent
+from surestep import events
+from surestep.agent.react_agent import ReActAgent
 from surestep.cli import drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
 from surestep.cli.session import open_chat
-from surestep.core import events
-from surestep.core.console import note
-from surestep.core.errors import SurestepError, UsageError
-from surestep.core.loops import run_blocking
-from surestep.core.prompt import Prompt
-from surestep.core.text import suggest, to_json
+from surestep.errors import SurestepError, UsageError
 from surestep.history.keeping import keep
 from surestep.history.saving import SavedChat
 from surestep.models.specs import resolve_llm
 from surestep.panel.panel import Panel, build_panel, checked_rounds
+from surestep.system.console import note
+from surestep.system.loops import run_blocking
+from surestep.text.formatting import suggest, to_json
 from surestep.tracing.setup import stop_tracing, trace
+from surestep.types import Prompt
 
 # A question may well start with a path, so a command is one word with no second slash.
 _COMMAND = re.compile(r"[/／](\w+)(?:\s+(.*))?", re.DOTALL)

@@ -8,11 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from surestep.cli import drawing, output
-from surestep.core.console import stderr, styled, usage_line
-from surestep.core.errors import SurestepError
-from surestep.core.reply import Call, Reply
+from surestep.errors import SurestepError
 from surestep.history.replay import rerun
 from surestep.history.store import Store
+from surestep.system.console import stderr, styled, usage_line
+from surestep.types import Call, Reply
 
 
 def _cell(calls: Sequence[Call], answer: str, reply: Reply | None) -> Text:

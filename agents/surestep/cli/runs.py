@@ -12,8 +12,8 @@ from surestep.cli import options
 from surestep.cli.history import when
 
 if TYPE_CHECKING:
-    from surestep.services.durable.records import Run
-    from surestep.services.durable.runs import Runs
+    from surestep.durable.records import Run
+    from surestep.durable.runs import Runs
 
 _NEEDS_APPROVAL = 3
 _TIMED_OUT = 124
@@ -43,9 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from surestep.core.errors import UsageError
-    from surestep.core.files import expanded
-    from surestep.services.durable.runs import Runs
+    from surestep.durable.runs import Runs
+    from surestep.errors import UsageError
+    from surestep.system.files import expanded
 
     if args.database and "://" not in args.database and not expanded(args.database).exists():
         raise UsageError("the file that --database names is not there. Check the path.")
@@ -64,7 +64,7 @@ def as_line(found: "Run") -> str:
 
 
 def warn_if_unattended(store: "Runs", found: Sequence["Run"]) -> None:
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     offered = store.agents()
     for agent in {each.agent for each in found if not each.settled}:
@@ -77,7 +77,7 @@ def warn_if_unattended(store: "Runs", found: Sequence["Run"]) -> None:
 def wait_for(store: "Runs", found: Sequence["Run"], timeout: float | None, *, as_json: bool) -> int:
     """Print each answer in order, and give the exit code."""
     from surestep.cli import output
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     codes, started = [], time.monotonic()
     for each in found:
@@ -98,7 +98,7 @@ def wait_for(store: "Runs", found: Sequence["Run"], timeout: float | None, *, as
 def _list(store: "Runs", args: argparse.Namespace) -> None:
     """List the latest runs (the default)."""
     from surestep.cli import output
-    from surestep.core.text import one_line
+    from surestep.text.formatting import one_line
 
     found = store.list(args.status, args.limit)
     if args.json:
@@ -116,7 +116,7 @@ def _list(store: "Runs", args: argparse.Namespace) -> None:
 def _show(store: "Runs", args: argparse.Namespace) -> None:
     """Show a run, and the steps that it has finished."""
     from surestep.cli import output
-    from surestep.core.text import one_line
+    from surestep.text.formatting import one_line
 
     for each in map(store.get, args.ids):
         steps = store.steps(each)
@@ -135,7 +135,7 @@ def _show(store: "Runs", args: argparse.Namespace) -> None:
 
 def _wait(store: "Runs", args: argparse.Namespace) -> int:
     """Wait for these runs, or for all that are unfinished, and print the answers."""
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     found = [store.get(each) for each in args.ids] or store.list(limit=None)[::-1]
     if not args.ids:
@@ -149,7 +149,7 @@ def _wait(store: "Runs", args: argparse.Namespace) -> int:
 
 def _change(store: "Runs", args: argparse.Namespace, verb: str, change: Any) -> None:
     from surestep.cli import output
-    from surestep.core.console import note
+    from surestep.system.console import note
 
     for before in [store.get(each) for each in args.ids]:
         after = change(before)
@@ -180,8 +180,8 @@ def _retry(store: "Runs", args: argparse.Namespace) -> None:
 def _export(store: "Runs", args: argparse.Namespace) -> None:
     """Write these runs, or all, as lines of JSON; or as a .json or .csv file."""
     from surestep.cli import output
-    from surestep.core.home import write_atomically
-    from surestep.services.durable.export import as_csv
+    from surestep.durable.export import as_csv
+    from surestep.system.home import write_atomically
 
     found = [store.get(each) for each in args.ids] or store.list(args.status, None)[::-1]
     suffix = args.output.suffix.lower() if args.output else ""

@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from surestep.cli.output import say
-from surestep.core.console import styled
-from surestep.core.text import one_line
 from surestep.evals.results import Result
+from surestep.system.console import styled
+from surestep.text.formatting import one_line
 
 
 def show_misses(results: Sequence[Result]) -> None:

@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from surestep.cli.output import say
-    from surestep.core.console import note
-    from surestep.services.server import app
+    from surestep.server import app
+    from surestep.system.console import note
 
     # The address is checked first, since a model can take minutes to fetch.
     with app.listen(args.host, args.port) as held:

@@ -5,15 +5,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from surestep.calling.loading import rebased
+from surestep.agent.base import Agent
 from surestep.cli import approving, options
-from surestep.core.chat import Agent
-from surestep.core.console import note
-from surestep.core.errors import ServiceError
-from surestep.core.text import one_line
+from surestep.errors import ServiceError
 from surestep.evidence.options import by_name
 from surestep.history.saving import SavedChat
 from surestep.history.store import Store
+from surestep.system.console import note
+from surestep.text.formatting import one_line
+from surestep.tools.loading import rebased
 
 
 def open_store(args: argparse.Namespace) -> Store | None:

@@ -8,8 +8,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from surestep.core.console import note
-    from surestep.local.daemons import stop_all
+    from surestep.system.console import note
+    from surestep.system.daemons import stop_all
 
     stopped = " and ".join(name.title() for name in stop_all())
     note(f"Stopped {stopped}." if stopped else "Nothing that surestep started is running.", "")

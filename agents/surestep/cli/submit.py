@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _questions(args: argparse.Namespace) -> list[tuple[str, str | None]]:
-    from surestep.core.errors import UsageError
-    from surestep.services.durable.question_files import TABLES, read_questions
+    from surestep.durable.question_files import TABLES, read_questions
+    from surestep.errors import UsageError
 
     if args.misplaced:
         raise UsageError("the model and tools are the worker's. Give them to `surestep worker`.")
@@ -42,7 +42,7 @@ def _questions(args: argparse.Namespace) -> list[tuple[str, str | None]]:
 
 def run(args: argparse.Namespace) -> int:
     from surestep.cli import output
-    from surestep.services.durable.runs import Runs
+    from surestep.durable.runs import Runs
 
     questions, submitted = _questions(args), []
     with Runs(args.database) as store:

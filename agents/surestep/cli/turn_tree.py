@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.tree import Tree
 
+from surestep import events
 from surestep.cli.history import when
-from surestep.core import events
-from surestep.core.console import note, styled, usage_line
-from surestep.core.events import Event
-from surestep.core.prompt import Completion, Message
-from surestep.core.reply import Reply
-from surestep.core.text import call_text, clip, to_json
+from surestep.events import Event
 from surestep.history.records import UNFINISHED, Details, SavedTurn
+from surestep.system.console import note, styled, usage_line
+from surestep.text.formatting import call_text, clip, to_json
+from surestep.types import Completion, Message, Reply
 
 _LAST_MESSAGES = 2
 _SHORT = 400

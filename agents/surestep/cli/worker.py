@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from surestep.core.console import note
-    from surestep.services.durable.database import Database
-    from surestep.services.durable.worker import Worker
+    from surestep.durable.database import Database
+    from surestep.durable.worker import Worker
+    from surestep.system.console import note
     from surestep.tracing.setup import flush
 
     Database(args.database).close()  # Checked first, since a model can take minutes to fetch.

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from surestep.core.errors import UsageError
-from surestep.core.files import read_text
-from surestep.core.text import suggest
+from surestep.errors import UsageError
 from surestep.evidence.options import CHECKS, by_name
+from surestep.system.files import read_text
+from surestep.text.formatting import suggest
 
 NAME = "surestep.toml"
 ProtocolName = Literal["auto", "react", "guided", "native"]

@@ -5,19 +5,20 @@ import os
 from pathlib import Path
 from typing import Any
 
-from surestep.agent import build_agent
-from surestep.calling.loading import ToolSpec
-from surestep.calling.tools import CheckedTool, check_tools, set_approval
+from surestep.agent.base import Agent
+from surestep.agent.react_agent import build_agent
+from surestep.agent.toolbox import check_tools, set_approval
 from surestep.config import file, trust
-from surestep.core import settings
-from surestep.core.chat import Agent
-from surestep.core.errors import UsageError
-from surestep.core.text import suggest
+from surestep.errors import UsageError
 from surestep.evidence.options import by_name
 from surestep.panel.members import presets
 from surestep.panel.panel import build_panel
+from surestep.system import settings
+from surestep.text.formatting import suggest
+from surestep.tools.loading import ToolSpec
+from surestep.tools.wrapping import CheckedTool
 from surestep_tools import ToolError
-from surestep_tools._text import expand
+from surestep_tools.common.text import expand
 
 
 class Team:
@@ -80,7 +81,7 @@ class Team:
         return name in self.config.agents and self.config.agents[name].url is not None
 
     def _remote(self, url: str, key_env: str | None = None, **options: Any) -> Agent:
-        from surestep.services.remote import remote_agent  # The A2A SDK is slow to import.
+        from surestep.remote.remote_agent import remote_agent
 
         key = settings.find_key(key_env)[0] if key_env else None
         if key_env and not key:

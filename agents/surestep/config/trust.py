@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from surestep.calling.loading import ToolSpec
 from surestep.config.file import Config
-from surestep.core.console import note, stderr, styled
-from surestep.core.errors import UsageError
-from surestep.core.files import read_text
-from surestep.core.home import home, write_atomically
+from surestep.errors import UsageError
+from surestep.system.console import note, stderr, styled
+from surestep.system.files import read_text
+from surestep.system.home import home, write_atomically
+from surestep.tools.loading import ToolSpec
 
 
 def _risks(entry: str | dict[str, Any], folder: Path) -> Iterator[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from surestep.agent import ReActAgent
-from surestep.core.console import note, tool_output_to_stderr
-from surestep.core.home import home
-from surestep.core.loops import run_blocking
+from surestep.agent.react_agent import ReActAgent
 from surestep.evals.results import Result
 from surestep.evals.running import Journal, fingerprint, run_tasks
 from surestep.evals.tasks import Task
+from surestep.system.console import note, tool_output_to_stderr
+from surestep.system.home import home
+from surestep.system.loops import run_blocking
 
 
 def compare(

@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast
 
-from surestep.core.loops import in_thread
 from surestep.evals.setup_checks import Finding
 from surestep.evidence.inquiry import effect_of
 from surestep.evidence.judging import Judge, Verdict
 from surestep.models.base import Model
-from surestep.reasoning.schema import ToolSchema
+from surestep.protocols.tool_schema import ToolSchema
 
 _DECLARE = "Say which with @tool(read_only=True) or False."
 
 
 async def _judged(tool: ToolSchema, model: Model) -> Verdict | None:
-    judge = Judge(await model.facts(), await in_thread(lambda: model.judgements), {})
+    judge = Judge(await model.facts(), await model.judgements(), {})
     judging = effect_of(tool, judge)
     try:
         ask = next(judging)

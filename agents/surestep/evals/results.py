@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Self
 
-from surestep.core.reply import Record
 from surestep.evals.scoring import Attempt, Score, interval, score
 from surestep.evals.tasks import Task
+from surestep.types import Record
 
 
 class Scored(Record):

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from surestep.agent import ReActAgent
-from surestep.core.console import progress_bar
-from surestep.core.errors import ModelError, TooLongError, writing
-from surestep.core.reply import Record, Usage
-from surestep.core.secrets import redacted_json
-from surestep.core.text import to_json
+from surestep.agent.react_agent import ReActAgent
+from surestep.errors import ModelError, TooLongError, writing
 from surestep.evals.scoring import Attempt
 from surestep.evals.tasks import Task
+from surestep.system.console import progress_bar
+from surestep.text.formatting import to_json
+from surestep.text.secrets import redacted_json
+from surestep.types import Record, Usage
 
 
 class _Entry(Record):

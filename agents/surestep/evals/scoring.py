@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
-from surestep.core.reply import Call, Record, Usage
-from surestep.core.text import as_text, call_text, leaves, occurs, one_line
 from surestep.evals.tasks import ExpectedCall, Task
-from surestep.reasoning.ending import last_resort
+from surestep.protocols.ending import last_resort
+from surestep.text.formatting import as_text, call_text, leaves, occurs, one_line
+from surestep.types import Call, Record, Usage
 
 _NUMBER = re.compile(
     r"(?<![a-z\d.])(?<![a-z]-)(?:(?<![\d)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"

@@ -9,16 +9,17 @@ from typing import Literal
 import httpx
 import psutil
 
-from surestep.core.errors import SurestepError
-from surestep.core.home import home
-from surestep.core.loops import run_blocking
-from surestep.core.prompt import ModelFacts
-from surestep.core.reply import Record
-from surestep.local import daemons, ollama_api, ollama_models, ollama_server, phoenix
+from surestep.errors import SurestepError
+from surestep.models.local import ollama_api, ollama_models, ollama_server
 from surestep.models.providers import HOSTED, access
 from surestep.models.specs import model_for, resolve_llm
-from surestep.reasoning.protocols import choose_protocol
+from surestep.protocols.choosing import choose_protocol
+from surestep.system import daemons
+from surestep.system.home import home
+from surestep.system.loops import run_blocking
+from surestep.tracing import phoenix
 from surestep.tracing.setup import collector_page
+from surestep.types import ModelFacts, Record
 
 _GB = 1e9
 _DISK_FOR_A_MODEL = 12 * _GB

@@ -13,11 +13,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from surestep.core.errors import UsageError
-from surestep.core.files import read_text
-from surestep.core.text import suggest
+from surestep.errors import UsageError
 from surestep.evals.tasks import Task
-from surestep.reasoning.schema import ToolSchema
+from surestep.protocols.tool_schema import ToolSchema
+from surestep.system.files import read_text
+from surestep.text.formatting import suggest
 
 LARGEST_FILE = 20 * 2**20
 _FIELDS = {name: name for name in Task.model_fields} | {

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from surestep.core.reply import Record
-from surestep.core.text import as_text
-from surestep.reasoning.arguments import from_text
-from surestep.reasoning.values import Scanner, UnreadableError, WrittenCall
+from surestep.protocols.arguments import from_text
+from surestep.protocols.literals import Scanner, UnreadableError, WrittenCall
+from surestep.text.formatting import as_text
+from surestep.types import Record
 
 _NO_CALLS = ("[]", "none", "-")
 _YES_NO = {"是": True, "否": False, "对": True, "错": False, "wahr": True, "falsch": False}

@@ -1,13 +1,13 @@
 """Letting an answer through only if it is true to what happened, and not given too soon."""
 
-from surestep.core.events import Checked
+from surestep.events import Checked
 from surestep.evidence import claims, outcomes, persistence, receipts
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
-from surestep.reasoning import relevance
-from surestep.reasoning.labels import without_labels
-from surestep.reasoning.language import is_written_in, users_language
-from surestep.reasoning.steps import Answer, Decision, Retry
+from surestep.protocols import relevance
+from surestep.protocols.labels import without_labels
+from surestep.protocols.language import is_written_in, users_language
+from surestep.protocols.steps import Answer, Decision, Retry
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -45,7 +45,7 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view = inquiry.view
     if view.calls:
         return (yield from _after_nothing(inquiry, answer))
-    unsupported = receipts.check(answer.text, view.question, [], view.history, view.instructions)[1]
+    unsupported = receipts.check(answer.text, view.message, [], view.history, view.instructions)[1]
     remembered = any(past.calls for past in view.history)
     if not unsupported and (remembered or is_question(answer.text) or view.steps):
         return answer
@@ -73,7 +73,7 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
     view = inquiry.view
     if "sources" not in inquiry.thorough or not any(map(outcomes.found_nothing, view.calls)):
         return answer
-    said = (view.question, view.calls, view.history, view.instructions)
+    said = (view.message, view.calls, view.history, view.instructions)
     invented = receipts.check(answer.text, *said)[1]
     if not invented or view.closing or inquiry.sent_back("invented"):
         return answer

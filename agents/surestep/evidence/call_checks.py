@@ -1,12 +1,12 @@
 """Letting a call run only if the user asked for it, with values that somebody gave."""
 
-from surestep.core.events import Checked
-from surestep.core.reply import Request
+from surestep.events import Checked
 from surestep.evidence import grounding, omissions, value_checks
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
-from surestep.reasoning import relevance
-from surestep.reasoning.steps import Calls, Decision
+from surestep.protocols import relevance
+from surestep.protocols.steps import Calls, Decision
+from surestep.types import Request
 
 # How far the judgement of an action is leant if the user's words point at its tool.
 _NAMED_WEIGHT = 0.25

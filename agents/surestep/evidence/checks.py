@@ -6,10 +6,10 @@ from typing import cast
 from surestep.evidence import answer_checks, call_checks, persistence
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import write_failed
-from surestep.reasoning import relevance
-from surestep.reasoning.arguments import find_tool
-from surestep.reasoning.protocols.base import Ask, Dialogue
-from surestep.reasoning.steps import Answer, Calls, Decision, View
+from surestep.protocols import relevance
+from surestep.protocols.arguments import find_tool
+from surestep.protocols.base import Ask, Dialogue
+from surestep.protocols.steps import Answer, Calls, Decision, StepInput
 
 
 def ordered(inquiry: Inquiry) -> Checking[bool | None]:
@@ -61,7 +61,7 @@ def review(inquiry: Inquiry, decision: Decision) -> Checking[Decision]:
     return decision
 
 
-def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, View]]:
+def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, StepInput]]:
     """The step's decision, and the view with what the message was taken to ask for."""
     view = replace(inquiry.view, ordered=(yield from ordered(_in_cache(inquiry, inquiry.view))))
     view = replace(view, goal=(yield from goal(replace(inquiry, view=view))))
@@ -79,7 +79,7 @@ def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, View]]:
     return (yield from review(inquiry, decision)), view
 
 
-def _in_cache(inquiry: Inquiry, view: View) -> Inquiry:
+def _in_cache(inquiry: Inquiry, view: StepInput) -> Inquiry:
     after, fixed = inquiry.protocol.so_far(view) if view.model.one_cache else ((), ())
     return replace(
         inquiry, view=view, judge=replace(inquiry.judge, after=after, probes_after=fixed)

@@ -1,11 +1,11 @@
 """Letting an answer tell of a change only if a call made it."""
 
-from surestep.core.events import Checked
-from surestep.core.reply import Call
-from surestep.core.text import as_text, call_text, occurs, one_line
+from surestep.events import Checked
 from surestep.evidence import grounding, outcomes, persistence
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
-from surestep.reasoning.steps import Answer, Retry
+from surestep.protocols.steps import Answer, Retry
+from surestep.text.formatting import as_text, call_text, occurs, one_line
+from surestep.types import Call
 
 # The faults after which an answer may tell of the write that was stopped.
 _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped", "missing")

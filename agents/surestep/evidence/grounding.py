@@ -9,13 +9,13 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, Literal
 
-from surestep.core.reply import Request
-from surestep.core.text import as_text, leaves, occurs, one_line
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import Value, values_in
-from surestep.reasoning.relevance import words
-from surestep.reasoning.schema import Schema, ToolSchema
-from surestep.reasoning.steps import View
+from surestep.protocols.relevance import words
+from surestep.protocols.steps import StepInput
+from surestep.protocols.tool_schema import Schema, ToolSchema
+from surestep.text.formatting import as_text, leaves, occurs, one_line
+from surestep.types import Request
 
 # How programmers name a parameter that picks out a record, whatever language the user writes.
 _NAMES_A_RECORD = re.compile(
@@ -44,9 +44,9 @@ class Gap:
     """The one that was picked, or the one that fits the message better."""
 
 
-def gaps(request: Request, tool: ToolSchema, view: View) -> list[Gap]:
+def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
     # An error may name a limit or another record, and nobody asked for those.
-    everything = sources_of(view.question, view.calls, view.history, view.instructions)
+    everything = sources_of(view.message, view.calls, view.history, view.instructions)
     sources = [source for source in everything if not source.failed]
     found = []
     for parameter, given in request.args.items():
@@ -161,7 +161,9 @@ def _is_spelt_out(value: Value, request: Request, sources: Sequence[Source]) -> 
     )
 
 
-def _wrong_pick(parameter: str, value: Any, view: View, sources: Sequence[Source]) -> Gap | None:
+def _wrong_pick(
+    parameter: str, value: Any, view: StepInput, sources: Sequence[Source]
+) -> Gap | None:
     """For an id that was picked from a list, whether the user's words point at its record."""
     said = [view.question, *(t for past in view.history[-1:] for t in (past.question, past.answer))]
     if any(occurs(as_text(value).lower(), text.lower()) for text in said):

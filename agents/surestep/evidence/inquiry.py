@@ -7,17 +7,17 @@ from functools import partial
 from statistics import fmean
 from typing import Any, TypeVar
 
-from surestep.core.events import Checked, Event
-from surestep.core.reply import Call, Request
-from surestep.core.text import as_text, call_text, one_line
+from surestep.events import Checked, Event
 from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
 from surestep.evidence.outcomes import write_failed
 from surestep.evidence.values import values_in
-from surestep.reasoning import prompts, relevance
-from surestep.reasoning.language import users_language
-from surestep.reasoning.protocols.base import Ask, Protocol
-from surestep.reasoning.schema import ToolSchema
-from surestep.reasoning.steps import Answer, Exchange, Retry, View
+from surestep.protocols import prompts, relevance
+from surestep.protocols.base import Ask, StepProtocol
+from surestep.protocols.language import users_language
+from surestep.protocols.steps import Answer, Exchange, Retry, StepInput
+from surestep.protocols.tool_schema import ToolSchema
+from surestep.text.formatting import as_text, call_text, one_line
+from surestep.types import Call, Request
 
 T = TypeVar("T")
 Checking = Generator[Ask | Event, Any, T]
@@ -59,8 +59,8 @@ def effect_of(tool: ToolSchema, judge: Judge, *, ask: bool = True) -> Judging[Ve
 class Inquiry:
     """The checks' view of one step."""
 
-    view: View
-    protocol: Protocol
+    view: StepInput
+    protocol: StepProtocol
     judge: Judge
     enabled: frozenset[str]
     thorough: frozenset[str]

@@ -8,10 +8,10 @@ from functools import partial
 from statistics import fmean
 from typing import Literal, TypeVar
 
-from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
-from surestep.reasoning import prompts
-from surestep.reasoning.labels import unwrap
-from surestep.reasoning.protocols.base import Ask, assistant, system, user
+from surestep.protocols import prompts
+from surestep.protocols.base import Ask, assistant, system, user
+from surestep.protocols.labels import unwrap
+from surestep.types import Completion, Message, ModelFacts, Prompt
 
 T = TypeVar("T")
 Judging = Generator[Ask, Completion, T]
@@ -124,16 +124,16 @@ class Judge:
 
     def _prompt(self, kind: str, after: tuple[Message, ...], text: str) -> Prompt:
         words = prompts.load("judgements")[kind]
-        lead = words["lead"] if self.model.continues else ""
+        prefill = words["prefill"] if self.model.continues else ""
         messages = [*after] or [system(words["system"])]
         heading = f"{words['system']}\n\n" if after else ""
         for example, reply in words["examples"]:
             word = reply if isinstance(reply, str) else words["yes" if reply else "no"]
-            messages += [user(heading + example), assistant(f"{lead} {word}".strip())]
+            messages += [user(heading + example), assistant(f"{prefill} {word}".strip())]
             heading = ""
         if len(text) > _LONGEST:  # A request is at the start or the end of a long text.
             text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
-        return Prompt(messages=(*messages, user(text), *([assistant(lead)] if lead else [])))
+        return Prompt(messages=(*messages, user(text), *([assistant(prefill)] if prefill else [])))
 
 
 def verdict_of(lean: float) -> Verdict:
@@ -143,7 +143,7 @@ def verdict_of(lean: float) -> Verdict:
 def _log_odds(kind: str, completion: Completion) -> float:
     """Of yes over no. Without probabilities, the word that was written counts as certain."""
     words = prompts.load("judgements")[kind]
-    written = unwrap(completion.text)[1].removeprefix(words["lead"]).lstrip("* ")
+    written = unwrap(completion.text)[1].removeprefix(words["prefill"]).lstrip("* ")
     odds = completion.odds or {written: 1.0}
 
     def chance(word: str) -> float:

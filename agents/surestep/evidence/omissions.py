@@ -1,12 +1,12 @@
 """Finding what the user said and a call leaves out."""
 
-from surestep.core.reply import Request
-from surestep.core.text import to_json
 from surestep.evidence.inquiry import Inquiry
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
-from surestep.reasoning.schema import Schema
-from surestep.reasoning.steps import View
+from surestep.protocols.steps import StepInput
+from surestep.protocols.tool_schema import Schema
+from surestep.text.formatting import to_json
+from surestep.types import Request
 
 
 def number(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | None:
@@ -24,7 +24,7 @@ def number(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | N
     return " ".join(message[spare[0].start :][:30].split()[:2]).rstrip(".?!,")
 
 
-def code(view: View, request: Request) -> str | None:
+def code(view: StepInput, request: Request) -> str | None:
     codes = (v for v in values_in(view.question) if v.kind == "identifier")
     given = [view.question[code.start : code.end] for code in codes]
     taken = to_json(request.args).lower()

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from surestep.core.errors import UsageError
-from surestep.core.prompt import ModelFacts
-from surestep.core.text import suggest
+from surestep.errors import UsageError
+from surestep.text.formatting import suggest
+from surestep.types import ModelFacts
 
 CHECKS = ("asked", "values", "claims", "sources", "persist", "wording")
 Choice = bool | Mapping[str, bool] | None

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from surestep.core.reply import Call
-from surestep.core.text import leaves
-from surestep.reasoning.prompts import say
+from surestep.protocols.prompts import say
+from surestep.text.formatting import leaves
+from surestep.types import Call
 
 _LONGEST_READ = 2000
 # How programmers begin such a result, or fill in its status.

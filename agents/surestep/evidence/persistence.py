@@ -1,13 +1,13 @@
 """Sending back an answer that comes before the job is done."""
 
-from surestep.core.reply import Call
-from surestep.core.text import as_text
 from surestep.evidence import grounding, outcomes
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
-from surestep.reasoning import prompts, relevance
-from surestep.reasoning.schema import ToolSchema
-from surestep.reasoning.steps import Answer, Retry
+from surestep.protocols import prompts, relevance
+from surestep.protocols.steps import Answer, Retry
+from surestep.protocols.tool_schema import ToolSchema
+from surestep.text.formatting import as_text
+from surestep.types import Call
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:

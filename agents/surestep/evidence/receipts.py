@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from surestep.core.reply import Call, Receipt, Request
-from surestep.core.secrets import blanked
 from surestep.evidence.sources import source_of, sources_of
 from surestep.evidence.values import list_markers, values_in
-from surestep.reasoning.steps import Exchange
+from surestep.protocols.steps import Exchange
+from surestep.text.secrets import blanked
+from surestep.types import Call, Receipt, Request
 
 
 def check(

@@ -8,11 +8,11 @@ from decimal import Decimal, localcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
-from surestep.core.reply import Call, Origin
 from surestep.evidence import outcomes
 from surestep.evidence.values import Amount, Value, narrow, spelt_numbers, values_in
-from surestep.reasoning import prompts
-from surestep.reasoning.steps import Exchange
+from surestep.protocols import prompts
+from surestep.protocols.steps import Exchange
+from surestep.types import Call, Origin
 
 _TURNS_BACK = 50
 

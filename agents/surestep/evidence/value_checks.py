@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from surestep.core.events import Checked
-from surestep.core.reply import Request
-from surestep.core.text import as_text, occurs, one_line, to_json
+from surestep.events import Checked
 from surestep.evidence import grounding
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing, write_failed
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
-from surestep.reasoning import relevance
-from surestep.reasoning.language import users_language
+from surestep.protocols import relevance
+from surestep.protocols.language import users_language
+from surestep.text.formatting import as_text, occurs, one_line, to_json
+from surestep.types import Request
 
 # Most figures that the user gave are found by matching, so one that is not is suspect.
 _FIGURE_WEIGHT = 0.2

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from text_to_num import alpha2digit
 
-from surestep.core.reply import ValueKind
+from surestep.types import ValueKind
 
 Date = tuple[int | None, int, int | None]
 

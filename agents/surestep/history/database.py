@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from surestep.core.errors import ServiceError, UsageError, writing
+from surestep.errors import ServiceError, UsageError, writing
 
 _APPLICATION = 0x53535450
 _BUSY_SECONDS = 30

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from surestep.core.markdown import literal, quote
 from surestep.history.store import Store
+from surestep.text.markdown import literal, quote
 
 
 def as_data(store: Store, conversation: str) -> dict[str, Any]:

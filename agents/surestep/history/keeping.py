@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from surestep.calling.loading import rebased
-from surestep.core import events
-from surestep.core.errors import UsageError, writing
-from surestep.core.files import read_text
-from surestep.core.home import write_atomically
-from surestep.core.reply import Reply, stored
-from surestep.core.secrets import redacted_json
+from surestep import events
+from surestep.errors import UsageError, writing
 from surestep.evals.scoring import holds
 from surestep.history.records import UNFINISHED, Details, SavedTurn, exchanges
 from surestep.history.replay import VERSION, Recording
+from surestep.system.files import read_text
+from surestep.system.home import write_atomically
+from surestep.text.secrets import redacted_json
+from surestep.tools.loading import rebased
+from surestep.types import Reply, stored
 
 FOLDER = Path("kept")
 _TEST = '''"""Replays each kept turn with no model. real_tools=False gives the recorded results."""

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from surestep.core import events
-from surestep.core.events import Event
-from surestep.core.prompt import ModelFacts
-from surestep.core.reply import Call, Record, Reply
-from surestep.reasoning.steps import Acted, Exchange
+from surestep import events
+from surestep.events import Event
+from surestep.protocols.steps import Acted, Exchange
+from surestep.types import Call, ModelFacts, Record, Reply
 
 if TYPE_CHECKING:
-    from surestep.calling.tools import CheckedTool
+    from surestep.tools.wrapping import CheckedTool
 
 FAILED = "failed"
 CANCELLED = "cancelled"

@@ -9,23 +9,23 @@ from typing import Any
 
 from llama_index.core.llms import LLM
 
-from surestep.agent import build_agent
-from surestep.calling.loading import load_tools, rebased
-from surestep.calling.tools import CheckedTool, check_tools
-from surestep.core import events
-from surestep.core.errors import ModelError, SurestepError, UsageError
-from surestep.core.events import Event
-from surestep.core.files import read_text
-from surestep.core.prompt import Completion
-from surestep.core.reply import Record, Reply
-from surestep.core.secrets import redact
-from surestep.core.text import call_text, clip, printable, to_json
+from surestep import events
+from surestep.agent.react_agent import build_agent
+from surestep.agent.toolbox import check_tools
+from surestep.errors import ModelError, SurestepError, UsageError
+from surestep.events import Event
 from surestep.history.records import SavedTurn, Setup, ToolRecord, steps_in
 from surestep.history.stand_ins import StandIns
 from surestep.history.store import Store
 from surestep.models.recorded import RecordedLLM
 from surestep.models.specs import resolve_llm
-from surestep.reasoning.steps import Acted, Exchange
+from surestep.protocols.steps import Acted, Exchange
+from surestep.system.files import read_text
+from surestep.text.formatting import call_text, clip, printable, to_json
+from surestep.text.secrets import redact
+from surestep.tools.loading import load_tools, rebased
+from surestep.tools.wrapping import CheckedTool
+from surestep.types import Completion, Record, Reply
 
 VERSION = 1
 

@@ -7,15 +7,13 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
 
-from surestep.agent import ReActAgent
-from surestep.calling.tools import check_tools
-from surestep.core import events
-from surestep.core.chat import Agent, Chat
-from surestep.core.console import note
-from surestep.core.errors import SurestepError
-from surestep.core.events import Event
-from surestep.core.loops import in_thread
-from surestep.core.scope import Scope
+from surestep import events
+from surestep.agent.base import Agent, Chat
+from surestep.agent.react_agent import ReActAgent
+from surestep.agent.scope import Scope
+from surestep.agent.toolbox import check_tools
+from surestep.errors import SurestepError
+from surestep.events import Event
 from surestep.history.records import (
     CANCELLED,
     FAILED,
@@ -27,6 +25,8 @@ from surestep.history.records import (
     steps_in,
 )
 from surestep.history.store import Store
+from surestep.system.console import note
+from surestep.system.loops import in_thread
 
 _MANY_TOOLS = 40
 
@@ -118,7 +118,7 @@ class SavedChat(Chat):
             steps=steps_in(log),
         )
         details = self.details = Details(events=log, setup=setup, hide_content=self.hide_content)
-        kind = "agent" if isinstance(self.agent, ReActAgent) else "panel"
+        kind = self.agent.kind
         if store := self.store:
             try:
                 follows = any(past.id for past in self.turns)

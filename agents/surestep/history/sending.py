@@ -1,9 +1,9 @@
 """Getting a saved turn into Phoenix."""
 
-from surestep.core.errors import ServiceError, SurestepError
-from surestep.core.secrets import redact
+from surestep.errors import ServiceError, SurestepError
 from surestep.history.records import UNFINISHED, SavedTurn
 from surestep.history.store import Store
+from surestep.text.secrets import redact
 from surestep.tracing import setup
 from surestep.tracing.spans import trace_finished_turn
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from llama_index.core.tools import ToolMetadata, ToolOutput
 
-from surestep.calling.options import ToolOptions
-from surestep.calling.tools import CheckedTool
-from surestep.core.reply import Call
-from surestep.core.text import plain
 from surestep.history.records import ToolRecord
-from surestep.reasoning.prompts import say
-from surestep_tools._tools import model_from_schema
+from surestep.protocols.prompts import say
+from surestep.text.formatting import plain
+from surestep.tools.options import ToolOptions
+from surestep.tools.wrapping import CheckedTool
+from surestep.types import Call
+from surestep_tools.common.making import model_from_schema
 
 
 class StandIns:

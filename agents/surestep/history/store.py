@@ -12,12 +12,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from surestep.core.errors import UsageError
-from surestep.core.home import home
-from surestep.core.reply import stored
-from surestep.core.text import one_line, valid_unicode
+from surestep.errors import UsageError
 from surestep.history import database
 from surestep.history.records import Details, SavedConversation, SavedTurn
+from surestep.system.home import home
+from surestep.text.formatting import one_line, valid_unicode
+from surestep.types import stored
 
 _TURN = "id, conversation, at, status, trace_url, question, answer, steps"
 _INDEXED_OF_A_CALL = 2000

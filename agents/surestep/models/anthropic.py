@@ -5,11 +5,11 @@ from typing import Any
 from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
 from llama_index.llms.anthropic import Anthropic
 
-from surestep.core.prompt import ModelFacts, Prompt
-from surestep.core.secrets import remember_secret
 from surestep.models import failures
 from surestep.models.base import Model, Received
 from surestep.models.providers import PROVIDERS, access_for
+from surestep.text.secrets import remember_secret
+from surestep.types import ModelFacts, Prompt
 
 _FACTS = PROVIDERS["anthropic"]
 
@@ -81,6 +81,6 @@ class AnthropicModel(Model):
     def was_cut(self, received: Received) -> bool:
         return received.finish_reason is None
 
-    def is_passing(self, error: BaseException) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         # An overload can also arrive as an event, in a stream whose status was 200.
-        return failures.is_passing(error) or "overloaded_error" in str(getattr(error, "body", ""))
+        return failures.is_transient(error) or "overloaded_error" in str(getattr(error, "body", ""))

@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import tenacity
@@ -13,14 +12,14 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse, CustomLLM, Tex
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import FunctionTool, ToolMetadata
 
-from surestep.core.errors import SurestepError, UsageError, describe
-from surestep.core.loops import in_thread, run_on
-from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
-from surestep.core.secrets import redact, remember_secret
-from surestep.core.text import valid_unicode
+from surestep.errors import SurestepError, UsageError, describe
 from surestep.models import failures, providers, tuning
 from surestep.models.judgements import Judgements
 from surestep.models.scripted import ScriptedLLM
+from surestep.system.loops import in_thread, run_on
+from surestep.text.formatting import valid_unicode
+from surestep.text.secrets import redact, remember_secret
+from surestep.types import Completion, Message, ModelFacts, Prompt
 
 OnText = Callable[[str], None]
 
@@ -43,7 +42,7 @@ class Received:
     completion_tokens: int = 0
     odds: dict[str, float] = field(default_factory=dict)
 
-    def note_odds(self, tokens: Iterable[Any], prompt: Prompt) -> None:
+    def note_token_probs(self, tokens: Iterable[Any], prompt: Prompt) -> None:
         """Keep the probabilities that the prompt asks for, if they are in this piece's tokens."""
         if prompt.odds_after is None or self.odds:
             return
@@ -67,6 +66,7 @@ class Model:
         self.llm = llm
         self.streaming = streaming
         self._facts: ModelFacts | None = None
+        self._judgements: Judgements | None = None
         remember_secret(key if isinstance(key := getattr(llm, "api_key", None), str) else None)
 
     @property
@@ -88,10 +88,11 @@ class Model:
             facts.model_copy(update={"tuned": tuned.get(self.identity(), "")}) if tuned else facts
         )
 
-    @cached_property
-    def judgements(self) -> Judgements:
+    async def judgements(self) -> Judgements:
         """What this model has judged before. Finding its identity can take a request."""
-        return Judgements(self.identity())
+        if self._judgements is None:
+            self._judgements = await in_thread(lambda: Judgements(self.identity()))
+        return self._judgements
 
     def identity(self) -> str:
         """What stays the same exactly as long as the model's behaviour does."""
@@ -130,7 +131,7 @@ class Model:
         received = Received()
 
         def worth_retrying(error: BaseException) -> bool:
-            return not any(received.deltas) and (self.adapt(error) or self.is_passing(error))
+            return not any(received.deltas) and (self.adapt(error) or self.is_transient(error))
 
         try:
             async for attempt in tenacity.AsyncRetrying(
@@ -224,7 +225,7 @@ class Model:
         """Change later requests if this error says how, and tell whether it did."""
         return False
 
-    def is_passing(self, error: BaseException) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         """Whether to try again. An LLM that we know nothing of has its own retries."""
         return False
 
@@ -248,6 +249,7 @@ def to_llama_index(message: Message) -> ChatMessage:
         ids = {"tool_call_id": message.calls[0].id}
         return ChatMessage(role="tool", content=message.content, additional_kwargs=ids)
     blocks: list[Any] = [TextBlock(text=message.content)] if message.content else []
+    blocks += message.pictures
     for call in message.calls:
         blocks.append(
             ToolCallBlock(tool_call_id=call.id, tool_name=call.tool, tool_kwargs=call.args)

@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import openai
+from llama_index.core.callbacks import CBEventType, EventPayload
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 
-from surestep.core.errors import ModelError, SurestepError
-from surestep.core.loops import in_thread, run_on
-from surestep.core.prompt import Completion, Message, ModelFacts, Prompt
-from surestep.models.base import LIKELIEST, SMALL_BELOW, Received
+from surestep.errors import ModelError, SurestepError
+from surestep.models.base import LIKELIEST, SMALL_BELOW, Received, to_llama_index
 from surestep.models.openai import OpenAIModel
 from surestep.models.providers import PROVIDERS
+from surestep.system.loops import in_thread, run_on
+from surestep.types import Completion, Message, ModelFacts, Prompt
 
 _SELF_HOSTED = PROVIDERS["compatible"]["self_hosted"]
 _LISTING_SECONDS = 10
@@ -33,10 +34,13 @@ class CompatibleModel(OpenAIModel):
         """The model's entry in the server's list. It is empty for a hosted service."""
         client = self.llm._get_client().with_options(timeout=_LISTING_SECONDS)
         try:
-            entries = client.get("/models", cast_to=object)["data"]  # type: ignore[index]
+            listing: Any = client.get("/models", cast_to=object)
+            entries = listing["data"]
             names = (self.name, f"{self.name}:latest")
             # llama-server answers to any name with its one model.
             entry = next((e for e in entries if e["id"] in names), entries[0])
+            # Only llama-server has this second list, which says whether it takes pictures.
+            entry["blind"] = "models" in listing and "multimodal" not in str(listing["models"])
             return dict(entry) if entry["owned_by"] in _SELF_HOSTED else {}
         except (openai.OpenAIError, LookupError, TypeError, ValueError):
             return {}
@@ -66,6 +70,7 @@ class CompatibleModel(OpenAIModel):
                 "context_window": context,
                 "max_output": min(facts.max_output, context // 4),
                 "self_hosted": bool(self._listed),
+                "pictures": not self._listed.get("blind"),
                 "small": 0 < meta.get("n_params", 0) < SMALL_BELOW,
             }
         )
@@ -99,7 +104,8 @@ class CompatibleModel(OpenAIModel):
         llm, options = super().prepare(prompt, facts)
         extra: dict[str, Any] = {}
         started = facts.continues and prompt.messages[-1].role == "assistant"
-        raw = started and self._quirks.get("raw", False)
+        plain = not any(message.pictures for message in prompt.messages)
+        raw = started and plain and self._quirks.get("raw", False)
         if facts.token_probs and prompt.odds_after is not None:
             extra |= (
                 {"logprobs": LIKELIEST} if raw else {"logprobs": True, "top_logprobs": LIKELIEST}
@@ -120,10 +126,19 @@ class CompatibleModel(OpenAIModel):
     async def _responses(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
     ) -> AsyncIterator[ChatResponse]:
-        raw = options.pop("raw", False)
-        responses = self._continued if raw else super()._responses
-        async for response in responses(llm, options, prompt):
-            yield response
+        if not options.pop("raw", False):
+            async for response in super()._responses(llm, options, prompt):
+                yield response
+            return
+        # This goes round the LLM, so its callbacks are told here.
+        sent = {EventPayload.MESSAGES: [to_llama_index(m) for m in prompt.messages]}
+        with llm.callback_manager.event(CBEventType.LLM, sent) as event:
+            whole = ChatResponse(message=ChatMessage(role="assistant", content=""))
+            async for response in self._continued(llm, options, prompt):
+                whole.message.content = f"{whole.message.content}{response.delta}"
+                whole.raw = response.raw
+                yield response
+            event.on_end(sent | {EventPayload.RESPONSE: whole})
 
     async def _continued(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
@@ -151,7 +166,7 @@ class CompatibleModel(OpenAIModel):
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
         for choice in getattr(response.raw, "choices", None) or ():
             if choice.logprobs:
-                received.note_odds(choice.logprobs.to_dict().get("content") or (), prompt)
+                received.note_token_probs(choice.logprobs.to_dict().get("content") or (), prompt)
         super().observe(response, received, prompt)
 
 

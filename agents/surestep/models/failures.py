@@ -4,9 +4,9 @@ import re
 
 import tenacity
 
-from surestep.core.errors import ModelError, ServiceError, SurestepError, UsageError, describe
-from surestep.core.secrets import redact
-from surestep.core.text import one_line
+from surestep.errors import ModelError, ServiceError, SurestepError, UsageError, describe
+from surestep.text.formatting import one_line
+from surestep.text.secrets import redact
 
 _LONGEST_PAUSE = 20.0
 _SPENT = ("insufficient_quota", "credit_balance_exhausted")
@@ -39,7 +39,7 @@ def retry_after(error: BaseException | None) -> float | None:
     return float(delay[1]) if delay else None
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether a hosted service may well answer if it is asked again soon."""
     if getattr(error, "code", None) in _SPENT or _header(error, "x-should-retry") == "false":
         return False

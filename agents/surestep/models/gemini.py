@@ -9,11 +9,11 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from llama_index.llms.google_genai import GoogleGenAI
 from llama_index.llms.google_genai.utils import chat_from_gemini_response, prepare_chat_params
 
-from surestep.core.prompt import Message, ModelFacts, Prompt
-from surestep.core.secrets import remember_secret
 from surestep.models import failures
 from surestep.models.base import Model, Received, to_llama_index
 from surestep.models.providers import PROVIDERS, access_for
+from surestep.text.secrets import remember_secret
+from surestep.types import Message, ModelFacts, Prompt
 
 _FACTS = PROVIDERS["gemini"]
 # A malformed call leaves an empty reply, which the loop corrects like any other.
@@ -118,5 +118,5 @@ class GeminiModel(Model):
         self._stops = self._stops and not refused
         return refused
 
-    def is_passing(self, error: BaseException) -> bool:
-        return failures.is_passing(error)
+    def is_transient(self, error: BaseException) -> bool:
+        return failures.is_transient(error)

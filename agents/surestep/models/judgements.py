@@ -3,8 +3,8 @@
 import hashlib
 from contextlib import suppress
 
-from surestep.core.errors import SurestepError
-from surestep.core.home import home, home_path, write_atomically
+from surestep.errors import SurestepError
+from surestep.system.home import home, home_path, write_atomically
 
 _FOLDER = "judgements"
 

@@ -11,15 +11,15 @@ from llama_index.llms.ollama import Ollama
 from llama_index.llms.ollama.base import DEFAULT_REQUEST_TIMEOUT
 from pydantic import ValidationError
 
-from surestep.core.errors import ServiceError, SurestepError, UsageError, wrong_option
-from surestep.core.prompt import ModelFacts, Prompt
-from surestep.core.secrets import redact
-from surestep.core.text import suggest
-from surestep.local import ollama_api, ollama_models, ollama_server
+from surestep.errors import ServiceError, SurestepError, UsageError, wrong_option
 from surestep.models import failures
 from surestep.models.base import LIKELIEST, SMALL_BELOW, Model, Received
+from surestep.models.local import ollama_api, ollama_models, ollama_server
 from surestep.models.providers import HOSTED
-from surestep_tools._http import certificates
+from surestep.text.formatting import suggest
+from surestep.text.secrets import redact
+from surestep.types import ModelFacts, Prompt
+from surestep_tools.common.http import certificates
 
 _CONTEXT = 8192
 _MAX_OUTPUT = 1024
@@ -72,7 +72,7 @@ def _continues(template: str) -> bool:
     return ".Messages" not in template or bool(re.search(r"\bslice\b|\$last", template))
 
 
-class _WithOdds:
+class _WithTokenProbs:
     """LlamaIndex cannot ask for log-probabilities, so the request is changed on its way out."""
 
     def __init__(self, client: ollama.AsyncClient) -> None:
@@ -115,6 +115,7 @@ class OllamaModel(Model):
             context_window=context,
             max_output=min(output, context // 2) if output > 0 else min(_MAX_OUTPUT, context // 4),
             native_calls="tools" in (shown.capabilities or ()),
+            pictures="vision" in (shown.capabilities or ()),
             continues=_continues(shown.template or ""),
             queue=redact(self.address),
             small=0 < size < SMALL_BELOW,
@@ -145,7 +146,7 @@ class OllamaModel(Model):
             update={"additional_kwargs": options, "context_window": facts.context_window}
         )
         plain = prompt.odds_after is None
-        llm._async_client = self._client if plain else _WithOdds(self._client)  # type: ignore[assignment]
+        llm._async_client = self._client if plain else _WithTokenProbs(self._client)  # type: ignore[assignment]
         return llm, {"format": prompt.json_schema} if prompt.json_schema else {}
 
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
@@ -154,7 +155,7 @@ class OllamaModel(Model):
             received.finish_reason = raw.get("done_reason") or "stop"
             received.prompt_tokens = raw.get("prompt_eval_count") or 0
             received.completion_tokens = raw.get("eval_count") or 0
-        received.note_odds(raw.get("logprobs") or (), prompt)
+        received.note_token_probs(raw.get("logprobs") or (), prompt)
 
     def was_cut(self, received: Received) -> bool:
         # Ollama ends a reply with no closing line once one token has come over 30 times running.
@@ -163,7 +164,7 @@ class OllamaModel(Model):
             received.finish_reason = "length"
         return received.finish_reason is None
 
-    def is_passing(self, error: BaseException) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         return failures.status_of(error) in (429, 503)
 
     def explain(self, error: Exception, *, midway: bool) -> SurestepError:

@@ -7,11 +7,11 @@ from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
 from llama_index.llms.openai import OpenAI
 from pydantic import Field
 
-from surestep.core.errors import UsageError
-from surestep.core.prompt import ModelFacts, Prompt
+from surestep.errors import UsageError
 from surestep.models import failures
 from surestep.models.base import Model, Received
 from surestep.models.providers import PROVIDERS, access_for
+from surestep.types import ModelFacts, Prompt
 
 _FACTS = PROVIDERS["openai"]
 _OPTIONAL = ("stop", "temperature", "max_tokens", "max_completion_tokens", "stream_options")
@@ -124,5 +124,5 @@ class OpenAIModel(Model):
         self._refused.add(field)
         return True
 
-    def is_passing(self, error: BaseException) -> bool:
-        return failures.is_passing(error)
+    def is_transient(self, error: BaseException) -> bool:
+        return failures.is_transient(error)

@@ -9,9 +9,9 @@ from datetime import date
 from importlib.resources import files
 from typing import Any
 
-from surestep.core import settings
-from surestep.core.console import note
-from surestep.core.errors import UsageError
+from surestep.errors import UsageError
+from surestep.system import settings
+from surestep.system.console import note
 
 PROVIDERS: dict[str, Any] = tomllib.loads(
     files("surestep.models").joinpath("providers.toml").read_text(encoding="utf-8")

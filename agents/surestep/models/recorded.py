@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from surestep.core.errors import ModelError
-from surestep.core.prompt import Completion, ModelFacts, Prompt
+from surestep.errors import ModelError
 from surestep.models.base import Model, OnText
 from surestep.models.scripted import ScriptedLLM
+from surestep.types import Completion, ModelFacts, Prompt
 
 
 class RecordedLLM(ScriptedLLM):

@@ -13,7 +13,7 @@ from llama_index.core.llms import (
 )
 from pydantic import Field
 
-from surestep.core.errors import ModelError
+from surestep.errors import ModelError
 
 
 class ScriptedLLM(CustomLLM):

@@ -5,7 +5,7 @@ import sys
 
 from llama_index.core.llms import LLM
 
-from surestep.core.errors import UsageError
+from surestep.errors import UsageError
 from surestep.models.base import Model
 from surestep.models.providers import needing_extra
 from surestep.models.recorded import RecordedLLM, RecordedModel

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from surestep.core.console import note
-from surestep.core.errors import UsageError, writing
-from surestep.core.home import home_path, write_atomically
+from surestep.errors import UsageError, writing
+from surestep.system.console import note
+from surestep.system.home import home_path, write_atomically
 
 _VERSION = 1
 

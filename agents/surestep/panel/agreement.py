@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise
 
-from surestep.reasoning import prompts
+from surestep.protocols import prompts
 
 _TOKEN = re.compile(
     r"(?<![a-z\d])-?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)|[^\W\d_\u3400-\u9fff]+|\w|!(?==)"

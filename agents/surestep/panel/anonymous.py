@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from surestep.core.reply import MemberAnswer
-from surestep.core.text import to_json
-from surestep.reasoning.budget import cut_to, estimate_tokens
+from surestep.protocols.budget import cut_to, estimate_tokens
+from surestep.text.formatting import to_json
+from surestep.types import MemberAnswer
 
 _LETTERS = [*ascii_uppercase, *(a + b for a in ascii_uppercase for b in ascii_uppercase)]
 _LETTER = r"[A-Z]{1,2}(?![A-Za-z])"

@@ -3,8 +3,8 @@
 import time
 from dataclasses import dataclass
 
-from surestep.core import events
-from surestep.core.events import Event
+from surestep import events
+from surestep.events import Event
 
 
 @dataclass

@@ -9,16 +9,16 @@ from typing import Any
 
 from llama_index.core.llms import LLM
 
-from surestep.agent import UNNAMED, ReActAgent, build_agent
-from surestep.core.chat import Agent
-from surestep.core.console import note
-from surestep.core.errors import SurestepError, UsageError
-from surestep.core.files import read_text
-from surestep.core.home import home_path
-from surestep.core.secrets import redact
-from surestep.local import ollama_models, ollama_server
+from surestep.agent.base import Agent
+from surestep.agent.react_agent import UNNAMED, build_agent
+from surestep.errors import SurestepError, UsageError
+from surestep.models.local import ollama_models, ollama_server
 from surestep.models.providers import HOSTED, PROVIDERS, NoKeyError, access_for
 from surestep.models.specs import resolve_llm
+from surestep.system.console import note
+from surestep.system.files import read_text
+from surestep.system.home import home_path
+from surestep.text.secrets import redact
 
 MOST_MEMBERS = 64
 SUMMARISER = "summariser"
@@ -101,9 +101,7 @@ def _expanded(given: object) -> Iterator[tuple[str, object]]:
 
 def _member(name: str, item: object, options: Mapping[str, Any], window: int | None) -> Member:
     if isinstance(item, Agent):
-        own = (
-            item.model.name if isinstance(item, ReActAgent) and item.name == UNNAMED else item.name
-        )
+        own = item.own_model.name if item.own_model and item.name == UNNAMED else item.name
         return Member(name or own, item)
     if not isinstance(item, str | LLM) or (isinstance(item, str) and not item.strip()):
         raise UsageError(f"{item!r:.60} is not a member. Pass a model spec, an LLM or an agent.")

@@ -1,29 +1,30 @@
 """A panel, and a conversation with one."""
 
-import asyncio
 import math
 import uuid
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
-from contextlib import aclosing
+from functools import partial
 from typing import Any, cast
 
 from llama_index.core.llms import LLM
-from workflows.errors import WorkflowCancelledByUser
 
-from surestep.agent import ReActAgent, build_agent
-from surestep.conversation import observed
-from surestep.core import events
-from surestep.core.chat import Agent, Thread, checked_question
-from surestep.core.console import note
-from surestep.core.errors import ServiceError, UsageError
-from surestep.core.events import Event
-from surestep.core.graph import Ends, Graph
-from surestep.core.loops import drain, run_blocking
-from surestep.core.scope import Scope
+from surestep import events
+from surestep.agent.base import Agent, Thread, checked_question, to_the_end
+from surestep.agent.react_agent import build_agent
+from surestep.agent.relay import Relay
+from surestep.agent.scope import Scope
+from surestep.drawing.graph import Ends, Graph
+from surestep.errors import ServiceError, UsageError
+from surestep.events import Event
+from surestep.models.base import Model
 from surestep.models.scripted import ScriptedLLM
 from surestep.panel.members import SUMMARISER, Member, all_failed, members_from
 from surestep.panel.result import PanelResult
-from surestep.panel.sitting import Sitting
+from surestep.panel.workflow import PanelWorkflow, Rules
+from surestep.system.console import note
+from surestep.system.loops import run_blocking
+from surestep.tracing.inner import unobserved
+from surestep.types import Reply
 
 _MOST_ROUNDS = 10
 
@@ -38,7 +39,7 @@ class PanelConversation(Thread):
     def _start(self, history: Sequence[Any]) -> None:
         self.id = uuid.uuid4().hex
         self._chats = {m.name: m.agent.conversation(history) for m in self.panel.members if m.agent}
-        self._sitting: Sitting | None = None
+        self._workflow: PanelWorkflow | None = None
 
     def reset(self) -> None:
         self._start(())
@@ -46,7 +47,7 @@ class PanelConversation(Thread):
     @property
     def latest(self) -> PanelResult | None:
         """What has arrived for the last question, even if that was interrupted."""
-        return self._sitting.result() if self._sitting else None
+        return self._workflow.result() if self._workflow else None
 
     async def aask(self, question: str) -> PanelResult:
         return cast(PanelResult, await self.achat(question))
@@ -60,13 +61,13 @@ class PanelConversation(Thread):
             raise
 
     def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
-        happening = self._events(message, within)
-        return happening if within else observed(happening, verbose=self.panel.verbose)
+        relay = Relay(within, verbose=self.panel.verbose)
+        return relay.read(partial(self._ask, message, within, relay))
 
-    async def _events(self, message: str, within: Scope | None) -> AsyncGenerator[Event, None]:
+    async def _ask(self, message: str, within: Scope | None, relay: Relay) -> Reply:
         panel, question = self.panel, checked_question(message)
-        arrivals: asyncio.Queue[Event] = asyncio.Queue()
-        scope = Scope(panel, panel.name, within, instructions=within.instructions if within else "")
+        orders = within.instructions if within else ""
+        scope = Scope.below(within, panel, panel.name, instructions=orders)
         last = self.latest
         # A member that failed has no memory of the question, and a follow-up would lean on it.
         missed = (
@@ -74,36 +75,21 @@ class PanelConversation(Thread):
             if last and last.positions
             else {}
         )
-        sitting = Sitting(panel, question, self._chats, missed, scope, arrivals.put_nowait)
-        self._sitting = sitting
-        yield events.TurnStarted(question=question, agent=panel.name, conversation=self.id)
-        running = asyncio.ensure_future(_run(sitting))
-        async with aclosing(drain(arrivals, running)) as happening:
-            async for event in happening:
-                yield event
-        running.result()
-        result = sitting.result()
+        rules = Rules(panel.members, panel.rounds, panel.timeout, panel.summarisers)
+        workflow = self._workflow = PanelWorkflow(
+            rules, question, self._chats, missed, scope, relay
+        )
+        relay.emit(events.TurnStarted(question=question, agent=panel.name, conversation=self.id))
+        await relay.caught_up()
+        with unobserved():
+            handler = workflow.run()
+        await to_the_end(handler)
+        result = workflow.result()
         if not result.positions:
             error = ServiceError(all_failed({a.name: a.error for a in result.answers}))
             error.calls = tuple(result.calls)
             raise error
-        yield events.TurnFinished(reply=result)
-
-
-async def _run(sitting: Sitting) -> None:
-    handler = sitting.run()
-    try:
-        await asyncio.shield(asyncio.ensure_future(_awaited(handler)))
-    except asyncio.CancelledError:
-        await handler.cancel_run()  # A workflow runs on when its caller is cancelled.
-        raise
-
-
-async def _awaited(handler: Any) -> None:
-    try:
-        await handler
-    except WorkflowCancelledByUser:
-        return
+        return relay.finish(result)
 
 
 class Panel(Agent):
@@ -153,11 +139,15 @@ class Panel(Agent):
         if self.summarizer:
             yield self.summarizer
             return
-        agents = ((m.name, m.agent) for m in self.members if m.name in working)
-        for name, agent in [(n, a) for n, a in agents if isinstance(a, ReActAgent)][:2]:
+        models = ((m.name, m.agent.own_model) for m in self.members if m.agent)
+        for name, model in [(n, model) for n, model in models if model and n in working][:2]:
             if name not in self._stand_ins:
-                self._stand_ins[name] = build_agent(llm=agent.llm)
+                self._stand_ins[name] = build_agent(llm=model.llm)
             yield self._stand_ins[name]
+
+    def models(self) -> Iterator[Model]:
+        for agent in (*(member.agent for member in self.members), self.summarizer):
+            yield from agent.models() if agent else ()
 
     def draw(self, graph: Graph) -> Ends:
         if id(self) in graph.drawn:
@@ -171,8 +161,8 @@ class Panel(Agent):
             graph.retitle(first, member.name)
             graph.arrow(start, first)
             ends.append(last)
-        model = self.summarizer.model.name if isinstance(self.summarizer, ReActAgent) else ""
-        end = graph.box("step", SUMMARISER, model)
+        model = self.summarizer and self.summarizer.own_model
+        end = graph.box("step", SUMMARISER, model.name if model else "")
         for last in ends:
             graph.arrow(last, end)
         graph.drawn[id(self)] = (start, end)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from surestep.core.console import usage_line
-from surestep.core.markdown import literal, quote
-from surestep.core.reply import STATUS_NOTES, MemberAnswer, Record, Reply, Usage
-from surestep.core.text import one_line
 from surestep.panel import agreement
 from surestep.panel.anonymous import Masks
 from surestep.panel.words import phrase
+from surestep.system.console import usage_line
+from surestep.text.formatting import one_line
+from surestep.text.markdown import literal, quote
+from surestep.types import STATUS_NOTES, MemberAnswer, Record, Reply, Usage
 
 _SHORT = 200
 Groups = list[tuple[list[str], str]]

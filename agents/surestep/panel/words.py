@@ -1,7 +1,7 @@
 """A panel's phrases, in the language of the question."""
 
-from surestep.core.text import is_chinese
-from surestep.reasoning import prompts
+from surestep.protocols import prompts
+from surestep.text.formatting import is_chinese
 
 
 def phrase(question: str, key: str, /, **values: object) -> str:

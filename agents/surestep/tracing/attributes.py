@@ -1,42 +1,24 @@
 """Events as OpenInference span attributes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from surestep.core import events
-from surestep.core.prompt import Completion, Message
-from surestep.core.reply import Call, Reply, Request
-from surestep.core.secrets import redact
-from surestep.core.text import clip, to_json
+from openinference.semconv.trace import MessageAttributes as InMessage
+from openinference.semconv.trace import SpanAttributes as Names
+from openinference.semconv.trace import ToolAttributes, ToolCallAttributes
+
+from surestep import events
+from surestep.text.formatting import to_json
+from surestep.types import Call, Completion, Message, Reply, Request
 
 Attributes = dict[str, Any]
 
-_KIND = "openinference.span.kind"
-_NO_CONTENT = (
-    *(_KIND, "session.id", "agent.name", "tool.name", "tool.id", "surestep."),
-    *("llm.model_name", "llm.provider", "llm.finish_reason", "llm.token_count."),
-)
-_LONGEST_VALUE = 32_000
-_LARGEST_SPAN = 128_000
+_KIND = Names.OPENINFERENCE_SPAN_KIND
 _MOST_MESSAGES = 200
 
 
-def capped(attributes: Mapping[str, Any]) -> Attributes:
-    """With keys hidden, and the longest texts cut until the whole is within the size cap."""
-    sizes = [len(value) for value in attributes.values() if isinstance(value, str)]
-    limit = _LONGEST_VALUE
-    while limit > 100 and sum(min(size, limit) for size in sizes) > _LARGEST_SPAN:
-        limit //= 2
-    return {k: clip(redact(v), limit) if isinstance(v, str) else v for k, v in attributes.items()}
-
-
-def without_content(attributes: Mapping[str, Any]) -> Attributes:
-    """Only names, ids and counts. What is allowed is listed, so that a new attribute is hidden."""
-    return {name: value for name, value in attributes.items() if name.startswith(_NO_CONTENT)}
-
-
-def turn_started(event: events.TurnStarted) -> Attributes:
-    return {_KIND: "AGENT", "agent.name": event.agent, "input.value": event.question}
+def turn_started(event: events.TurnStarted, name: str) -> Attributes:
+    return {_KIND: "AGENT", Names.AGENT_NAME: name, Names.INPUT_VALUE: event.question}
 
 
 def turn_finished(reply: Reply) -> Attributes:
@@ -48,8 +30,8 @@ def turn_finished(reply: Reply) -> Attributes:
     }
     details |= {"fallback": reply.fallback} if reply.fallback else {}
     return {
-        "output.value": reply.text,
-        "metadata": to_json(details),
+        Names.OUTPUT_VALUE: reply.text,
+        Names.METADATA: to_json(details),
         "surestep.status": reply.status,
         "surestep.unsupported_count": len(reply.unsupported),
     }
@@ -67,17 +49,19 @@ def model_called(event: events.ModelCalled) -> Attributes:
     judged = {"judges": event.judges} if event.judges else {}
     found: Attributes = {
         _KIND: "LLM",
-        "llm.model_name": event.model,
-        "llm.provider": event.provider,
-        "llm.invocation_parameters": to_json(settings),
-        "metadata": to_json({"protocol": event.protocol} | judged),
-        "input.value": messages[-1].content,
+        Names.LLM_MODEL_NAME: event.model,
+        Names.LLM_PROVIDER: event.provider,
+        Names.LLM_INVOCATION_PARAMETERS: to_json(settings),
+        Names.METADATA: to_json({"protocol": event.protocol} | judged),
+        Names.INPUT_VALUE: messages[-1].content,
     }
     for index, message in enumerate(messages):
         calls = [(c.id, c.tool, c.args) for c in message.calls if message.role == "assistant"]
-        found |= _message(f"llm.input_messages.{index}", message.role, message.content, calls)
+        found |= _message(
+            f"{Names.LLM_INPUT_MESSAGES}.{index}", message.role, message.content, calls
+        )
     for index, tool in enumerate(prompt.tools):
-        found[f"llm.tools.{index}.tool.json_schema"] = to_json(
+        found[f"{Names.LLM_TOOLS}.{index}.{ToolAttributes.TOOL_JSON_SCHEMA}"] = to_json(
             {"type": "function", "function": tool}
         )
     return found
@@ -86,34 +70,35 @@ def model_called(event: events.ModelCalled) -> Attributes:
 def model_replied(completion: Completion) -> Attributes:
     thinking = f"<think>{completion.thinking}</think>\n" if completion.thinking else ""
     text = thinking + completion.text
-    return _message("llm.output_messages.0", "assistant", text, completion.calls) | {
-        "output.value": text,
-        "llm.finish_reason": "length" if completion.truncated else "stop",
-        "llm.token_count.prompt": completion.prompt_tokens,
-        "llm.token_count.completion": completion.completion_tokens,
-        "llm.token_count.total": completion.prompt_tokens + completion.completion_tokens,
+    return _message(f"{Names.LLM_OUTPUT_MESSAGES}.0", "assistant", text, completion.calls) | {
+        Names.OUTPUT_VALUE: text,
+        Names.LLM_FINISH_REASON: "length" if completion.truncated else "stop",
+        Names.LLM_TOKEN_COUNT_PROMPT: completion.prompt_tokens,
+        Names.LLM_TOKEN_COUNT_COMPLETION: completion.completion_tokens,
+        Names.LLM_TOKEN_COUNT_TOTAL: completion.prompt_tokens + completion.completion_tokens,
     }
 
 
 def _message(at: str, role: str, text: str, calls: Sequence[tuple[str, str, Any]]) -> Attributes:
-    found = {f"{at}.message.role": role, f"{at}.message.content": text}
+    found = {f"{at}.{InMessage.MESSAGE_ROLE}": role, f"{at}.{InMessage.MESSAGE_CONTENT}": text}
     for index, (id_, name, args) in enumerate(calls):
-        call = f"{at}.message.tool_calls.{index}.tool_call"
-        found[f"{call}.id"] = id_
-        found[f"{call}.function.name"] = name
-        found[f"{call}.function.arguments"] = args if isinstance(args, str) else to_json(args)
+        call = f"{at}.{InMessage.MESSAGE_TOOL_CALLS}.{index}"
+        found[f"{call}.{ToolCallAttributes.TOOL_CALL_ID}"] = id_
+        found[f"{call}.{ToolCallAttributes.TOOL_CALL_FUNCTION_NAME}"] = name
+        written = args if isinstance(args, str) else to_json(args)
+        found[f"{call}.{ToolCallAttributes.TOOL_CALL_FUNCTION_ARGUMENTS_JSON}"] = written
     return found
 
 
 def tool_started(request: Request) -> Attributes:
     return {
         _KIND: "TOOL",
-        "tool.name": request.tool,
-        "tool.id": request.id,
-        "input.value": to_json(request.args),
-        "input.mime_type": "application/json",
+        Names.TOOL_NAME: request.tool,
+        Names.TOOL_ID: request.id,
+        Names.INPUT_VALUE: to_json(request.args),
+        Names.INPUT_MIME_TYPE: "application/json",
     }
 
 
 def tool_finished(call: Call) -> Attributes:
-    return {"output.value": call.observation}
+    return {Names.OUTPUT_VALUE: call.observation}

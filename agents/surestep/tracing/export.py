@@ -10,10 +10,11 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExportResult
 
-from surestep.core.console import note
-from surestep.core.errors import SurestepError
-from surestep.core.secrets import redact
-from surestep.local import daemons, phoenix
+from surestep.errors import SurestepError
+from surestep.system import daemons
+from surestep.system.console import note
+from surestep.text.secrets import redact
+from surestep.tracing import phoenix
 
 _MOST_WAITING = 4096
 _BATCH = 64

@@ -8,16 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import SpanLimits, TracerProvider
-from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.util.re import parse_env_headers
 
-from surestep.core import settings
-from surestep.core.console import note
-from surestep.core.errors import UsageError
-from surestep.local import daemons, phoenix
-from surestep.tracing import spans
+from surestep.errors import UsageError
+from surestep.system import daemons, settings
+from surestep.system.console import note
+from surestep.tracing import inner, phoenix, spans
+from surestep.tracing.destination import Destination
 from surestep.tracing.export import Sender
 
 _PATH = "/v1/traces"
@@ -71,18 +68,10 @@ def trace(
         project = project or env("PHOENIX_PROJECT") or env("PHOENIX_PROJECT_NAME") or "surestep"
         if _current != (targets, project, content):
             stop_tracing()
-            provider = TracerProvider(
-                resource=Resource({"openinference.project.name": project, "service.name": project}),
-                # The default keeps 128 attributes, and a long prompt has two for each message.
-                span_limits=SpanLimits(max_span_attributes=4096),
-                shutdown_on_exit=False,
-                sampler=ALWAYS_ON,  # Or a caller could keep its turns out of a server's traces.
-            )
-            for target in targets:
-                _senders.append(Sender(target.url, target.headers, target.ours, target.variables))
-                provider.add_span_processor(_senders[-1])
+            _senders.extend(Sender(t.url, t.headers, t.ours, t.variables) for t in targets)
             page = targets[0].page if phoenix else None
-            spans.destination = spans.Destination(provider.get_tracer("surestep"), page, content)
+            spans.destination = Destination(project, [*_senders], page, content=content)
+            inner.instrument()
             _current = (targets, project, content)
     return targets[0].page
 

@@ -1,78 +1,86 @@
 """A turn's events as one AGENT span, with a span under it for each model call and tool call."""
 
-import asyncio
-from collections.abc import Iterable, Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Self
 
-from opentelemetry.context import Context
-from opentelemetry.trace import Span, StatusCode, Tracer, get_current_span, set_span_in_context
+from llama_index_instrumentation.span import active_span_id
+from openinference.semconv.trace import SpanAttributes
+from opentelemetry import context
+from opentelemetry.trace import Span, StatusCode, get_current_span, set_span_in_context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from surestep.core import events
-from surestep.core.errors import cause_of
-from surestep.core.events import Event
-from surestep.core.secrets import redact
+from surestep import events
+from surestep.errors import cause_of
+from surestep.events import Event
 from surestep.tracing import attributes
+from surestep.tracing.destination import Destination
 
 # No call id or member's name can be mistaken for these.
 _TURN = "\0turn"
 _MODEL = "\0model"
 _W3C = TraceContextTextMapPropagator()
+_TOOL_SESSION = context.create_key("surestep session of the running tool")
+SESSION = SpanAttributes.SESSION_ID
 SESSION_HEADER = "surestep-session"
-
-
-@dataclass(frozen=True)
-class Destination:
-    tracer: Tracer
-    page: str | None
-    """Where Phoenix shows its pages."""
-    content: bool
-
-    def allowed(self, details: attributes.Attributes) -> attributes.Attributes:
-        return attributes.capped(details if self.content else attributes.without_content(details))
-
+SUPPRESSED = context._SUPPRESS_INSTRUMENTATION_KEY
 
 destination: Destination | None = None
 """Set while tracing is on."""
 
 
-class TurnTrace:
-    """Give it each event inside a `with` block. It does nothing while tracing is off."""
+def tool_session() -> str:
+    """The session of the traced tool that is running here, if one is."""
+    return str(context.get_value(_TOOL_SESSION) or "")
 
-    def __init__(self, caller: "TurnTrace | None" = None, under: Span | None = None) -> None:
+
+class TurnTrace:
+    """Give it each event of one turn. It does nothing while tracing is off."""
+
+    def __init__(self, under: Span | None = None, session: str = "", name: str = "") -> None:
         self.url: str | None = None
-        self._destination: Destination | None = caller._destination if caller else destination
-        self._under = under
+        self._destination, self._name = destination, name
+        self._under = under or (span if (span := get_current_span()).is_recording() else None)
+        self._session = session or tool_session()
         self._open: dict[str, Span] = {}
         self._nested: dict[str, TurnTrace] = {}
-        self._session: str = caller._session if caller else ""
-        self._links: dict[tuple[str, float], asyncio.Future[dict[str, str]]] = (
-            caller._links if caller else {}
-        )
 
     @classmethod
     def continuing(cls, headers: Mapping[str, str]) -> Self:
         """Under the span of another process, if a request's headers name one."""
-        span = get_current_span(_W3C.extract(headers, Context()))
-        trace = cls(under=span if span.get_span_context().is_valid else None)
-        trace._session = headers.get(SESSION_HEADER, "")[:64]
+        span = get_current_span(_W3C.extract(headers, context.Context()))
+        under = span if span.get_span_context().is_valid else None
+        return cls(under, headers.get(SESSION_HEADER, "")[:64])
+
+    def headers(self) -> dict[str, str]:
+        """Those that put a peer's spans under this turn's."""
+        found = {SESSION_HEADER: self._session} if self._session.isascii() else {}
+        # With tracing off, a caller's trace is still passed on.
+        if span := self._open.get(_TURN, self._under):
+            _W3C.inject(found, set_span_in_context(span))
+        return {name: value for name, value in found.items() if value}
+
+    def nested(self, key: str, name: str) -> "TurnTrace":
+        """For the turn of a specialist, by its call's id, or of a panel's member."""
+        under = self._open.get(key) or self._open.get(_TURN, self._under)
+        trace = self._nested[key] = TurnTrace(under, self._session, name)
+        trace._destination = self._destination
         return trace
 
-    def link(self, started: events.TurnStarted) -> "asyncio.Future[dict[str, str]]":
-        """The headers that put a peer's spans under that turn's, once the event has got here."""
-        future = self._links[started.conversation, started.at] = asyncio.Future()
-        return future
-
-    def _linked(self, started: events.TurnStarted) -> None:
-        future = self._links.pop((started.conversation, started.at), None)
-        if future and not future.done():
-            headers = {SESSION_HEADER: self._session} if self._session.isascii() else {}
-            # With tracing off, a caller's trace is still passed on.
-            if span := self._open.get(_TURN, self._under):
-                _W3C.inject(headers, set_span_in_context(span))
-            future.set_result({name: value for name, value in headers.items() if value})
+    @contextmanager
+    def inside(self, call_id: str) -> Iterator[None]:
+        """Have the spans that are made meanwhile go under that call's."""
+        if (span := self._open.get(call_id)) is None:
+            yield
+            return
+        within = context.set_value(_TOOL_SESSION, self._session, set_span_in_context(span))
+        token = context.attach(context.set_value(SUPPRESSED, False, within))
+        step = active_span_id.set(None)  # LlamaIndex would put them under its workflow's step.
+        try:
+            yield
+        finally:
+            active_span_id.reset(step)
+            context.detach(token)
 
     def __enter__(self) -> Self:
         return self
@@ -81,18 +89,14 @@ class TurnTrace:
         self.abandon(error)
 
     def add(self, event: Event) -> None:
-        if self._destination is not None:
-            self._record(event, self._destination)
-        elif self._links and isinstance(event, events.Nested):
-            event = event.innermost
         if isinstance(event, events.TurnStarted):
-            self._linked(event)
-
-    def _record(self, event: Event, destination: Destination) -> None:
+            self._session = self._session or event.conversation
+        if self._destination is None:
+            return
         match event:
             case events.TurnStarted():
-                self._session = self._session or event.conversation
-                self._start(_TURN, event.agent, attributes.turn_started(event), event.at)
+                name = self._name or event.agent
+                self._start(_TURN, name, attributes.turn_started(event, name), event.at)
             case events.ModelCalled():
                 name = f"{event.model} judges {event.judges}" if event.judges else event.model
                 self._start(_MODEL, name, attributes.model_called(event), event.at)
@@ -104,26 +108,27 @@ class TurnTrace:
                 self._end_nested(call.id, call.error, event.at)
                 self._end(call.id, attributes.tool_finished(call), event.at, call.error)
             case events.Corrected(advice=text) | events.Notice(text=text):
-                details = destination.allowed({"message": text})
-                self._open[_TURN].add_event(event.type, details, _nanoseconds(event.at))
+                self._note(event.type, text, event.at)
             case events.Checked(check=check, passed=passed, reason=reason):
-                name = f"check {check} {'passed' if passed else 'failed'}"
-                details = destination.allowed({"message": reason})
-                self._open[_TURN].add_event(name, details, _nanoseconds(event.at))
-            case events.Nested():
-                self._add_nested(event)
+                self._note(f"check {check} {'passed' if passed else 'failed'}", reason, event.at)
             case events.MemberFinished(answer=answer):
                 self._end_nested(answer.name, answer.error, event.at)
             case events.TurnFinished(reply=reply):
                 self._end(_MODEL, {}, event.at, "the deadline passed")
                 self._end(_TURN, attributes.turn_finished(reply), event.at)
 
+    def add_saved(self, event: Event) -> None:
+        """A live specialist or member adds its own events. A saved one's are among its caller's."""
+        if not isinstance(event, events.Nested):
+            self.add(event)
+            return
+        if isinstance(event.event, events.TurnStarted):
+            self.nested(event.under, event.agent)
+        self._nested[event.under].add_saved(event.event)
+
     def abandon(self, error: BaseException | None, at: float | None = None) -> None:
         """End whatever is still open, as failed."""
-        cause = "cancelled"
-        if isinstance(error, Exception):
-            cause = cause_of(error)
-        self._fail(cause, at)
+        self._fail(cause_of(error) if isinstance(error, Exception) else "cancelled", at)
 
     def _fail(self, cause: str, at: float | None) -> None:
         for key in list(self._nested):
@@ -131,17 +136,13 @@ class TurnTrace:
         for key in reversed(list(self._open)):
             self._end(key, {}, at, cause)
 
-    def _add_nested(self, nested: events.Nested) -> None:
-        event = nested.event
-        if isinstance(event, events.TurnStarted):
-            under = self._open.get(nested.under) or self._open[_TURN]
-            self._nested[nested.under] = TurnTrace(self, under)
-            event = event.model_copy(update={"agent": nested.agent})
-        self._nested[nested.under].add(event)
-
     def _end_nested(self, key: str, error: str | None, at: float | None) -> None:
         if trace := self._nested.pop(key, None):
             trace._fail(error or "cancelled", at)
+
+    def _note(self, name: str, message: str, at: float) -> None:
+        if span := self._open.get(_TURN):
+            span.add_event(name, {"message": message}, _nanoseconds(at))
 
     def _start(self, key: str, name: str, details: attributes.Attributes, at: float) -> None:
         if self._destination is None:
@@ -149,26 +150,20 @@ class TurnTrace:
         parent = self._open.get(_TURN, self._under)
         span = self._open[key] = self._destination.tracer.start_span(
             name,
-            context=set_span_in_context(parent) if parent else None,
-            attributes=self._destination.allowed(details | {"session.id": self._session}),
+            context=set_span_in_context(parent) if parent else context.Context(),
+            attributes=details | {SESSION: self._session},
             start_time=_nanoseconds(at),
         )
-        trace_id = span.get_span_context().trace_id
         if page := self._destination.page:
-            self.url = f"{page}/redirects/traces/{trace_id:032x}"
+            self.url = f"{page}/redirects/traces/{span.get_span_context().trace_id:032x}"
 
     def _end(
         self, key: str, details: attributes.Attributes, at: float | None, error: str | None = None
     ) -> None:
-        if self._destination and (span := self._open.pop(key, None)):
-            span.set_attributes(self._destination.allowed(details))
-            error = error and (redact(error) if self._destination.content else "failed")
+        if span := self._open.pop(key, None):
+            span.set_attributes(details)
             span.set_status(StatusCode.ERROR if error else StatusCode.OK, error)
             span.end(_nanoseconds(at) if at else None)
-
-
-reading: ContextVar[TurnTrace | None] = ContextVar("surestep_trace", default=None)
-"""The trace that the events of the turn in progress will reach."""
 
 
 def trace_finished_turn(
@@ -177,7 +172,7 @@ def trace_finished_turn(
     """Trace a turn from the record of its events, with their own times, and give its URL."""
     trace = TurnTrace()
     for event in log:
-        trace.add(event)
+        trace.add_saved(event)
     trace.abandon(error, at)
     return trace.url
 

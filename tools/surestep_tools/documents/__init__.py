@@ -17,9 +17,9 @@ from platformdirs import user_data_path
 from rich.console import Console
 from rich.progress import Progress
 
-from surestep_tools._errors import ToolError
-from surestep_tools._text import short
-from surestep_tools._tools import marked
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.making import marked
+from surestep_tools.common.text import short
 from surestep_tools.documents import embedding, reading
 from surestep_tools.documents.embedding import Array
 from surestep_tools.documents.index import Chunk, Index

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from surestep_tools._errors import ToolError, needing_extra
-from surestep_tools._text import short
+from surestep_tools.common.errors import ToolError, needing_extra
+from surestep_tools.common.text import short
 
 Array = NDArray[np.float32]
 

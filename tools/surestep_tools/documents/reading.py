@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from surestep_tools._errors import ToolError, needing_extra
-from surestep_tools._text import read_text, short
+from surestep_tools.common.errors import ToolError, needing_extra
+from surestep_tools.common.text import read_text, short
 
 _TEXT = (".txt", ".text", ".md", ".markdown", ".rst")
 _OLD_WORD = ".doc"

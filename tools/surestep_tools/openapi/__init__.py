@@ -9,10 +9,10 @@ from typing import Any, Literal
 import httpx
 from llama_index.core.tools import FunctionTool
 
-from surestep_tools._errors import ToolError, suggest
-from surestep_tools._http import web_address
-from surestep_tools._text import expand, secrets_in, variable
-from surestep_tools._tools import schema_tool, snake_case, unique
+from surestep_tools.common.errors import ToolError, suggest
+from surestep_tools.common.http import web_address
+from surestep_tools.common.making import schema_tool, snake_case, unique
+from surestep_tools.common.text import expand, secrets_in, variable
 from surestep_tools.openapi import spec
 from surestep_tools.openapi.calling import Caller, credentials
 from surestep_tools.openapi.operations import Credentials, Operation

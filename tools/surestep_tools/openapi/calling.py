@@ -11,9 +11,9 @@ from urllib.parse import quote, quote_plus, unquote
 
 import httpx
 
-from surestep_tools._errors import ToolError, suggest
-from surestep_tools._http import MOST_REDIRECTS, Fetched, send, web_address
-from surestep_tools._text import cut, decode, short, without
+from surestep_tools.common.errors import ToolError, suggest
+from surestep_tools.common.http import MOST_REDIRECTS, Fetched, send, web_address
+from surestep_tools.common.text import cut, decode, short, without
 from surestep_tools.openapi.operations import Credentials, Operation
 from surestep_tools.openapi.spec import Node
 

@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 
 import httpx
 
-from surestep_tools._errors import ToolError
-from surestep_tools._tools import unique
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.making import unique
 from surestep_tools.openapi.spec import Node, Schemas, summary
 
 _OUR_HEADERS = {"accept", "authorization", "content-length", "content-type", "cookie", "host"}

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import httpx
 import yaml
 
-from surestep_tools._errors import ToolError
-from surestep_tools._http import MOST_REDIRECTS, send, web_address
-from surestep_tools._text import decode, read_text, short
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.http import MOST_REDIRECTS, send, web_address
+from surestep_tools.common.text import decode, read_text, short
 
 Node = dict[str, Any]
 

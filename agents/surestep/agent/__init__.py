@@ -1,0 +1,1 @@
+"""The agent, its conversations and its turns, and what every kind of agent shares."""

@@ -1,0 +1,124 @@
+"""The ways to ask a question, all built on one stream of events."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
+from contextlib import aclosing
+from typing import Any
+
+from workflows.handler import WorkflowHandler
+
+from surestep.agent.scope import Scope
+from surestep.drawing.graph import Ends, Graph
+from surestep.drawing.picture import Picture
+from surestep.errors import UsageError
+from surestep.events import Event, TurnFinished
+from surestep.models.base import Model
+from surestep.system.loops import iterate_blocking, run_blocking
+from surestep.text.formatting import valid_unicode
+from surestep.types import Reply
+
+
+class Chat(ABC):
+    """Anything that holds a conversation."""
+
+    @abstractmethod
+    def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
+        """Ask, and get each event as it happens. The last is `TurnFinished`.
+
+        `within` is the scope of a calling agent, which then shows and traces the events.
+        """
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forget the conversation so far."""
+
+    async def achat(self, message: str) -> Reply:
+        """Ask, and await the reply."""
+        return await reply_of(self.astream(message))
+
+    def chat(self, message: str) -> Reply:
+        """Ask, and wait for the reply. It also works inside a running loop, as in Jupyter."""
+        return run_blocking(self.achat(message))
+
+    def stream(self, message: str) -> Generator[Event, None, None]:
+        """`astream` for code that is not async. Leaving the loop early cancels the turn."""
+        return iterate_blocking(self.astream(message))
+
+
+class Thread(Chat):
+    """One conversation, as opposed to an agent that can hold many."""
+
+    id: str
+
+
+class Agent(Chat):
+    """What agents and panels share, and all that a specialist or a panel's member needs."""
+
+    name: str
+
+    @property
+    @abstractmethod
+    def purpose(self) -> str:
+        """What another agent is told of it."""
+
+    @abstractmethod
+    def conversation(self, history: Iterable[Any] = ()) -> Thread:
+        """A conversation with a memory of its own."""
+
+    @abstractmethod
+    def draw(self, graph: Graph) -> Ends:
+        """Add itself, and whatever it calls, to a graph."""
+
+    @property
+    def kind(self) -> str:
+        """What saved history calls it."""
+        return "panel"
+
+    @property
+    def own_model(self) -> Model | None:
+        """The model that takes its steps, if it has just one and that is asked from here."""
+        return None
+
+    def models(self) -> Iterator[Model]:
+        """Every model that a turn of it may ask from here."""
+        yield from ()
+
+    def _graph(self) -> Graph:
+        graph = Graph()
+        self.draw(graph)
+        return graph
+
+    def to_mermaid(self) -> str:
+        """Who calls whom, as a Mermaid flowchart."""
+        return self._graph().mermaid()
+
+    def picture(self) -> Picture:
+        """The same as a picture, which shows inline in Jupyter and has `save`."""
+        return Picture(self._graph())
+
+
+async def reply_of(turn: AsyncGenerator[Event, None]) -> Reply:
+    """Run a turn to its end."""
+    async with aclosing(turn):
+        async for event in turn:
+            if isinstance(event, TurnFinished):
+                reply = event.reply
+    return reply
+
+
+async def to_the_end(handler: WorkflowHandler) -> None:
+    """Await a workflow's run, which by itself would go on when its caller is cancelled."""
+    try:
+        await asyncio.shield(handler.stop_event_result())
+    except asyncio.CancelledError:
+        await handler.cancel_run()
+        raise
+
+
+def checked_question(message: object) -> str:
+    if not isinstance(message, str):
+        raise UsageError(f"the question is a {type(message).__name__}. Pass it as a string.")
+    if not message.strip():
+        raise UsageError("the question is empty. Write one and ask again.")
+    return valid_unicode(message)

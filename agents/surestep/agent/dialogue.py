@@ -1,0 +1,112 @@
+"""Making the model calls that a protocol or a check asks for."""
+
+import asyncio
+from collections.abc import Generator
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar, cast
+
+from surestep import events
+from surestep.agent.call_context import current_call
+from surestep.agent.relay import Relay
+from surestep.agent.scope import Scope
+from surestep.agent.turn_state import TurnState
+from surestep.models.base import Model
+from surestep.protocols.base import Ask, StepProtocol
+from surestep.system.loops import drain
+from surestep.tracing.inner import unobserved
+from surestep.types import Completion, Message, ModelFacts, Prompt
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """A model as it takes part in a turn."""
+
+    model: Model
+    facts: ModelFacts
+    protocol: StepProtocol
+    label: str = "model"
+    """What its steps are saved as in a durable run."""
+
+
+async def talk(
+    dialogue: Generator[Any, Any, T], speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
+) -> T:
+    """Answer each `Ask` with a completion, pass each event on, and give the dialogue's result."""
+    completion = None
+    while True:
+        try:
+            wish = dialogue.send(completion)
+        except StopIteration as stop:
+            return cast("T", stop.value)
+        if isinstance(wish, Ask):
+            completion = await _ask(wish, speaker, state, scope, relay)
+        else:
+            completion = None
+            relay.emit(wish)
+
+
+async def _ask(
+    ask: Ask, speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
+) -> Completion:
+    """The one place where a model is called. It raises `TimeoutError` at the deadline."""
+    prompt = ask.prompt
+    if scope.expired:
+        raise TimeoutError
+    if cap := scope.parent and scope.parent.longest_reply:
+        prompt = prompt.model_copy(update={"max_tokens": min(cap, prompt.max_tokens or cap)})
+    if state.pictures and speaker.facts.pictures and not ask.judges:
+        prompt = _with_pictures(prompt, state.pictures)
+    relay.emit(
+        events.ModelCalled(
+            model=speaker.facts.name,
+            provider=speaker.facts.provider,
+            protocol=speaker.protocol.name,
+            prompt=prompt,
+            queue=speaker.facts.queue,
+            judges=ask.judges,
+        )
+    )
+    await relay.caught_up()
+    loop = asyncio.get_running_loop()
+    arrivals: asyncio.Queue[None] = asyncio.Queue()
+    pieces: list[str] = []
+
+    def on_text(piece: str) -> None:
+        pieces.append(piece)
+        if ask.preview and not loop.is_closed():
+            loop.call_soon_threadsafe(arrivals.put_nowait, None)
+
+    async def complete() -> Completion:
+        current_call.set(None)  # The tool that asked this agent counts the whole reply's tokens.
+        # Another worker may have kept a judgement, so each is known by its own prompt.
+        path = scope.path.child(*(("judgement", prompt) if ask.judges else (speaker.label, None)))
+        work = partial(speaker.model.complete, prompt, on_text)
+        with unobserved():
+            async with asyncio.timeout(scope.seconds_left):
+                return await path.run(Completion, work, speaker.facts.name)
+
+    task = asyncio.ensure_future(complete())
+    seen = 0
+    async with aclosing(drain(arrivals, task)) as arriving:
+        async for _ in arriving:
+            if ask.preview and seen < len(pieces):  # Pieces that came together are read once.
+                seen = len(pieces)
+                for event in state.show(ask.preview("".join(pieces[:seen]))):
+                    relay.emit(event)
+    state.completions.append(task.result())
+    relay.emit(events.ModelReplied(completion=task.result()))
+    return task.result()
+
+
+def _with_pictures(prompt: Prompt, pictures: list[Any]) -> Prompt:
+    """They go with the latest message of the user's, since few providers take one in a result."""
+    messages = list(prompt.messages)
+    if messages[-1].role == "tool":
+        messages.append(Message(role="user", content=""))
+    at = max(index for index, message in enumerate(messages) if message.role == "user")
+    messages[at] = messages[at].model_copy(update={"pictures": tuple(pictures)})
+    return prompt.model_copy(update={"messages": tuple(messages)})

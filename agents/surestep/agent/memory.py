@@ -1,0 +1,85 @@
+"""Between LlamaIndex's messages and the turns that a protocol shows."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
+from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
+
+from surestep.agent.turn_state import TurnState
+from surestep.errors import UsageError
+from surestep.protocols.steps import Exchange
+
+
+def memory_of(history: Sequence[Exchange]) -> BaseMemory:
+    """It never trims, since the context budget does that, and tells the user."""
+    messages = [
+        ChatMessage(role=role, content=text)
+        for past in history
+        for role, text in (("user", past.question), ("assistant", past.answer))
+    ]
+    return ChatMemoryBuffer.from_defaults(messages, token_limit=1, tokenizer_fn=lambda _: [])
+
+
+def opening_state(
+    messages: Sequence[ChatMessage], question: str, known: Iterable[Exchange]
+) -> TurnState:
+    """A turn's start, from the messages of a memory. `known` adds what the tools gave before."""
+    last = max((i for i, message in enumerate(messages) if message.role == "user"), default=0)
+    # LlamaIndex puts the state and memory blocks round the question, and a handoff after it.
+    framed = "\n\n".join(message.content or "" for message in messages[last:])
+    blocks = messages[last].blocks
+    if other := next((b for b in blocks if not isinstance(b, TextBlock | ImageBlock)), None):
+        raise UsageError(
+            f"the question holds a {type(other).__name__}, and only text and pictures can be "
+            "asked about. Give the agent a tool that reads it."
+        )
+    by_answer: dict[str, list[Exchange]] = defaultdict(list)
+    for past in known:
+        by_answer[past.answer].append(past)
+    history = read_history(messages[:last])
+    for at, past in reversed(list(enumerate(history))):
+        if (alike := by_answer[past.answer]) and alike[-1].question in past.question:
+            history[at] = alike.pop()
+    return TurnState(
+        question=question,
+        framed="" if framed == question else framed,
+        instructions="\n\n".join(m.content for m in messages if m.role == "system" and m.content),
+        history=tuple(history),
+        pictures=[block for block in blocks if isinstance(block, ImageBlock)],
+    )
+
+
+def read_history(items: Iterable[Any]) -> list[Exchange]:
+    """Pair questions with their answers. A question that got no answer is left out."""
+    history: list[Exchange] = []
+    question: str | None = None
+    for item in items:
+        if isinstance(item, Exchange):
+            history.append(item)
+            continue
+        role, content = _role_and_content(item)
+        if role == "user":
+            question = content
+        elif role == "assistant" and content and question is not None:
+            history.append(Exchange(question=question, answer=content))
+            question = None
+        elif role == "assistant" and content and history:
+            last = history.pop()
+            history.append(last.model_copy(update={"answer": f"{last.answer}\n{content}"}))
+    return history
+
+
+def _role_and_content(item: Any) -> tuple[str, str]:
+    match item:
+        case ChatMessage():
+            return item.role.value, item.content or ""
+        case {"role": str(role), "content": str(content)}:
+            return role, content
+        case ("user" | "assistant" | "system" as role, str(content)):
+            return role, content
+    raise UsageError(
+        f"{item!r:.60} is not a message.\n"
+        'Give ChatMessages, {"role": ..., "content": ...} dicts or (role, content) pairs.'
+    )

@@ -1,0 +1,80 @@
+"""What a turn hands to every agent that it calls: its limits, and its place in the whole."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from surestep.agent.call_context import current_call
+from surestep.agent.journal import StepPath
+from surestep.errors import UsageError
+from surestep.tracing.spans import TurnTrace
+from surestep.types import Request
+
+# A specialist stops a little before its caller, so that what it found can still be handed over.
+_HANDOVER = 0.05
+
+
+def cycle_error(names: Iterable[str]) -> UsageError:
+    path = " -> ".join(names)
+    return UsageError(
+        f"agents may not call each other in a cycle ({path}).\nRemove one of those links."
+    )
+
+
+@dataclass
+class Scope:
+    agent: object = None
+    """None if it only links a caller to the agent below."""
+    name: str = ""
+    parent: "Scope | None" = None
+    steps: float = math.inf
+    until: float = math.inf
+    approve: Callable[[Request], Any] | None = None
+    longest_reply: int | None = None
+    """In tokens, for the agents directly below."""
+    instructions: str = ""
+    """Added to those of the agents directly below."""
+    path: StepPath = field(default_factory=StepPath)
+    """Where the steps of the agent below are saved."""
+    trace: TurnTrace | None = None
+    """What the agent below adds its events to."""
+
+    @classmethod
+    def below(cls, within: "Scope | None", agent: object, name: str, **limits: Any) -> "Scope":
+        """The scope of a turn of `agent`. With no caller, it may still be inside a tool."""
+        call = current_call.get()
+        path = within.path if within else call.inner_turns if call else StepPath()
+        return cls(agent, name, within, path=path, **limits)
+
+    def __post_init__(self) -> None:
+        if self.parent is None:
+            return
+        self.until = min(self.until, self.parent.until - _HANDOVER * (self.agent is not None))
+        self.approve = self.approve or self.parent.approve
+        if self.agent is not None and any(s.agent is self.agent for s in self.parent.chain()):
+            raise cycle_error(reversed([scope.name for scope in self.chain() if scope.name]))
+
+    def chain(self) -> Iterator["Scope"]:
+        """This scope, and then each caller's."""
+        yield self
+        if self.parent:
+            yield from self.parent.chain()
+
+    @property
+    def steps_left(self) -> float:
+        return min(scope.steps for scope in self.chain())
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self.until == math.inf else max(self.until - time.time(), 0)
+
+    @property
+    def expired(self) -> bool:
+        """Whether it is too late to start anything more."""
+        return self.until - time.time() <= _HANDOVER
+
+    def spend(self, steps: int) -> None:
+        for scope in self.chain():
+            scope.steps -= steps

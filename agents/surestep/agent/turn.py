@@ -1,0 +1,193 @@
+"""One turn's decisions: ask the model for steps until it calls tools or answers."""
+
+import uuid
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from surestep import events
+from surestep.agent.acting import Actor
+from surestep.agent.dialogue import Speaker, talk
+from surestep.errors import SurestepError
+from surestep.evidence.checks import checked_step
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.judging import Judge
+from surestep.evidence.options import Choice, chosen
+from surestep.models.base import Model
+from surestep.protocols import budget, ending, guard
+from surestep.protocols.choosing import choose_protocol
+from surestep.protocols.prompts import say
+from surestep.protocols.steps import Acted, Answer, Decision, Retry, StepInput
+from surestep.protocols.typed_output import typed_output
+from surestep.tools.shortlist import shortlist, showing
+from surestep.types import Request, Status
+
+T = TypeVar("T")
+_STUCK = ("looped", "unreadable")
+
+
+@dataclass
+class Turn:
+    actor: Actor
+    speaker: Speaker
+    fallback: Model | None
+    checks: Choice
+    strict: bool
+    max_tools: int | None
+
+    def __post_init__(self) -> None:
+        self.state, self.scope, self.relay = self.actor.state, self.actor.scope, self.actor.relay
+        path = self.scope.path
+        if (calls := path.journal.unchecked_calls(path.path)) is None:
+            return
+        # A run that began without checks ends without them, so that its saved steps still fit.
+        self.checks, self.fallback = False, None
+        if self.speaker.protocol.name == "guided":
+            # Its saved replies were to other prompts, so only what the tools did is kept.
+            self.speaker = replace(self.speaker, label="guided model")
+            for call in calls:
+                path.child(f"tool {call.tool}", Request(tool=call.tool, args=call.args))
+                self.state.steps.append(Acted(calls=(call,)))
+
+    async def advance(self) -> None:
+        """Take steps until there are calls to run or a reply."""
+        state = self.state
+        while not (state.reply or state.pending):
+            forced = ending.reason_to_end(state.steps, self.scope.steps_left)
+            # The step is taken from the budget first, since specialists draw on it side by side.
+            self.scope.spend(1)
+            try:
+                await self._decide(forced)
+            except TimeoutError:
+                self.accept(self._salvage(state.streamed), "out_of_time")
+            if state.reply:
+                self.scope.spend(-1)
+            elif state.pending:
+                await self.actor.prepare()
+
+    async def output(self, kind: type[BaseModel], answer: str) -> BaseModel:
+        """The answer as an instance of `kind`."""
+        view = self._view(self.speaker)
+        try:
+            return await self._talk(self.speaker, typed_output(view, answer, kind))
+        except TimeoutError:
+            raise SurestepError(
+                f"the deadline passed before there was a {kind.__name__}. Raise `deadline`."
+            ) from None
+
+    def _salvage(self, text: str = "") -> Answer:
+        state = self.state
+        return Answer(
+            text=state.sent_back or text or ending.last_resort(state.question, state.calls)
+        )
+
+    async def _decide(self, forced: Status | None) -> None:
+        state = self.state
+        if state.shown is None:
+            choosing = shortlist(self._view(self.speaker), self.max_tools)
+            state.shown = await self._talk(self.speaker, choosing)
+
+        decision: Decision | None = None
+        ending_as = forced
+        models = [self.speaker.model, *([self.fallback] if self.fallback else [])]
+        # A model that is going round in circles is not asked again if another can be.
+        for model in reversed(models) if forced in _STUCK else models:
+            second = model is not self.speaker.model
+            if decision and not (second and _is_stuck(decision)):
+                break
+            if second:
+                self.relay.emit(events.Notice(text=say("handing_over", model=model.name)))
+            closing = self.scope.steps_left < 0 if second else forced is not None
+            try:
+                decision, seen = await self._step(model, closing=closing)
+            except SurestepError as error:
+                if not (second or (forced and state.calls) or state.sent_back):
+                    raise
+                self.relay.emit(events.Notice(text=str(error)))
+                decision = decision if second else self._salvage()
+                continue
+            state.ordered, state.goal = seen.ordered, seen.goal
+            if second:
+                state.fallback, ending_as = model.name, forced if closing else None
+                break
+
+        if decision is None or (ending_as and not isinstance(decision, Answer)):
+            decision = self._salvage()
+        elif isinstance(decision, Answer) and self.strict and not (ending_as or state.sent_back):
+            decision = self._sourced(decision)
+        if isinstance(decision, Retry) and (decision.fault or decision.unsupported):
+            self.scope.spend(-1)
+        self.accept(decision, ending_as)
+
+    async def _talk(self, speaker: Speaker, dialogue: Checking[T]) -> T:
+        return await talk(dialogue, speaker, self.state, self.scope, self.relay)
+
+    async def _step(self, model: Model, *, closing: bool) -> tuple[Decision, StepInput]:
+        state, speaker = self.state, self.speaker
+        if model is not speaker.model:
+            facts = await model.facts()
+            speaker = Speaker(model, facts, choose_protocol("auto", facts))
+        view = showing(self._view(speaker, closing=closing), state.shown or [])
+        view = budget.fit(view, speaker.protocol.render)
+        if (forgotten := len(state.history) - len(view.history)) > state.forgotten:
+            state.forgotten = forgotten
+            self.relay.emit(events.Notice(text=ending.forgetting(forgotten)))
+        enabled, thorough = chosen(self.checks, speaker.facts)
+        if not speaker.facts.scripted:  # A fallback gets past no check that the first model met.
+            firsts = chosen(self.checks, self.speaker.facts)
+            enabled, thorough = enabled | firsts[0], thorough | firsts[1]
+        judge = Judge(speaker.facts, await model.judgements(), state.judged)
+        inquiry = Inquiry(view, speaker.protocol, judge, enabled, thorough)
+        return await self._talk(speaker, checked_step(inquiry))
+
+    def _sourced(self, answer: Answer) -> Decision:
+        unsupported = self.state.receipts(answer.text, from_nowhere=answer.from_nowhere)[1]
+        if not unsupported:
+            return answer
+        self.state.sent_back = answer.text
+        advice = say("unsupported", values=", ".join(unsupported[:10]))
+        return Retry(advice=advice, said=answer.text, unsupported=True)
+
+    def _view(self, speaker: Speaker, *, closing: bool = False) -> StepInput:
+        state = self.state
+        return StepInput(
+            question=state.question,
+            tools={name: tool.schema for name, tool in self.actor.tools.items()},
+            model=speaker.facts,
+            instructions=state.instructions,
+            history=state.history,
+            steps=tuple(state.steps),
+            closing=closing,
+            goal=state.goal if speaker is self.speaker else None,
+            framed=state.framed,
+        )
+
+    def accept(self, decision: Decision, forced: Status | None = None) -> None:
+        state = self.state
+        after: list[events.Event] = []
+        if isinstance(decision, Answer):
+            status = forced or decision.status
+            state.finish(decision.text, status, from_nowhere=decision.from_nowhere)
+        elif isinstance(decision, Retry):
+            state.steps.append(decision)
+            after += [] if decision.fault else [events.Corrected(advice=decision.advice)]
+        else:
+            requests = [
+                r if r.id else r.model_copy(update={"id": f"call_{uuid.uuid4().hex[:12]}"})
+                for r in decision.requests
+            ]
+            repeated = guard.repeats(requests, state.acted, self._view(self.speaker).tools)
+            state.pending = decision.model_copy(update={"requests": tuple(requests)})
+            state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
+            if not state.to_run:
+                state.record([])
+                after.append(events.Corrected(advice=say("repeat")))
+            elif decision.thought:
+                after.append(events.Thought(text=decision.thought))
+        for event in (*state.show(state.reply.text if state.reply else ""), *after):
+            self.relay.emit(event)
+
+
+def _is_stuck(decision: Decision) -> bool:
+    return isinstance(decision, Answer) and (decision.stuck or decision.status in _STUCK)

@@ -1,0 +1,147 @@
+"""What a turn knows so far."""
+
+import time
+from collections.abc import Sequence
+
+from llama_index.core.llms import ImageBlock
+from pydantic import BaseModel, Field
+
+from surestep import events
+from surestep.events import Event
+from surestep.evidence import receipts
+from surestep.protocols.prompts import say
+from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step
+from surestep.types import Call, Completion, Receipt, Reply, Request, Status, Usage, usage_of
+
+
+class TurnState(BaseModel):
+    """All that a turn knows, as data, so that a LlamaIndex context can hold it between steps."""
+
+    question: str
+    framed: str = ""
+    """The question with what LlamaIndex has put round it, if anything."""
+    pictures: list[ImageBlock] = Field(default_factory=list)
+    """Those of the question, and then of the results."""
+    instructions: str = ""
+    history: tuple[Exchange, ...] = ()
+    shown: list[str] | None = None
+    """The tools that the model is shown, chosen once so that the prompt's start stays the same."""
+    steps: list[Step] = Field(default_factory=list)
+    pending: Calls | None = None
+    """The calls that were decided on and have not run yet."""
+    skipped: list[str] = Field(default_factory=list)
+    denied: list[Call] = Field(default_factory=list)
+    allowed: set[str] = Field(default_factory=set)
+    """The tools that have been approved for the rest of the conversation."""
+    sent_back: str = ""
+    """The answer that `strict` refused, which is still better than none."""
+    ordered: bool | None = None
+    """Whether the question was taken to ask for a change."""
+    goal: str | None = None
+    """The tool that was picked to make that change."""
+    judged: dict[str, float] = Field(default_factory=dict)
+    fallback: str | None = None
+    reply: Reply | None = None
+    completions: list[Completion] = Field(default_factory=list)
+    spent_by_tools: Usage = Field(default_factory=Usage)
+    streamed: str = ""
+    forgotten: int = 0
+    started: float = Field(default_factory=time.time)
+
+    @property
+    def acted(self) -> list[Acted]:
+        return [step for step in self.steps if isinstance(step, Acted)]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.acted for call in step.ran]
+
+    @property
+    def usage(self) -> Usage:
+        spent = usage_of(self.completions, 0) + self.spent_by_tools
+        return spent.model_copy(update={"seconds": time.time() - self.started})
+
+    def remembered(self, answer: str) -> Exchange:
+        """The turn as later turns see it. Raw results are left behind, as they can be huge."""
+        steps = [
+            Acted(
+                calls=tuple(call.model_copy(update={"result": None}) for call in step.ran),
+                thought=step.thought,
+            )
+            for step in self.acted
+            if step.ran
+        ]
+        return Exchange(
+            question=self.question,
+            answer=answer,
+            steps=tuple(steps),
+            ordered=self.ordered,
+            goal=self.goal,
+        )
+
+    @property
+    def steps_taken(self) -> int:
+        """A correction that we ask for does not use up the model's steps."""
+        ours = (isinstance(s, Retry) and bool(s.fault or s.unsupported) for s in self.steps)
+        return len(self.steps) - sum(ours)
+
+    @property
+    def to_run(self) -> list[Request]:
+        requests = self.pending.requests if self.pending else ()
+        left_out = {*self.skipped, *(call.id for call in self.denied)}
+        return [request for request in requests if request.id not in left_out]
+
+    def starting(self) -> list[Event]:
+        requests = self.pending.requests if self.pending else ()
+        return [events.ToolStarted(request=r) for r in requests if r.id not in self.skipped]
+
+    def refusals(self) -> list[Event]:
+        return [events.ToolFinished(call=call) for call in self.denied]
+
+    def show(self, answer: str) -> list[Event]:
+        """The events that bring what was streamed up to `answer`."""
+        shown, self.streamed = self.streamed, answer
+        if not answer.startswith(shown):
+            again = [events.AnswerDelta(text=answer)] if answer else []
+            return [events.AnswerWithdrawn(), *again]
+        return [events.AnswerDelta(text=answer[len(shown) :])] if answer != shown else []
+
+    def finish(self, text: str, status: Status, *, from_nowhere: bool = False) -> Reply:
+        found, unsupported = self.receipts(text, from_nowhere=from_nowhere)
+        self.reply = Reply(
+            text=text,
+            status=status,
+            calls=self.calls,
+            usage=self.usage,
+            receipts=found,
+            unsupported=unsupported,
+            fallback=self.fallback,
+        )
+        return self.reply
+
+    def receipts(
+        self, answer: str, *, from_nowhere: bool = False
+    ) -> tuple[list[Receipt], list[str]]:
+        """If no tool ran, a value is taken for general knowledge unless it is `from_nowhere`."""
+        found, unsupported = receipts.check(
+            answer, self.framed or self.question, self.calls, self.history, self.instructions
+        )
+        return found, unsupported if self.calls or from_nowhere else []
+
+    def record(self, results: Sequence[Call]) -> None:
+        """Close the pending step, with its calls in the order in which they were asked for."""
+        by_id = {call.id: call for call in (*results, *self.denied)}
+        if pending := self.pending:
+            calls = [
+                by_id.get(r.id) or Call(**dict(r), observation=say("repeat"))
+                for r in pending.requests
+            ]
+            self.steps.append(
+                Acted(
+                    calls=tuple(calls),
+                    thought=pending.thought,
+                    skipped=tuple(self.skipped),
+                    original=pending.original,
+                )
+            )
+        self.pending, self.skipped, self.denied = None, [], []

@@ -1,1 +1,0 @@
-"""Running tools: wrapping, threads and timeouts."""

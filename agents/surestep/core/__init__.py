@@ -1,1 +1,0 @@
-"""What every other part shares: records, events, errors and the chat interface."""

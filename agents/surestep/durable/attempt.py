@@ -1,0 +1,158 @@
+"""One worker's go at one run: replay what was saved, and save each new step with DBOS."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from dbos import DBOS, StepInfo
+
+from surestep.agent.base import Agent, reply_of
+from surestep.agent.journal import Journal, StepPath
+from surestep.agent.scope import Scope
+from surestep.durable import saved
+from surestep.durable.records import Outcome, RunRequest, SavedStep
+from surestep.durable.slots import Slots
+from surestep.errors import SurestepError, cause_of
+from surestep.tools.approval import Approver
+from surestep.types import Call, Record, Reply, Request
+
+R = TypeVar("R", bound=Record)
+
+
+async def forever() -> Any:
+    """Wait to be cancelled."""
+    return await asyncio.Future()
+
+
+class Attempt(Journal):
+    def __init__(
+        self,
+        run: str,
+        request: RunRequest,
+        rows: Sequence[StepInfo],
+        attributes: Mapping[str, Any],
+        slots: Slots,
+    ) -> None:
+        super().__init__(f"{run} {request.nonce}")
+        self._in_flight = 0
+        self._paused = self._abandoned = False
+        self._run, self._request, self._attributes, self._slots = run, request, attributes, slots
+        self._retries = attributes.get("retries", 0)
+        steps = [SavedStep.model_validate(row["output"]) for row in rows if row["output"]]
+        self._saved = saved.standing(steps, self._retries)
+        self._unchecked = [s for s in steps if not s.checked and self._saved.get(s.path) is s]
+        self._last_id = max((row["function_id"] for row in rows), default=0)
+        self._waiting: dict[str, Request] = {}
+        self._unfinished = 0
+        self._ended: BaseException | None = None
+        self._changed, self._loop = asyncio.Event(), asyncio.get_running_loop()
+
+    async def step(
+        self, path: str, kind: type[R], work: Callable[[], Awaitable[R]], model: str
+    ) -> R:
+        async def perform() -> dict[str, Any]:
+            try:
+                step = saved.success(path, await work(), self._retries)
+            except SurestepError as error:
+                step = saved.failure(path, error, self._retries)
+            return step.model_dump(mode="json")
+
+        if path not in self._saved:
+            if self._is_closed(path):
+                raise TimeoutError  # Nothing else ends a group with a step unsaved.
+            self._unfinished += 1
+            try:
+                async with self._slots.hold(model):
+                    self._saved[path] = SavedStep.model_validate(await self._durably(path, perform))
+            finally:
+                self._unfinished -= 1
+                self._changed.set()
+        # Even a new result is read back, so that a run goes the same way with a crash or without.
+        return saved.restore(self._saved[path], kind)
+
+    async def group(self, path: str, kind: type[R], work: Callable[[], Awaitable[R]]) -> R:
+        result = await work()  # Even if it is saved: replaying it rebuilds the agent's memory.
+
+        async def given() -> R:
+            return result
+
+        return result if self._is_closed(path) else await self.step(path, kind, given, "")
+
+    def unchecked_calls(self, path: str) -> list[Call] | None:
+        if not self._unchecked:
+            return None
+        own = (step for step in self._unchecked if step.path.rpartition("/")[0] == path)
+        return [saved.restore(step, Call) for step in own if "observation" in (step.result or {})]
+
+    def _is_closed(self, path: str) -> bool:
+        """Whether it is inside a group that already has its result."""
+        return any(path[:end] in self._saved for end, mark in enumerate(path) if mark == "/")
+
+    async def _durably(self, path: str, perform: Callable[[], Any]) -> Any:
+        if self._paused:
+            await forever()
+        self._in_flight += 1
+        try:
+            # DBOS numbers steps as they start, and the numbers up to the last saved one are taken.
+            while (place := DBOS.reserve_step()).step_id <= self._last_id:
+                pass
+            return await place.run_async({"name": path, "preemptible": True}, perform)
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:
+            # The run was cancelled or taken over. No agent may report that as a tool's failure.
+            self._ended = error
+            self._changed.set()
+        finally:
+            self._in_flight -= 1
+        return await forever()
+
+    def approver(self, turn: StepPath) -> Approver:
+        return partial(self._approve, turn)
+
+    async def _approve(self, turn: StepPath, request: Request) -> Any:
+        path = turn.child(f"approval {request.tool}", request).path
+        key = hashlib.sha256(path.encode()).hexdigest()[:16]
+        verdict = self._attributes.get(f"verdict {key}")
+        if verdict is not None or self._is_closed(path):
+            return verdict
+        self._waiting[key] = request.model_copy(update={"id": key})
+        self._changed.set()
+        return await forever()
+
+    async def _turn(self, agent: Agent) -> Reply:
+        conversation = agent.conversation()
+        conversation.id = self._run
+        within = Scope(path=StepPath(self))
+        return await reply_of(conversation.astream(self._request.question, within=within))
+
+    def pause(self, *, at_once: bool) -> None:
+        """Start no more steps, and leave the run to another worker. Any thread may call it."""
+        self._paused, self._abandoned = True, at_once
+        with suppress(RuntimeError):  # Its loop has closed.
+            self._loop.call_soon_threadsafe(self._changed.set)
+
+    async def make(self, agent: Agent) -> Outcome:
+        turn = asyncio.ensure_future(self._turn(agent))
+        turn.add_done_callback(lambda _: self._changed.set())
+        try:
+            while not turn.done():
+                await self._changed.wait()
+                self._changed.clear()
+                if self._ended:
+                    raise self._ended
+                if self._waiting and not self._unfinished:
+                    self._paused = True
+                    return Outcome(waiting=self._waiting)
+                if self._paused and (self._abandoned or not self._in_flight) and not turn.done():
+                    raise asyncio.CancelledError  # DBOS then records no outcome.
+        finally:
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+        try:
+            return Outcome(reply=turn.result())
+        except Exception as error:
+            return Outcome(error=cause_of(error))

@@ -1,0 +1,172 @@
+"""What happens during a turn. Everything that shows, traces or saves a turn reads these."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainSerializer, SerializationInfo
+
+from surestep.types import Call, Completion, MemberAnswer, Prompt, Record, Reply, Request
+
+
+class _Event(Record):
+    at: float = Field(default_factory=time.time)
+
+
+class TurnStarted(_Event):
+    type: Literal["turn_started"] = "turn_started"
+    question: str
+    agent: str
+    conversation: str
+
+
+class ModelCalled(_Event):
+    type: Literal["model_called"] = "model_called"
+    model: str
+    provider: str
+    protocol: str
+    prompt: Prompt
+    queue: str = ""
+    judges: str = ""
+    """What a check is asking, if the call is a check's."""
+
+
+class ModelReplied(_Event):
+    type: Literal["model_replied"] = "model_replied"
+    completion: Completion
+
+
+class Thought(_Event):
+    type: Literal["thought"] = "thought"
+    text: str
+
+
+class ApprovalNeeded(_Event):
+    """The agent's `approve` is about to be asked whether this call may run."""
+
+    type: Literal["approval_needed"] = "approval_needed"
+    request: Request
+
+
+class ToolStarted(_Event):
+    type: Literal["tool_started"] = "tool_started"
+    request: Request
+
+
+class ToolFinished(_Event):
+    type: Literal["tool_finished"] = "tool_finished"
+    call: Call
+
+
+class ToolProgress(_Event):
+    """A running tool has written an event to its `Context`. `name` is that event's class."""
+
+    type: Literal["tool_progress"] = "tool_progress"
+    request: Request
+    name: str
+    data: dict[str, Any]
+
+
+class PeerCalled(_Event):
+    """A remote agent says that it has run a tool. Its own process traces the call."""
+
+    type: Literal["peer_called"] = "peer_called"
+    call: Call
+
+
+class Corrected(_Event):
+    """The model's step could not be used, and it is being told why."""
+
+    type: Literal["corrected"] = "corrected"
+    advice: str
+
+
+class Checked(_Event):
+    """A check has given its verdict on a call or an answer."""
+
+    type: Literal["checked"] = "checked"
+    check: str
+    passed: bool
+    reason: str
+
+
+class Notice(_Event):
+    """Something that the user should know, such as earlier turns no longer fitting."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class AnswerDelta(_Event):
+    """More of the answer. The deltas since the last `AnswerWithdrawn` add up to the reply."""
+
+    type: Literal["answer_delta"] = "answer_delta"
+    text: str
+
+
+class AnswerWithdrawn(_Event):
+    """What was streamed so far turned out not to be the answer."""
+
+    type: Literal["answer_withdrawn"] = "answer_withdrawn"
+
+
+class Nested(_Event):
+    """An event of a specialist or of a panel's member."""
+
+    type: Literal["nested"] = "nested"
+    under: str
+    """The id of the call to the specialist, or the member's name."""
+    agent: str
+    event: "Event"
+
+    @property
+    def innermost(self) -> "Event":
+        return self.event.innermost if isinstance(self.event, Nested) else self.event
+
+
+class RoundStarted(_Event):
+    """A panel's supervisor has given out the task."""
+
+    type: Literal["round_started"] = "round_started"
+    round: int
+    members: tuple[str, ...]
+
+
+class MemberFinished(_Event):
+    """A member of a panel, or its summariser, has answered or failed."""
+
+    type: Literal["member_finished"] = "member_finished"
+    answer: MemberAnswer
+    summariser: bool = False
+
+
+def _whole(reply: Reply, info: SerializationInfo) -> dict[str, Any]:
+    """A panel's result has more fields. `SerializeAsAny` fails on a class that is not built yet."""
+    return reply.model_dump(mode=info.mode, context=info.context)
+
+
+class TurnFinished(_Event):
+    type: Literal["turn_finished"] = "turn_finished"
+    reply: Annotated[Reply, PlainSerializer(_whole)]
+
+
+Event = Annotated[
+    TurnStarted
+    | ModelCalled
+    | ModelReplied
+    | Thought
+    | ApprovalNeeded
+    | ToolStarted
+    | ToolFinished
+    | ToolProgress
+    | PeerCalled
+    | Corrected
+    | Checked
+    | Notice
+    | AnswerDelta
+    | AnswerWithdrawn
+    | Nested
+    | RoundStarted
+    | MemberFinished
+    | TurnFinished,
+    Field(discriminator="type"),
+]

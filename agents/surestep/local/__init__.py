@@ -1,1 +1,0 @@
-"""Finding, installing and starting Ollama and Phoenix."""

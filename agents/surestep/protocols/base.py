@@ -1,0 +1,76 @@
+"""What every protocol provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+
+from surestep.protocols.steps import Answer, Decision, StepInput
+from surestep.types import Completion, Message, ModelFacts, Prompt
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A model call that a protocol wants made."""
+
+    prompt: Prompt
+    preview: Callable[[str], str] | None = None
+    """Gives the part of an unfinished reply that can be shown as the answer."""
+    judges: str = ""
+    """The kind of judgement, if a check is asking."""
+
+
+Dialogue = Generator[Ask, Completion, Decision]
+
+
+class StepProtocol(ABC):
+    """How a step travels between the loop and the model."""
+
+    name: str
+
+    @abstractmethod
+    def render(self, view: StepInput) -> Prompt:
+        """The step's main prompt. The context budget is measured on it."""
+
+    @abstractmethod
+    def step(self, view: StepInput) -> Dialogue:
+        """Yield each model call that the step needs, be sent its reply, and return the decision."""
+
+    def intent_prompt(self, view: StepInput) -> Prompt | None:
+        """A prompt that starts like the step's, and asks whether the user wants a change.
+
+        A server reads only its last few tokens. Without one, the checks ask on their own.
+        """
+        return None
+
+    def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
+        """The same for a message whose answer is known, to find which way the model leans."""
+        raise NotImplementedError
+
+    def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
+        """A prompt like that, to which the reply is the name of the tool that an order is for."""
+        return None
+
+    def so_far(self, view: StepInput) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+        """The messages that the step's prompt starts with, and those of them that never change.
+
+        With them, the checks put their questions after what a server has already read.
+        """
+        return (), ()
+
+
+def system(*parts: str) -> Message:
+    return Message(role="system", content="\n\n".join(filter(None, parts)))
+
+
+def user(content: str) -> Message:
+    return Message(role="user", content=content)
+
+
+def assistant(content: str) -> Message:
+    return Message(role="assistant", content=content)
+
+
+def noting_truncation(decision: Decision, completion: Completion) -> Decision:
+    if isinstance(decision, Answer) and completion.truncated:
+        return decision.model_copy(update={"status": "truncated"})
+    return decision

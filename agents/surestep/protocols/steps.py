@@ -1,0 +1,126 @@
+"""What a model's reply can ask for, and the record of a turn so far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from surestep.protocols.tool_schema import ToolSchema
+from surestep.types import Call, ModelFacts, Record, Request, Status
+
+
+class Calls(Record):
+    requests: tuple[Request, ...]
+    thought: str = ""
+    original: Any = Field(default=None, exclude=True, repr=False)
+
+
+class Answer(Record):
+    text: str
+    thought: str = ""
+    status: Status = "answered"
+    from_nowhere: bool = False
+    """No tool ran, and yet it is not general knowledge, so its values need a source."""
+    stuck: bool = False
+    """It stands in for a step that the model was unsure of or could not take."""
+
+
+class Retry(Record):
+    advice: str
+    said: str = ""
+    unsupported: bool = False
+    """What was said was an answer, with a value that has no source."""
+    fault: str = ""
+    """What a check found, if one sent the step back. It names a table of checks.toml."""
+    parameter: str = ""
+    """The one that the user has to be asked for."""
+    thought: str = ""
+    """The advice in the first person, for a protocol that starts the model's reply."""
+    choices: tuple[str, ...] | None = None
+    """The tools of which it should call one next. With none it should answer."""
+    start: str = ""
+    """Words that the answer should begin with."""
+
+
+Decision = Calls | Answer | Retry
+
+
+class Acted(Record):
+    """A step that called tools."""
+
+    calls: tuple[Call, ...]
+    thought: str = ""
+    skipped: tuple[str, ...] = ()
+    """Ids of the calls that were repeats, and so did not run."""
+    original: Any = Field(default=None, exclude=True, repr=False)
+
+    @property
+    def ran(self) -> list[Call]:
+        return [call for call in self.calls if call.id not in self.skipped]
+
+
+Step = Acted | Retry
+
+
+class Exchange(Record):
+    """A finished turn, as later turns remember it."""
+
+    question: str
+    answer: str
+    steps: tuple[Acted, ...] = ()
+    ordered: bool | None = None
+    """Whether its question was taken to ask for a change."""
+    goal: str | None = None
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.steps for call in step.ran]
+
+
+@dataclass(frozen=True)
+class StepInput:
+    """All that a protocol may know when it renders a prompt."""
+
+    question: str
+    tools: Mapping[str, ToolSchema]
+    model: ModelFacts
+    instructions: str = ""
+    history: tuple[Exchange, ...] = ()
+    steps: tuple[Step, ...] = ()
+    closing: bool = False
+    """No more calls are allowed: the model has to answer from what it has."""
+    ordered: bool | None = None
+    """Whether the message asks for a change, if that is known."""
+    goal: str | None = None
+    """The tool that makes that change, if that is known."""
+    reminder: str = ""
+    """A fact to put before the answer, for a protocol that starts the model's reply."""
+
+    framed: str = ""
+    """The question with the workflow's state or a memory block round it, if it has any."""
+    hidden: Mapping[str, ToolSchema] = field(default_factory=dict)
+    """Tools that are left out of the prompt, though a call to one is still run."""
+
+    @property
+    def message(self) -> str:
+        """The question as the model is shown it."""
+        return self.framed or self.question
+
+    @property
+    def all_tools(self) -> Mapping[str, ToolSchema]:
+        return {**self.tools, **self.hidden}
+
+    @property
+    def told(self) -> Retry | None:
+        """The correction that this step follows."""
+        last = self.steps[-1] if self.steps else None
+        return last if isinstance(last, Retry) else None
+
+    @property
+    def acted(self) -> list[Acted]:
+        return [step for step in self.steps if isinstance(step, Acted)]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.acted for call in step.ran]

@@ -1,1 +1,0 @@
-"""Deciding what to do next. Nothing here touches the network."""

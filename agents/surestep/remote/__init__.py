@@ -1,0 +1,1 @@
+"""Agents in other processes, reached over A2A."""

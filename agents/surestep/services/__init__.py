@@ -1,1 +1,0 @@
-"""Agents as services: serving them, calling them, and running them through crashes."""

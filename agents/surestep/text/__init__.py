@@ -1,0 +1,1 @@
+"""Values as text that is safe to show, send and keep."""

@@ -1,0 +1,1 @@
+"""Loading, wrapping, approving and running tools."""

@@ -1,0 +1,78 @@
+"""What a tool's author can say about how it is run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar, overload
+
+from surestep.errors import UsageError
+
+F = TypeVar("F")
+
+# A plain dict under this attribute, so that a package of tools need not import surestep.
+ATTRIBUTE = "surestep_options"
+
+
+@dataclass(frozen=True)
+class ToolOptions:
+    repeatable: bool = False
+    read_only: bool | None = None
+    needs_approval: bool = False
+    timeout: float | None = None
+
+
+def options_of(*holders: object) -> ToolOptions:
+    found: dict[str, Any] = {}
+    for holder in holders:
+        # A wrapper must not shed `needs_approval`.
+        if (
+            inner := getattr(holder, "func", None)
+            if isinstance(holder, partial)
+            else getattr(holder, "__wrapped__", None)
+        ):
+            unset = vars(ToolOptions())
+            found |= {k: v for k, v in vars(options_of(inner)).items() if v != unset[k]}
+        found |= getattr(holder, ATTRIBUTE, {})
+    return ToolOptions(**found)
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    function: F,
+    /,
+    *,
+    repeatable: bool = ...,
+    read_only: bool = ...,
+    needs_approval: bool = ...,
+    timeout: float = ...,
+) -> F: ...
+@overload
+def tool(
+    *,
+    repeatable: bool = ...,
+    read_only: bool = ...,
+    needs_approval: bool = ...,
+    timeout: float = ...,
+) -> Callable[[F], F]: ...
+def tool(function: Any = None, /, **options: Any) -> Any:
+    """Set a tool's options. The function itself is unchanged.
+
+    Args:
+        repeatable: The same call may be run again straight away, as for polling or dice.
+        read_only: True if it changes nothing, and False if it does, so that it runs only when
+            asked for. If this is left out, the model judges.
+        needs_approval: It runs only if the agent's `approve` says yes.
+        timeout: Seconds to wait for it, instead of the agent's `tool_timeout`.
+    """
+    if unknown := set(options) - set(ToolOptions.__dataclass_fields__):
+        known = ", ".join(ToolOptions.__dataclass_fields__)
+        raise UsageError(f'@tool has no option "{unknown.pop()}". Choose from: {known}.')
+
+    def mark(target: F) -> F:
+        holder = getattr(target, "__func__", target)  # A bound method takes no attributes.
+        setattr(holder, ATTRIBUTE, {**getattr(holder, ATTRIBUTE, {}), **options})
+        return target
+
+    return mark if function is None else mark(function)

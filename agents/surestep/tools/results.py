@@ -1,0 +1,35 @@
+"""What a tool returned, as the text and pictures that a model is shown."""
+
+from typing import Any
+
+from llama_index.core.llms import ImageBlock, TextBlock
+from llama_index.core.tools import ToolOutput
+
+from surestep.text.formatting import as_text
+
+
+def as_output(tool: str, result: Any, args: dict[str, Any] | None = None) -> ToolOutput:
+    if isinstance(result, ToolOutput):
+        return result
+    items = result if isinstance(result, list | tuple) else [result]
+    pictures = [item for item in items if isinstance(item, ImageBlock)]
+    rest = [item for item in items if not isinstance(item, ImageBlock)]
+    text = "\n".join(map(_text, rest)) if pictures else _text(result)
+    blocks = [TextBlock(text=text), *pictures]
+    return ToolOutput(tool, blocks=blocks, raw_input=args or {}, raw_output=result)
+
+
+def pictures_in(output: ToolOutput) -> list[ImageBlock]:
+    return [block for block in output.blocks if isinstance(block, ImageBlock)]
+
+
+def _text(result: Any) -> str:
+    """JSON where it can be, except for objects such as LlamaIndex's that have a better form."""
+    items = result if isinstance(result, list) and result else [result]
+    if all(isinstance(item, TextBlock) for item in items):
+        return "\n".join(item.text for item in items)
+    if all(hasattr(item, "get_content") for item in items):
+        return "\n".join(item.get_content() for item in items)
+    if type(result).__module__.startswith("llama_index"):
+        return str(result)
+    return "" if result is None else as_text(result)

@@ -1,0 +1,62 @@
+"""Running one tool call and recording how it went."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from llama_index.core.tools import ToolOutput
+from workflows.runtime.types.results import WaitingForEvent
+
+from surestep.errors import describe
+from surestep.protocols.budget import cut_to
+from surestep.protocols.prompts import say
+from surestep.text.formatting import clip, valid_unicode
+from surestep.text.secrets import hide_keys, redact
+from surestep.types import Call, Request
+from surestep_tools import ToolError
+
+_LONGEST_ERROR = 400
+
+
+async def run_call(
+    request: Request, invoke: Callable[[], Awaitable[ToolOutput]], seconds: float | None
+) -> tuple[ToolOutput, float]:
+    """The output, and how long it took. A tool's failure is something for the model to read."""
+    started = time.perf_counter()
+    deadline = asyncio.timeout(seconds)
+    try:
+        async with deadline:
+            output = await invoke()
+    except WaitingForEvent:
+        raise
+    except (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise
+        cause = "no result before the deadline" if deadline.expired() else _cause(error)
+        output = ToolOutput(request.tool, cause, raw_input={}, is_error=True)
+    return output, time.perf_counter() - started
+
+
+def _cause(error: BaseException) -> str:
+    return redact(str(error)) if isinstance(error, ToolError) else describe(error)
+
+
+def record_call(
+    request: Request, output: ToolOutput, allowance: int, seconds: float, note: str
+) -> Call:
+    result, error = output.raw_output, None
+    if output.is_error:
+        cause = _cause(output.exception) if output.exception else redact(output.content)
+        result, error = None, clip(valid_unicode(cause), _LONGEST_ERROR)
+        observation = say("tool_failed", error=error)
+    else:
+        observation = cut_to(hide_keys(valid_unicode(output.content)), allowance)
+        observation = f"{observation}{note}".lstrip() if note else observation
+    return Call(
+        **dict(request),
+        result=result,
+        error=error,
+        observation=observation if observation.strip() else say("empty_result"),
+        seconds=seconds,
+    )

@@ -1,0 +1,105 @@
+"""Reading text as people really save it, and keeping it short."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from surestep_tools.common.errors import ToolError
+
+_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|_pat$", re.IGNORECASE)
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+def _encodings(data: bytes) -> Iterator[tuple[str, str]]:
+    """The encodings to try, each with what to do about a byte that does not fit."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield "utf-16", "strict"
+        return
+    yield "utf-8-sig", "strict"
+    loose = data.decode(errors="replace")
+    if 6 * loose.count("\ufffd") < len(re.findall("[^\0-\x7f]", loose)):
+        yield "utf-8-sig", "replace"
+    # Accented letters inside Latin words also make valid Chinese pairs.
+    if re.search(rb"[\x80-\xff]{4}", data):
+        yield "gb18030", "euro"
+    elif not re.search(rb"[a-z][\x80-\xff]{2}[a-z]", data):
+        yield "gb2312", "strict"
+    yield "cp1252", "strict"
+
+
+def _euro(error: UnicodeError) -> tuple[str, int]:
+    """Windows gives it a byte that GBK proper lacks."""
+    if isinstance(error, UnicodeDecodeError) and error.object[error.start] == 0x80:
+        return "€", error.start + 1
+    raise error
+
+
+codecs.register_error("euro", _euro)
+
+
+def decode(data: bytes) -> str | None:
+    """UTF-8, UTF-16 with its byte-order mark, or what a Chinese or Western Windows writes."""
+    for encoding, errors in _encodings(data):
+        with suppress(UnicodeDecodeError):
+            text = data.decode(encoding, errors)
+            return None if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
+    return None
+
+
+def read_text(path: Path, largest: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(largest + 1)
+    except OSError as error:
+        raise ToolError(f"cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > largest:
+        raise ToolError(f"{path} is over {largest // 2**20} MB. Split it into smaller files.")
+    if (text := decode(data)) is None:
+        raise ToolError(f"{path} is not text. Save it as UTF-8.")
+    return text
+
+
+def short(text: object, limit: int) -> str:
+    """On one line, and within `limit`."""
+    line = " ".join(str(text or "")[: limit * 8].split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… [cut: {len(text) - limit:,} more]"
+
+
+def variable(name: str, default: str | None = None) -> str:
+    value = os.environ.get(name, "").strip() or default
+    if value is None:
+        raise ToolError(f"the environment variable {name} is not set. Set it and try again.")
+    return value
+
+
+def expand(text: str, used: set[str] | None = None) -> str:
+    """Fill in ${NAME} and ${NAME:-default}. Any secret among them is added to `used`."""
+
+    def value(found: re.Match[str]) -> str:
+        given = variable(found[1], found[2])
+        if used is not None:
+            used.update(secrets_in({found[1]: given}))
+        return given
+
+    return _VARIABLE.sub(value, text)
+
+
+def secrets_in(settings: Mapping[str, str]) -> set[str]:
+    """The values of those headers or variables whose names say that they are secret."""
+    named = (value for name, value in settings.items() if _SECRET_NAME.search(name))
+    passwords = re.findall(r"://[^/:@\s]*:([^/@\s]+)@", " ".join(settings.values()))
+    return {*(value.rpartition(" ")[2] for value in named), *passwords}
+
+
+def without(secrets: Iterable[str], text: str) -> str:
+    """For a service that repeats a key back."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "[redacted]") if len(secret) >= 6 else text
+    return text
