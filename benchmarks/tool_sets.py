@@ -15,7 +15,7 @@ import numpy as np
 
 from surestep import ScriptedLLM, build_agent
 from surestep_tools import document_tools, openapi_tools
-from surestep_tools.documents.embedding import Encoder
+from surestep_tools.documents.embedding import SentenceEmbedding
 
 CHUNKS = 10_000
 QUERIES = (
@@ -42,9 +42,10 @@ def documents(folder: Path) -> None:
     for number, text in enumerate(texts):
         (folder / f"{number}.txt").write_text(text)
     # Embedding them all would take many minutes, and a search costs the same whatever they are.
-    embed, Encoder.embed = Encoder.embed, lambda *_: np.random.default_rng().random(384, np.float32)
+    embed = SentenceEmbedding._get_text_embedding
+    SentenceEmbedding._get_text_embedding = lambda *_: np.random.default_rng().random(384).tolist()
     document_tools(folder)
-    Encoder.embed = embed
+    SentenceEmbedding._get_text_embedding = embed
     started = time.perf_counter()
     (search,) = document_tools(folder)
     print(f"opening an index that is up to date: {time.perf_counter() - started:.1f} s")

@@ -4,7 +4,9 @@ import re
 import signal
 import socket
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -13,10 +15,13 @@ from fake_hosted import FakeAnthropic, FakeGemini
 from fake_judge import JudgingOllama
 from fake_tools import Site
 from fakes import Collector, FakeOllama, FakeOpenAI, Files
+from serving import running
+from surestep import create_app
 from surestep.cli.main import main
 from surestep.models.local import ollama_install, ollama_server
 from surestep.system import daemons
 from surestep.tracing import setup
+from ways import WAYS, Asker
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("quick")
@@ -135,3 +140,23 @@ def cli(capsys, monkeypatch):
         return Ran(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(params=WAYS)
+def asker(request):
+    """Makes a function that asks an agent by `chat`, by `run` or in an `AgentWorkflow`."""
+    return partial(Asker, request.param)
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def served(stack):
+    """Serves agents, and gives the URL."""
+    return lambda agents, **options: stack.enter_context(
+        running(lambda _: create_app(agents, grace=2, **options))
+    )

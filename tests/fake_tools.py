@@ -61,8 +61,8 @@ def write_docx(path, text):
         archive.writestr("word/document.xml", f'<w:document xmlns:w="{space}">{body}</w:document>')
 
 
-def write_model(folder, *meanings):
-    """A BERT of one idle layer, in which the words of each meaning share a direction."""
+def write_model(folder, *meanings, noise=0):
+    """A BERT of one layer, in which the words of each meaning share a direction."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
     size, rng = 32, np.random.default_rng(0)
@@ -88,14 +88,14 @@ def write_model(folder, *meanings):
         weights[f"{layer}.{name}.bias"] = np.zeros(size)
     header, data = {}, b""
     for name, array in weights.items():
-        raw = array.astype("<f4").tobytes()
+        raw = (array + noise * rng.normal(size=array.shape)).astype("<f4").tobytes()
         offsets = [len(data), len(data) + len(raw)]
         header[name], data = (
             {"dtype": "F32", "shape": array.shape, "data_offsets": offsets},
             data + raw,
         )
     folder.mkdir()
-    text = json.dumps(header).encode()
+    text = json.dumps(header).encode().ljust(4096)
     (folder / "model.safetensors").write_bytes(len(text).to_bytes(8, "little") + text + data)
     config = {"model_type": "bert", "num_attention_heads": 2, "num_hidden_layers": 1}
     (folder / "config.json").write_text(json.dumps(config))

@@ -201,6 +201,8 @@ class FakeOllama(Server):
         elif reply.end not in ("drop", "silence"):
             counts = {"prompt_eval_count": 100, "eval_count": 10, "done_reason": reply.end}
             lines.append(line("", done=True) | counts)
+        if http.body.get("stream") is False:
+            lines = [lines[-1] | line(text, done=True)]
         self._lines(http, lines, delay=reply.delay, drop=reply.end == "drop")
 
     def _lines(self, http, lines, **options):
@@ -306,7 +308,10 @@ class Collector(Server):
             http.raw
         ).resource_spans:
             for span in (span for scope in resource.scope_spans for span in scope.spans):
-                values = {a.key: a.value.string_value or a.value.int_value for a in span.attributes}
+                values = {
+                    a.key: a.value.string_value or a.value.int_value or a.value.double_value
+                    for a in span.attributes
+                }
                 error = span.status.message if span.status.code == 2 else None
                 ids = (span.span_id, span.parent_span_id, span.trace_id.hex())
                 self.spans.append(Span(span.name, *ids, error, values))

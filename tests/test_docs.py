@@ -61,3 +61,27 @@ def test_the_readme_s_first_example(ollama, capsys):
         re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], {}
     )
     assert "It is 28." in capsys.readouterr().out
+
+
+def test_the_chinese_readme_has_the_english_one_s_code_commands_and_figures():
+    def facts(name):
+        text = (ROOT / name).read_text("utf-8")
+        blocks = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
+        commands = re.findall(r"`((?:make|pip|surestep) [^`]+)`", text.partition("\n## ")[0])
+        figures = re.findall(r"^\|.*%.*", text, re.MULTILINE)
+        return [re.sub(r" +# .*", "", block) for block in blocks], commands, figures
+
+    assert all(facts("README.md"))
+    assert facts("README.zh-CN.md") == facts("README.md")
+
+
+def test_every_link_within_the_manual_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            text = target.read_text("utf-8") if anchor and target.exists() else ""
+            headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+            slugs = ["", *(re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings)]
+            broken += [] if target.exists() and anchor in slugs else [(page.name, name, anchor)]
+    assert broken == []

@@ -13,6 +13,8 @@ class _Event(Record):
 
 
 class TurnStarted(_Event):
+    """The first event of a turn."""
+
     type: Literal["turn_started"] = "turn_started"
     question: str
     agent: str
@@ -20,6 +22,8 @@ class TurnStarted(_Event):
 
 
 class ModelCalled(_Event):
+    """A prompt is being sent."""
+
     type: Literal["model_called"] = "model_called"
     model: str
     provider: str
@@ -31,11 +35,15 @@ class ModelCalled(_Event):
 
 
 class ModelReplied(_Event):
+    """The reply to the last `ModelCalled` is whole."""
+
     type: Literal["model_replied"] = "model_replied"
     completion: Completion
 
 
 class Thought(_Event):
+    """What the model wrote before its calls."""
+
     type: Literal["thought"] = "thought"
     text: str
 
@@ -48,11 +56,15 @@ class ApprovalNeeded(_Event):
 
 
 class ToolStarted(_Event):
+    """A call is about to run."""
+
     type: Literal["tool_started"] = "tool_started"
     request: Request
 
 
 class ToolFinished(_Event):
+    """A call has given a result, has failed or was refused."""
+
     type: Literal["tool_finished"] = "tool_finished"
     call: Call
 
@@ -120,6 +132,7 @@ class Nested(_Event):
 
     @property
     def innermost(self) -> "Event":
+        """The event itself, however deeply it is nested."""
         return self.event.innermost if isinstance(self.event, Nested) else self.event
 
 
@@ -145,6 +158,8 @@ def _whole(reply: Reply, info: SerializationInfo) -> dict[str, Any]:
 
 
 class TurnFinished(_Event):
+    """The last event of a turn."""
+
     type: Literal["turn_finished"] = "turn_finished"
     reply: Annotated[Reply, PlainSerializer(_whole)]
 

@@ -146,6 +146,7 @@ class Reply(Record):
 
     @property
     def response(self) -> str:
+        """The answer, under LlamaIndex's name for it."""
         return self.text
 
     def __str__(self) -> str:
@@ -153,6 +154,8 @@ class Reply(Record):
 
 
 class Message(Record):
+    """One message of a `Prompt`."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     calls: tuple[Request, ...] = ()
@@ -178,6 +181,8 @@ class Prompt(Record):
 
 
 class Completion(Record):
+    """A model's reply to one `Prompt`."""
+
     text: str = ""
     thinking: str = ""
     calls: tuple[tuple[str, str, Any], ...] = ()

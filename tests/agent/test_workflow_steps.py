@@ -1,9 +1,14 @@
 import asyncio
+import json
+import threading
 
+import pytest
 from llama_index.core.agent.workflow import AgentStream, AgentWorkflow
-from llama_index.core.workflow import Context
+from llama_index.core.memory import Memory
+from llama_index.core.workflow import Context, Event, HumanResponseEvent, InputRequiredEvent
 
 from helpers import action, scripted
+from surestep import UsageError
 from surestep_tools.demo import add
 
 
@@ -65,3 +70,80 @@ def test_agents_hand_off_inside_an_agent_workflow():
     [output] = run(AgentWorkflow([front, maths], root_agent="front"), "2+3?")
     assert (str(output), output.current_agent_name) == ("5", "maths")
     assert "2+3?" in maths.llm.prompts[0]
+
+
+class Progress(Event):
+    share: float
+
+
+async def export(ctx: Context) -> str:
+    ctx.write_event_to_stream(Progress(share=0.5))
+    return "written"
+
+
+async def confirm(ctx: Context) -> str:
+    asking = InputRequiredEvent(prefix="Sure?")
+    return (await ctx.wait_for_event(HumanResponseEvent, asking, "sure")).response
+
+
+def test_a_tool_s_events_reach_the_stream_of_run_and_of_chat():
+    agent = scripted([export], *[action("export"), "Done."] * 2)
+
+    async def work():
+        return [e.share async for e in agent.run("Go.").stream_events() if type(e) is Progress]
+
+    assert asyncio.run(work()) == [0.5]
+    seen = [event for event in agent.stream("Go.") if event.type.startswith("tool_")]
+    assert [event.type for event in seen] == ["tool_started", "tool_progress", "tool_finished"]
+    assert (seen[1].name, seen[1].data) == ("Progress", {"share": 0.5})
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_tool_waits_for_a_person_even_through_a_saved_context(saved):
+    agent = scripted([confirm], action("confirm"), "Done.")
+
+    async def work():
+        handler = agent.run("Go.")
+        async for event in handler.stream_events():
+            if isinstance(event, InputRequiredEvent):
+                break
+        if saved:
+            data = json.dumps(handler.ctx.to_dict())
+            await handler.cancel_run()
+            handler = agent.run(ctx=Context.from_dict(agent, json.loads(data)))
+        handler.ctx.send_event(HumanResponseEvent(response="yes, do"))
+        return await handler
+
+    assert str(asyncio.run(work())) == "Done."
+    assert "Observation: yes, do" in agent.llm.prompts[-1]
+
+
+def test_what_cannot_work_is_refused_by_name():
+    assert (
+        "wait_for_event" in scripted([confirm], action("confirm"), "No.").chat("Go").calls[0].error
+    )
+    with pytest.raises(UsageError, match=r"workflow.run\(memory="):
+        run(AgentWorkflow([scripted([], memory=Memory.from_defaults())]), "Hi")
+    with pytest.raises(UsageError, match="react_header"):
+        scripted([], protocol="native").update_prompts({"react_header": "Be a pirate."})
+    with pytest.raises(UsageError, match='no prompt "system"'):
+        scripted([]).update_prompts({"system": "Be a pirate."})
+
+
+def test_more_calls_run_at_once_than_llama_index_s_four():
+    everyone = threading.Barrier(9)
+
+    def meet(n: int):
+        return everyone.wait(60) >= 0
+
+    reply = scripted([meet], "\n".join(action("meet", n=n) for n in range(9)), "Met.").chat("Go.")
+    assert [call.result for call in reply.calls] == [True] * 9
+
+
+def test_reset_empties_the_memory_and_another_conversation_does_not_share_it():
+    agent = scripted([], "Hello, Mei.", "Who?", "Who?", memory=Memory.from_defaults())
+    agent.chat("I am Mei.")
+    agent.conversation().chat("Who am I?")
+    agent.reset()
+    agent.chat("Who am I?")
+    assert ["Mei" in prompt for prompt in agent.llm.prompts] == [True, False, False]

@@ -2,12 +2,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 
 from fake_tools import write_docx, write_model, write_pdf
 from surestep_tools import ToolError, document_tools
 from surestep_tools.common.text import decode
-from surestep_tools.documents.embedding import Encoder
+from surestep_tools.documents.embedding import SentenceEmbedding
 
 
 @pytest.fixture
@@ -67,9 +68,11 @@ def test_only_what_changed_is_embedded_again(search, monkeypatch):
     }.items():
         Path(f"docs/{name}.txt").write_text(text)
     search("car")
-    embedded, embed = [], Encoder.embed
+    embedded, embed = [], SentenceEmbedding._get_text_embedding
     monkeypatch.setattr(
-        Encoder, "embed", lambda self, text: embedded.append(text) or embed(self, text)
+        SentenceEmbedding,
+        "_get_text_embedding",
+        lambda self, text: embedded.append(text) or embed(self, text),
     )
     Path("docs/a.txt").touch()
     Path("docs/b.txt").write_text("Parking is dear.")
@@ -85,16 +88,39 @@ def test_an_empty_folder_is_refused_before_a_model_is_fetched(cli):
 
 
 @pytest.mark.parametrize(
-    ("data", "text"),
+    ("text", "encoding"),
     [
-        ("Informações sobre condições".encode("cp1252"), "Informações sobre condições"),
-        ("会议室 5€".encode("gb18030"), "会议室 5€"),
-        ("会议室".encode("gbk") + b" 5\x80", "会议室 5€"),
-        ("会议室每天早上八点开门".encode() + b"\xff", "会议室每天早上八点开门\ufffd"),
+        ("Onde fica a ESTAÇÃO mais próxima?", "cp1252"),
+        ("Informações sobre condições", "cp1252"),
+        ("Preis;12,50 €", "cp1252"),
+        ("会议室 5€", "gb18030"),
+        ("今天台北的天氣如何？", "big5"),
+        ("今日の天気はどうですか", "shift_jis"),
+        ("Какая сегодня погода?", "cp1251"),
+        ("a \x1b[31mlog\x1b[0m, é", "utf-8"),
+        ("1 +AGE- ~{ab~}", "ascii"),
+        pytest.param("x" * 300_000 + "é", "utf-8", id="late accent"),
     ],
 )
-def test_encodings_that_look_alike_are_told_apart(data, text):
-    assert decode(data) == text
+def test_encodings_that_look_alike_are_told_apart(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_a_model_with_weights_alone_gives_the_vector_that_transformers_does(tmp_path):
+    model = SentenceEmbedding(write_model(tmp_path / "model", "a b", "c", noise=0.3))
+    vector = model.get_text_embedding("b c a c")
+    assert vector[:4] == pytest.approx([0.474, -0.0073, 1.3155, -0.2094], abs=1e-3)
+
+
+def test_a_model_s_own_onnx_export_is_run(tmp_path):
+    folder = Path(write_model(tmp_path / "model", "a", "b"))
+    (folder / "model.safetensors").unlink()
+    (folder / "onnx").mkdir()
+    graph = """<ir_version: 9, opset_import: ["": 20]>
+        lookup (int64[1, n] input_ids) => (float[1, n, 2] out) <float[3, 2] t = {0, 0, 1, 2, 3, 8}>
+        { out = Gather(t, input_ids) }"""
+    onnx.save(onnx.parser.parse_model(graph), folder / "onnx/model.onnx")
+    assert SentenceEmbedding(str(folder)).get_text_embedding("a b") == [2, 5]
 
 
 def test_reading_a_pdf_leaves_the_program_s_logging_alone():

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 
 from fakes import Fail
@@ -14,16 +12,10 @@ def spans_of(collector, kind=None):
     return [span for span in collector.spans if kind in (None, span.kind)]
 
 
-@pytest.mark.parametrize("way", ["chat", "run"])
-def test_a_turn_is_one_agent_span_over_its_model_and_tool_calls(collector, ollama, way):
+def test_a_turn_is_one_agent_span_over_its_model_and_tool_calls(collector, ollama, asker):
     ollama.script("Thought: Sum them.\n" + action("add", a=1, b=2), "Answer: 3")
     assert trace() == collector.url
-    agent = build_agent([add], name="sums")
-
-    async def run():
-        await (agent.achat if way == "chat" else agent.run)("1+2?")
-
-    asyncio.run(run())
+    asker(build_agent([add], name="sums"))("1+2?")
     first, tool, second, root = spans_of(collector)
     assert [(span.kind, span.name) for span in (root, first, tool, second)] == [
         *[("AGENT", "sums"), ("LLM", "plain:8b"), ("TOOL", "add"), ("LLM", "plain:8b")]

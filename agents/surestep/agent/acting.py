@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -128,12 +129,15 @@ class Actor:
         """Under `chat` nobody reads the workflow's stream, so a tool's events go to the turn's."""
         if not self.relay.is_read:
             return ctx
-        loop, ctx = asyncio.get_running_loop(), copy.copy(ctx)
+        loop, thread, ctx = asyncio.get_running_loop(), threading.get_ident(), copy.copy(ctx)
 
         def write(event: Any) -> None:
             data = plain(dict(event) | dict(event.items())) if event is not None else {}
             progress = events.ToolProgress(request=request, name=type(event).__name__, data=data)
-            loop.call_soon_threadsafe(self.relay.emit, progress)
+            if threading.get_ident() == thread:
+                self.relay.emit(progress)
+            else:
+                loop.call_soon_threadsafe(self.relay.emit, progress)
 
         def wait(*args: Any, **kwargs: Any) -> None:
             raise UsageError("ctx.wait_for_event needs `agent.run`. Under `chat`, use `approve`.")

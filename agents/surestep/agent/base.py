@@ -4,6 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Any
 
 from workflows.handler import WorkflowHandler
@@ -16,7 +17,8 @@ from surestep.events import Event, TurnFinished
 from surestep.models.base import Model
 from surestep.system.loops import iterate_blocking, run_blocking
 from surestep.text.formatting import valid_unicode
-from surestep.types import Reply
+from surestep.tools.wrapping import CheckedTool
+from surestep.types import ModelFacts, Reply
 
 
 class Chat(ABC):
@@ -52,6 +54,16 @@ class Thread(Chat):
     id: str
 
 
+@dataclass(frozen=True)
+class Configuration:
+    """What it takes to build an agent again."""
+
+    facts: ModelFacts
+    protocol: str
+    options: dict[str, Any]
+    tools: list[CheckedTool]
+
+
 class Agent(Chat):
     """What agents and panels share, and all that a specialist or a panel's member needs."""
 
@@ -83,6 +95,10 @@ class Agent(Chat):
     def models(self) -> Iterator[Model]:
         """Every model that a turn of it may ask from here."""
         yield from ()
+
+    async def configuration(self) -> Configuration | None:
+        """None unless it takes its own steps, in this process."""
+        return None
 
     def _graph(self) -> Graph:
         graph = Graph()

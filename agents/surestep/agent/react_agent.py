@@ -24,7 +24,7 @@ from workflows.handler import WorkflowHandler
 
 from surestep.agent import workflow_steps
 from surestep.agent.acting import Actor
-from surestep.agent.base import Agent
+from surestep.agent.base import Agent, Configuration
 from surestep.agent.conversation import Conversation
 from surestep.agent.dialogue import Speaker
 from surestep.agent.relay import Relay
@@ -143,6 +143,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
     def from_tools(
         cls, tools: Iterable[Any] | None = None, llm: str | LLM | None = None, **options: Any
     ) -> Self:
+        """`build_agent`, under the name that LlamaIndex once had for it."""
         return cls(tools, llm, **options)
 
     def conversation(
@@ -161,6 +162,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
 
     @property
     def model(self) -> Model:
+        """Its LLM, with what is known of that server."""
         return self._model_for("llm", self.llm)
 
     @property
@@ -178,6 +180,13 @@ class ReActAgent(workflow.ReActAgent, Agent):
         for tool in self._checked_tools():
             yield from tool.specialist.models() if tool.specialist else ()
 
+    async def configuration(self) -> Configuration:
+        facts = await self.model.facts()
+        options: dict[str, Any] = {"instructions": self.system_prompt}
+        options |= {name: getattr(self, name) for name in ("strict", "max_steps", "max_tools")}
+        options |= {} if self.checks is None else {"checks": self.checks}
+        return Configuration(facts, self.protocol_for(facts).name, options, self._checked_tools())
+
     def _model_for(self, role: str, llm: LLM) -> Model:
         if role not in self._models or self._models[role][0] is not llm:
             self._models[role] = (llm, model_for(llm, streaming=self.streaming))
@@ -185,6 +194,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
 
     @property
     def tool_schemas(self) -> list[ToolSchema]:
+        """Its tools as the model sees them."""
         return [tool.schema for tool in self._checked_tools()]
 
     def _checked_tools(self) -> list[CheckedTool]:
@@ -215,6 +225,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
         return graph.drawn[id(self)]
 
     def protocol_for(self, facts: ModelFacts) -> StepProtocol:
+        """The protocol that it uses with such a model."""
         return choose_protocol(self.protocol, facts)
 
     def _update_prompts(self, prompts: PromptDictType) -> None:

@@ -119,7 +119,7 @@ class Steps:
                 turn.accept(Answer(text=text or ""))
             reply = state.reply or state.finish("", "answered")
             output.response = ChatMessage(role="assistant", content=reply.text)
-            typed = None
+            typed: Any = None
             if output_cls and not handed_over:
                 typed = await turn.output(output_cls, reply.text)
             await memory.aput(output.response.model_copy(deep=True))

@@ -215,13 +215,12 @@ def agent_from(
     args: argparse.Namespace, tools: Sequence[object] | None = None, **overrides: Any
 ) -> "ReActAgent":
     from surestep.agent.react_agent import build_agent
-    from surestep.evidence.options import by_name
+    from surestep.evidence.options import merged
 
     flags = vars(args) | overrides
     tools = tools_from(args) if tools is None else tools
     start_tracing(args)
     model = {"llm": flags["model"]} if flags["model"] else {}
     options = declared(args) | agent_options(flags) | model
-    if flags.get("checks"):
-        options["checks"] = by_name(declared(args).get("checks")) | flags["checks"]
+    options["checks"] = merged(declared(args).get("checks"), flags.get("checks"))
     return build_agent(tools, **options)

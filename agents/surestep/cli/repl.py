@@ -51,7 +51,7 @@ class Repl:
 
     @property
     def agent(self) -> ReActAgent:
-        if not isinstance(self._agent, ReActAgent):
+        if self._agent is None:
             raise UsageError(
                 "a remote agent's model and tools stay with it. Use that command there."
             )
@@ -62,8 +62,8 @@ class Repl:
         return self.loop()
 
     def introduce(self) -> None:
-        if not isinstance(self._agent, ReActAgent):
-            note(f"surestep · {self._agent.name} (remote)", "bold")
+        if self._agent is None:
+            note(f"surestep · {self._chat.agent.name} (remote)", "bold")
             return
         names = [tool.name for tool in self.agent.tool_schemas]
         tools = ", ".join(names) if len(names) <= 8 else f"{len(names)} tools"

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from surestep.agent.base import Agent
+from surestep.agent.react_agent import ReActAgent
 from surestep.cli import approving, options
 from surestep.errors import ServiceError
-from surestep.evidence.options import by_name
+from surestep.evidence.options import merged
 from surestep.history.saving import SavedChat
 from surestep.history.store import Store
 from surestep.system.console import note
@@ -43,17 +43,20 @@ def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> No
         args.instructions = args.instructions or setup.options["instructions"]
         for name in ("strict", "max_steps", "max_tools"):
             setattr(args, name, getattr(args, name) or setup.options[name])
-        args.checks = by_name(setup.options.get("checks")) | (args.checks or {}) or None
+        args.checks = merged(setup.options.get("checks"), args.checks)
 
 
-def open_chat(args: argparse.Namespace) -> tuple[Agent, SavedChat]:
+def open_chat(args: argparse.Namespace) -> tuple[ReActAgent | None, SavedChat]:
+    """The agent, unless it is a remote one, and the conversation with it."""
     resuming = args.latest or args.resume is not None
     store = Store() if resuming else open_store(args)
     found = store.find(args.resume) if store and resuming else None
     if store and found:
         _carry_over(store, found.id, args)
         note(f"Carrying on {found.id[:8]} after turn {found.turns}: {one_line(found.title, 60)}")
-    agent = options.remote_from(args) or options.agent_from(args, **approver())
+    local = None
+    if (agent := options.remote_from(args)) is None:
+        agent = local = options.agent_from(args, **approver())
     sources = [rebased(spec, Path.resolve) for spec in args.tools]
     chat = SavedChat(agent, store, resume=found.id if found else None, sources=sources)
     if team := options.team_from(args):
@@ -61,4 +64,4 @@ def open_chat(args: argparse.Namespace) -> tuple[Agent, SavedChat]:
         note(f"Using {agent.name} from {team.path.name}.")
     chat.hide_content = not args.trace_content
     chat.store = store if args.save else None
-    return agent, chat
+    return local, chat

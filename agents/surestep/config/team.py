@@ -10,7 +10,7 @@ from surestep.agent.react_agent import build_agent
 from surestep.agent.toolbox import check_tools, set_approval
 from surestep.config import file, trust
 from surestep.errors import UsageError
-from surestep.evidence.options import by_name
+from surestep.evidence.options import merged
 from surestep.panel.members import presets
 from surestep.panel.panel import build_panel
 from surestep.system import settings
@@ -114,8 +114,8 @@ class Team:
             return self._built[name]
         tools = options.pop("tools") if "tools" in options else self.tools(name)
         if name in self.config.agents:
-            checks = by_name(options.get("checks")) | by_name(self.flags.get("checks"))
-            options |= self.flags | ({"checks": checks} if "checks" in self.flags else {})
+            checks = merged(options.get("checks"), self.flags.get("checks"))
+            options |= self.flags | {"checks": checks}
             self._built[name] = build_agent(tools, **options)
             return self._built[name]
         members = [self._member(member) for member in options.pop("members")]

@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from dbos import DBOS, StepInfo
+from dbos import StepInfo
 
 from surestep.agent.base import Agent, reply_of
 from surestep.agent.journal import Journal, StepPath
 from surestep.agent.scope import Scope
-from surestep.durable import saved
+from surestep.durable import dbos_adapter, saved
 from surestep.durable.records import Outcome, RunRequest, SavedStep
 from surestep.durable.slots import Slots
 from surestep.errors import SurestepError, cause_of
@@ -96,10 +96,7 @@ class Attempt(Journal):
             await forever()
         self._in_flight += 1
         try:
-            # DBOS numbers steps as they start, and the numbers up to the last saved one are taken.
-            while (place := DBOS.reserve_step()).step_id <= self._last_id:
-                pass
-            return await place.run_async({"name": path, "preemptible": True}, perform)
+            return await dbos_adapter.run_new_step(path, perform, after=self._last_id)
         except asyncio.CancelledError:
             raise
         except BaseException as error:
@@ -148,7 +145,7 @@ class Attempt(Journal):
                     self._paused = True
                     return Outcome(waiting=self._waiting)
                 if self._paused and (self._abandoned or not self._in_flight) and not turn.done():
-                    raise asyncio.CancelledError  # DBOS then records no outcome.
+                    dbos_adapter.leave_unfinished()
         finally:
             turn.cancel()
             await asyncio.gather(turn, return_exceptions=True)

@@ -61,6 +61,8 @@ class SavedStep(Record):
 
 
 class Run(Record):
+    """A submitted question, as it stood when it was read."""
+
     id: str
     status: RunStatus
     question: str
@@ -78,6 +80,7 @@ class Run(Record):
 
     @property
     def answer(self) -> str | None:
+        """None until the run is done."""
         return self.reply.text if self.reply else None
 
     def __str__(self) -> str:

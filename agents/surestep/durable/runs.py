@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from dbos import EnqueueOptions, WorkflowStatus
 
 from surestep.agent.base import checked_question
-from surestep.durable import records
+from surestep.durable import dbos_adapter, records
 from surestep.durable.database import WORKERS, Database
 from surestep.durable.records import Outcome, Run, RunRequest, RunStatus, SavedStep
 from surestep.errors import ServiceError, UsageError
@@ -26,8 +26,6 @@ _LONGEST_ID = 200
 _POLL_SECONDS = 0.2
 _OUTAGE_SECONDS = 120
 _PAGE = 500
-# Rewinding to a step that no run reaches queues it again, and drops nothing.
-_PAST_THE_END = 2**30
 _ACTIVE: dict[str, RunStatus] = {
     "ENQUEUED": "queued",
     "PENDING": "running",
@@ -95,6 +93,7 @@ class Runs:
         self.close()
 
     def close(self) -> None:
+        """Let go of the database. The runs stay in it."""
         self._database.close()
 
     def submit(self, question: str, *, agent: str | None = None, id: str | None = None) -> Run:  # noqa: A002
@@ -127,6 +126,7 @@ class Runs:
         return rows[0]
 
     def get(self, run: str | Run) -> Run:
+        """The run as it stands now."""
         return _run(self._row(run))
 
     def steps(self, run: str | Run) -> Sequence[SavedStep]:
@@ -190,7 +190,7 @@ class Runs:
         run, queue = row.workflow_id, records.queue_of(_run(row).agent)
         with self._database.explained():
             self._client.update_workflow_attributes(run, attributes, merge=True)
-            self._client.rewind_workflow(run, start_step=_PAST_THE_END, queue_name=queue)
+            dbos_adapter.queue_again(self._client, run, queue)
         return self.get(run)
 
     def agents(self) -> set[str]:

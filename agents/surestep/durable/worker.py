@@ -8,14 +8,13 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from contextvars import Context
 from typing import Any, Self
 
 from dbos import DBOS, StepInfo
 from dbos import error as dbos_error
 
 from surestep.agent.roster import Agents, by_name, named
-from surestep.durable import records
+from surestep.durable import dbos_adapter, records
 from surestep.durable.attempt import Attempt
 from surestep.durable.database import SERIALIZER, Database
 from surestep.durable.heartbeat import BEAT_SECONDS, Heartbeat
@@ -88,7 +87,7 @@ class Worker:
         self._slots = Slots(self.database.engine, self._heartbeat.id, self.limits)
         self._hands = asyncio.Semaphore(self._concurrency)
         stopped = threading.Event()
-        self._ending.callback(stopped.set)  # The pulse goes on while steps are finishing.
+        self._ending.callback(stopped.set)  # The heartbeat goes on while steps are finishing.
         with self.database.explained():
             self._heartbeat.beat()
             self._ending.callback(self._wind_down)
@@ -130,10 +129,9 @@ class Worker:
             return Outcome(error="the run is from a newer release. Upgrade the worker, and retry.")
         request, started = RunRequest.model_validate(given), time.monotonic()
         async with self._hands:
-            # In an empty context, or DBOS would save these calls as steps and replay them.
-            name, steps, known = await asyncio.to_thread(Context().run, self._claim, run, request)
+            name, steps, known = await dbos_adapter.unsaved(self._claim, run, request)
             if self._stops:
-                raise asyncio.CancelledError
+                dbos_adapter.leave_unfinished()
             self._attempts.add(attempt := Attempt(run, request, steps, known, self._slots))
             try:
                 outcome = await attempt.make(self.agents[name])

@@ -26,6 +26,11 @@ def by_name(choice: Choice) -> dict[str, bool]:
     return dict.fromkeys(CHECKS, choice) if isinstance(choice, bool) else dict(choice or {})
 
 
+def merged(earlier: Choice, later: Choice) -> Choice:
+    """Where both name a check, the later choice wins."""
+    return earlier if later is None else by_name(earlier) | by_name(later)
+
+
 def chosen(choice: Choice, model: ModelFacts) -> tuple[frozenset[str], frozenset[str]]:
     """The checks that run, and those of them that may call the model as often as they need.
 

@@ -5,13 +5,10 @@ import time
 import uuid
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
-from typing import Any
 
 from surestep import events
-from surestep.agent.base import Agent, Chat
-from surestep.agent.react_agent import ReActAgent
+from surestep.agent.base import Agent, Chat, Configuration
 from surestep.agent.scope import Scope
-from surestep.agent.toolbox import check_tools
 from surestep.errors import SurestepError
 from surestep.events import Event
 from surestep.history.records import (
@@ -31,12 +28,8 @@ from surestep.system.loops import in_thread
 _MANY_TOOLS = 40
 
 
-async def _setup_of(agent: ReActAgent, log: Sequence[Event]) -> Setup:
-    facts = await agent.model.facts()
-    options: dict[str, Any] = {"instructions": agent.system_prompt}
-    options |= {name: getattr(agent, name) for name in ("strict", "max_steps", "max_tools")}
-    options |= {} if agent.checks is None else {"checks": agent.checks}
-    tools = [ToolRecord.of(tool) for tool in check_tools(agent.tools or (), None).values()]
+def _setup_of(built: Configuration, log: Sequence[Event]) -> Setup:
+    tools = [ToolRecord.of(tool) for tool in built.tools]
     if len(tools) > _MANY_TOOLS:  # Those that the model neither saw nor named played no part.
         seen = " ".join(
             e.model_dump_json()
@@ -44,8 +37,7 @@ async def _setup_of(agent: ReActAgent, log: Sequence[Event]) -> Setup:
             if isinstance(e, events.ModelCalled | events.ToolStarted)
         )
         tools = [tool for tool in tools if tool.name in seen]
-    protocol = agent.protocol_for(facts).name
-    return Setup(facts=facts, protocol=protocol, options=options, tools=tools)
+    return Setup(facts=built.facts, protocol=built.protocol, options=built.options, tools=tools)
 
 
 class SavedChat(Chat):
@@ -103,11 +95,10 @@ class SavedChat(Chat):
         if not (log and isinstance(first := log[0], events.TurnStarted)):
             return
         setup = None
-        if isinstance(self.agent, ReActAgent):
-            with suppress(SurestepError):  # The model's server is down, and the turn has said so.
-                setup = await _setup_of(self.agent, log)
+        with suppress(SurestepError):  # The model's server is down, and the turn has said so.
+            if built := await self.agent.configuration():
                 origin = {"sources": [*self._sources], "declared": self.declared}
-                setup = setup.model_copy(update=origin)
+                setup = _setup_of(built, log).model_copy(update=origin)
         turn = SavedTurn(
             conversation=self.id,
             at=time.time(),

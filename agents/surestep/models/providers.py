@@ -12,6 +12,7 @@ from typing import Any
 from surestep.errors import UsageError
 from surestep.system import settings
 from surestep.system.console import note
+from surestep_tools.common.errors import install_command
 
 PROVIDERS: dict[str, Any] = tomllib.loads(
     files("surestep.models").joinpath("providers.toml").read_text(encoding="utf-8")
@@ -85,5 +86,5 @@ def needing_extra(provider: str) -> Iterator[None]:
     except ImportError as error:
         raise UsageError(
             f"{provider}: models need a package that is not installed ({error.name}).\n"
-            f"Run: pip install 'surestep[{provider}]'"
+            f"Run: {install_command(provider)}"
         ) from error

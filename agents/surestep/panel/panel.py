@@ -50,6 +50,7 @@ class PanelConversation(Thread):
         return self._workflow.result() if self._workflow else None
 
     async def aask(self, question: str) -> PanelResult:
+        """`ask` for async code."""
         return cast(PanelResult, await self.achat(question))
 
     def ask(self, question: str) -> PanelResult:
@@ -93,6 +94,8 @@ class PanelConversation(Thread):
 
 
 class Panel(Agent):
+    """Several models that answer one question, and a summary of them. See `build_panel`."""
+
     def __init__(
         self,
         members: Sequence[Member],
@@ -116,6 +119,7 @@ class Panel(Agent):
 
     @property
     def latest(self) -> PanelResult | None:
+        """The result of the last question, if there was one."""
         return self._conversation.latest
 
     def conversation(self, history: Iterable[Any] = ()) -> PanelConversation:
@@ -126,6 +130,7 @@ class Panel(Agent):
         return self._conversation.ask(question)
 
     async def aask(self, question: str) -> PanelResult:
+        """`ask` for async code."""
         return await self._conversation.aask(question)
 
     def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:

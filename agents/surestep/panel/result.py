@@ -93,6 +93,7 @@ class PanelResult(Reply):
         return "\n\n".join([self.verdict, *summary, own]).strip()
 
     def to_markdown(self) -> str:
+        """The summary, and each member's answer."""
         parts = [f"# {literal(one_line(self.question, 2000))}", literal(self.verdict)]
         parts += [quote(self.summary)] * bool(self.summary)
         for answer in self.answers:

@@ -59,14 +59,17 @@ class StepProtocol(ABC):
 
 
 def system(*parts: str) -> Message:
+    """A system message of those parts that are not empty."""
     return Message(role="system", content="\n\n".join(filter(None, parts)))
 
 
 def user(content: str) -> Message:
+    """A message of the user's."""
     return Message(role="user", content=content)
 
 
 def assistant(content: str) -> Message:
+    """A message of the model's. If it comes last, the model is to continue it."""
     return Message(role="assistant", content=content)
 
 

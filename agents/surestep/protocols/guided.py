@@ -33,6 +33,8 @@ _NO_TOOL = "none"
 
 
 class Guided(StepProtocol):
+    """ReAct text after worked examples, with each reply started for the model."""
+
     name = "guided"
 
     def render(self, view: StepInput) -> Prompt:

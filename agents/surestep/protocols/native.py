@@ -29,6 +29,8 @@ from surestep.types import Completion, Message, Prompt, Request
 
 
 class Native(StepProtocol):
+    """Tools go in the request's own field, and calls come back in the reply's."""
+
     name = "native"
 
     def render(self, view: StepInput) -> Prompt:

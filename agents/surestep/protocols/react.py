@@ -23,6 +23,8 @@ _FIELD = re.compile(r"\{\{|\}\}|\{(\w+)\}")
 
 
 class React(StepProtocol):
+    """`Thought`, `Action` and `Answer` lines, which any model can write."""
+
     name = "react"
 
     def __init__(self, header: str = "") -> None:

@@ -11,12 +11,16 @@ from surestep.types import Call, ModelFacts, Record, Request, Status
 
 
 class Calls(Record):
+    """The decision to run these calls side by side."""
+
     requests: tuple[Request, ...]
     thought: str = ""
     original: Any = Field(default=None, exclude=True, repr=False)
 
 
 class Answer(Record):
+    """The decision to end the turn with this text."""
+
     text: str
     thought: str = ""
     status: Status = "answered"
@@ -27,6 +31,8 @@ class Answer(Record):
 
 
 class Retry(Record):
+    """The decision to send a step back to the model, with advice."""
+
     advice: str
     said: str = ""
     unsupported: bool = False
@@ -57,6 +63,7 @@ class Acted(Record):
 
     @property
     def ran(self) -> list[Call]:
+        """The calls that were not repeats."""
         return [call for call in self.calls if call.id not in self.skipped]
 
 
@@ -109,6 +116,7 @@ class StepInput:
 
     @property
     def all_tools(self) -> Mapping[str, ToolSchema]:
+        """Those that are shown, and those that are hidden."""
         return {**self.tools, **self.hidden}
 
     @property
@@ -119,6 +127,7 @@ class StepInput:
 
     @property
     def acted(self) -> list[Acted]:
+        """The steps that called tools."""
         return [step for step in self.steps if isinstance(step, Acted)]
 
     @property

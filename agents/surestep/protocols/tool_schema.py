@@ -19,6 +19,8 @@ _NOT_IN_GRAMMARS |= {"description", "default"}
 
 @dataclass(frozen=True)
 class ToolSchema:
+    """A tool's name, description and parameters, and what its author declared."""
+
     name: str
     description: str
     parameters: Schema
@@ -46,6 +48,7 @@ class ToolSchema:
 
     @cached_property
     def line(self) -> str:
+        """The signature and the description, as one line of a prompt."""
         notes = [
             f"{name}: {one_line(schema['description'], 160).rstrip('.')}."
             for name, schema in self.properties.items()
@@ -56,6 +59,7 @@ class ToolSchema:
 
     @cached_property
     def native(self) -> Schema:
+        """The tool as an entry of `Prompt.tools`."""
         # Ollama's client drops the fields of a nested object, so the description repeats them.
         nested = "{" in self.signature
         description = f"{self.description}\n{self.signature}" if nested else self.description

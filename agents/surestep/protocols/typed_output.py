@@ -9,7 +9,7 @@ from surestep.errors import ModelError
 from surestep.protocols import budget
 from surestep.protocols.base import Ask, assistant, system, user
 from surestep.protocols.labels import unwrap
-from surestep.protocols.literals import UnreadableError, read_value
+from surestep.protocols.literals import Scanner, UnreadableError
 from surestep.protocols.prompts import say
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import for_grammar, simplify
@@ -33,7 +33,7 @@ def typed_output(view: StepInput, answer: str, kind: type[M]) -> Generator[Ask, 
         text = (yield Ask(Prompt(messages=tuple(messages), json_schema=grammar))).text
         try:
             written = unwrap(text)[1]
-            return kind.model_validate(read_value(written[max(written.find("{"), 0) :]))
+            return kind.model_validate(Scanner(written, max(written.find("{"), 0)).value())
         except UnreadableError as error:
             problem = f"it is not JSON ({error})"
         except ValidationError as error:

@@ -74,6 +74,8 @@ class RemoteConversation(Thread):
 
 
 class RemoteAgent(Agent):
+    """An agent in another process, reached over A2A. See `remote_agent`."""
+
     def __init__(
         self, peer: Peer, name: str | None, description: str | None, verbose: bool
     ) -> None:

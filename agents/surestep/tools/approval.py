@@ -14,6 +14,8 @@ from surestep.types import Request
 
 
 class Approval(Enum):
+    """A yes from an agent's `approve`: for this call, or for this tool from now on."""
+
     ONCE = "once"
     ALWAYS = "always"
     """This tool needs no more approval in this conversation."""

@@ -15,7 +15,7 @@ def as_output(tool: str, result: Any, args: dict[str, Any] | None = None) -> Too
     pictures = [item for item in items if isinstance(item, ImageBlock)]
     rest = [item for item in items if not isinstance(item, ImageBlock)]
     text = "\n".join(map(_text, rest)) if pictures else _text(result)
-    blocks = [TextBlock(text=text), *pictures]
+    blocks: list[Any] = [TextBlock(text=text), *pictures]
     return ToolOutput(tool, blocks=blocks, raw_input=args or {}, raw_output=result)
 
 

@@ -4,10 +4,17 @@ LlamaIndex's own version drops constraints given with `Annotated`, and cannot re
 annotations that `from __future__ import annotations` makes.
 """
 
+import collections.abc
+import datetime
+import decimal
 import functools
 import inspect
+import pathlib
+import typing
+import uuid
 from collections.abc import Callable, Collection, Mapping
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import docstring_parser
 from llama_index.core.workflow import Context
@@ -18,6 +25,23 @@ from surestep.errors import UsageError
 from surestep.text.formatting import suggest
 
 Function = Callable[..., Any]
+
+_MODULES = (typing, collections.abc, datetime, decimal, pathlib, uuid)
+_USUAL = {name: getattr(m, name) for m in _MODULES for name in dir(m)} | {"Context": Context}
+
+
+class _Absent(type):
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return cls
+
+    def __getitem__(cls, _: object) -> Any:
+        return cls
+
+
+class _Unknown(metaclass=_Absent):
+    """Stands for a type that cannot be found. A result may have it, and a parameter may not."""
 
 
 def underlying(function: Function) -> Any:
@@ -39,32 +63,53 @@ def split_docstring(text: str) -> tuple[str, dict[str, str]]:
     return (parsed.description or "").strip(), notes
 
 
-def _hints(function: Function) -> dict[str, Any]:
+def _body(function: Function) -> Any:
     inner = underlying(function)
-    if not (inspect.isroutine(inner) or inspect.isclass(inner)):
-        inner = type(inner).__call__
-    return get_type_hints(inner, include_extras=True)
+    return inner if inspect.isroutine(inner) or inspect.isclass(inner) else type(inner).__call__
+
+
+def docstring_of(function: Function) -> str:
+    """An object that is called may be described on its `__call__`, on its class or on both."""
+    inner, body = underlying(function), _body(function)
+    texts = [inspect.getdoc(inner), body is not inner and body.__doc__ and inspect.getdoc(body)]
+    return "\n\n".join(filter(None, texts))
+
+
+def _hints(function: Function) -> dict[str, Any]:
+    """A name that is imported only for a type checker is sought among the usual ones."""
+    names: dict[str, Any] = {}
+    while True:
+        try:
+            return get_type_hints(_body(function), localns=names or None, include_extras=True)
+        except NameError as error:
+            if not error.name or error.name in names:
+                raise
+            names[error.name] = _USUAL.get(error.name, _Unknown)
 
 
 def context_parameter(function: Function) -> str | None:
     """The parameter that takes the workflow's `Context`, which the model does not fill in."""
-    try:
-        hints = _hints(function).items()
-    except NameError:  # A LlamaIndex tool has its own schema, and may name types that are gone.
-        return None
-    return next((name for name, hint in hints if (get_origin(hint) or hint) is Context), None)
+    hints = _hints(function).items()
+    return next((name for name, hint in hints if name != "return" and _context_in(hint)), None)
+
+
+def _context_in(hint: Any) -> Any:
+    """The `Context` of a hint such as `Context[State] | None`."""
+    if get_origin(hint) in (Union, UnionType, Annotated):
+        return next(filter(None, map(_context_in, get_args(hint))), None)
+    return hint if (get_origin(hint) or hint) is Context else None
 
 
 def state_class(function: Function) -> type[BaseModel] | None:
     """The `State` of a parameter that is a `Context[State]`."""
     parameter = context_parameter(function)
-    named = get_args(_hints(function)[parameter]) if parameter else ()
+    named = get_args(_context_in(_hints(function)[parameter])) if parameter else ()
     return next((k for k in named if inspect.isclass(k) and issubclass(k, BaseModel)), None)
 
 
 def arguments_model(function: Function, leave_out: Collection[str] = ()) -> type[BaseModel]:
     hints = _hints(function)
-    notes = split_docstring(inspect.getdoc(underlying(function)) or "")[1]
+    notes = split_docstring(docstring_of(function))[1]
     hidden = {*leave_out, *getattr(function, "keywords", ()), context_parameter(function)}
     parameters = inspect.signature(function).parameters.values()
     fields: dict[str, Any] = {}
@@ -73,6 +118,8 @@ def arguments_model(function: Function, leave_out: Collection[str] = ()) -> type
         if name in hidden or parameter.kind is parameter.VAR_KEYWORD:
             continue
         hint, default = hints.get(name, Any), parameter.default
+        if _Unknown.__name__ in repr(hint):
+            raise NameError(f"the type of {name} is not there when the program runs")
         if hint is Any and type(default) in (bool, int, float, str):
             hint = int | float if type(default) is int else type(default)
         extras = get_args(hint)[1:] if get_origin(hint) is Annotated else ()

@@ -147,7 +147,7 @@ def from_function(function: signatures.Function, timeout: float | None) -> Check
     name, inner = signatures.name_of(function), signatures.underlying(function)
     if name == "<lambda>":
         raise UsageError("a lambda has no name for the model to call. Define the tool with `def`.")
-    description = signatures.split_docstring(inspect.getdoc(inner) or "")[0]
+    description = signatures.split_docstring(signatures.docstring_of(function))[0]
     metadata = ToolMetadata(description, name, signatures.arguments_model(function))
     invoke = partial(_call_function, function)
     return CheckedTool(invoke, metadata, options_of(inner, function), timeout, function)

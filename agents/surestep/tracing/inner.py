@@ -72,7 +72,7 @@ def instrument() -> None:
 
 def unobserved() -> Any:
     """Keep LlamaIndex's spans away from work that has a span of ours."""
-    return _suppressed() if spans.destination else nullcontext()
+    return _suppressed() if instrument.cache_info().currsize else nullcontext()
 
 
 @contextmanager

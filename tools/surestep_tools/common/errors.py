@@ -1,8 +1,10 @@
 """What the tool sets raise."""
 
 import difflib
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import requires
 
 
 class ToolError(Exception):
@@ -17,6 +19,13 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(options[:30])}{', …' * (len(options) > 30)}."
 
 
+def install_command(extra: str) -> str:
+    """It names the extra's own packages, since surestep is on no index."""
+    needs = (line.partition(";") for line in requires("surestep") or ())
+    packages = [name.strip() for name, _, when in needs if when.strip(" '\"").endswith(extra)]
+    return shlex.join(["pip", "install", *packages])
+
+
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
     try:
@@ -24,5 +33,5 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ImportError as error:
         raise ToolError(
             f"the {extra} tools need a package that is not installed ({error.name}).\n"
-            f"Run: pip install 'surestep[{extra}]'"
+            f"Run: {install_command(extra)}"
         ) from error

@@ -1,52 +1,28 @@
 """Reading text as people really save it, and keeping it short."""
 
-import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+import chardet
 
 from surestep_tools.common.errors import ToolError
 
+# Those that people save in today. Among all that there are, a short text is taken for a rare one.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "ascii", "cp1250", "cp1251", "cp1252"),
+    *("gb18030", "big5", "cp932", "cp949"),
+)
 _SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|_pat$", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
-def _encodings(data: bytes) -> Iterator[tuple[str, str]]:
-    """The encodings to try, each with what to do about a byte that does not fit."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield "utf-16", "strict"
-        return
-    yield "utf-8-sig", "strict"
-    loose = data.decode(errors="replace")
-    if 6 * loose.count("\ufffd") < len(re.findall("[^\0-\x7f]", loose)):
-        yield "utf-8-sig", "replace"
-    # Accented letters inside Latin words also make valid Chinese pairs.
-    if re.search(rb"[\x80-\xff]{4}", data):
-        yield "gb18030", "euro"
-    elif not re.search(rb"[a-z][\x80-\xff]{2}[a-z]", data):
-        yield "gb2312", "strict"
-    yield "cp1252", "strict"
-
-
-def _euro(error: UnicodeError) -> tuple[str, int]:
-    """Windows gives it a byte that GBK proper lacks."""
-    if isinstance(error, UnicodeDecodeError) and error.object[error.start] == 0x80:
-        return "€", error.start + 1
-    raise error
-
-
-codecs.register_error("euro", _euro)
-
-
 def decode(data: bytes) -> str | None:
-    """UTF-8, UTF-16 with its byte-order mark, or what a Chinese or Western Windows writes."""
-    for encoding, errors in _encodings(data):
-        with suppress(UnicodeDecodeError):
-            text = data.decode(encoding, errors)
-            return None if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
-    return None
+    """None if it is not text."""
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    return None if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, largest: int) -> str:

@@ -21,7 +21,6 @@ from surestep_tools.common.errors import ToolError
 from surestep_tools.common.making import marked
 from surestep_tools.common.text import short
 from surestep_tools.documents import embedding, reading
-from surestep_tools.documents.embedding import Array
 from surestep_tools.documents.index import Chunk, Index
 
 # It is part of an index's file name. A new value starts a new index, which is only a cache.
@@ -33,21 +32,15 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])|(?<=\n\n)")
 @dataclass(frozen=True)
 class _Model:
     name: str
-    passage: Callable[[str], Array]
-    query: Callable[[str], Array]
+    embedding: BaseEmbedding
     splitter: SentenceSplitter
 
     @classmethod
     def of(cls, model: str | BaseEmbedding) -> "_Model":
         if isinstance(model, BaseEmbedding):
-            return cls(
-                f"{type(model).__name__} {model.model_name}",
-                lambda text: np.asarray(model.get_text_embedding(text), np.float32),
-                lambda text: np.asarray(model.get_query_embedding(text), np.float32),
-                _splitter(None),
-            )
-        encoder = embedding.Encoder(model)
-        return cls(model, encoder.embed, encoder.embed, _splitter(encoder.tokens))
+            return cls(f"{type(model).__name__} {model.model_name}", model, _splitter(None))
+        own = embedding.SentenceEmbedding(model)
+        return cls(model, own, _splitter(own.tokens))
 
 
 def _splitter(tokenizer: Callable[[str], list[int]] | None) -> SentenceSplitter:
@@ -79,7 +72,7 @@ def _refresh(
     chunks = [Chunk(name, n, part) for n, text in pages for part in model.splitter.split_text(text)]
     for chunk in chunks:
         if chunk.text not in known:
-            known[chunk.text] = model.passage(chunk.text)
+            known[chunk.text] = np.asarray(model.embedding.get_text_embedding(chunk.text))
         advance(1 / len(chunks))
     index.put(name, (stamp, digest), [(chunk, known[chunk.text]) for chunk in chunks])
 
@@ -126,7 +119,7 @@ def document_tools(
         source: A folder, with its subfolders, or one file.
         description: Say what the documents are about, so that a small model knows when to search.
         results: How many passages a search gives.
-        model: A BERT sentence model on Hugging Face or in a folder, or a LlamaIndex embedding.
+        model: A sentence model on Hugging Face or in a folder, or a LlamaIndex embedding.
     """
     path = Path(source).expanduser().resolve()
     if not (
@@ -155,7 +148,8 @@ def document_tools(
     def search(query: str) -> str:
         if not query.strip():
             raise ToolError("the query is empty. Give words to search for.")
-        found = index.search(query, embedder.query(query), results)
+        vector = np.asarray(embedder.embedding.get_query_embedding(query))
+        found = index.search(query, vector, results)
         cited = (
             f"[{c.file}{f', page {c.page}' if c.page else ''}] {short(c.text, 900)}" for c in found
         )

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from surestep_tools.documents.embedding import Array
+Array = NDArray[np.float32]
 
 _CANDIDATES = 30
 _SCHEMA = """

@@ -1,24 +1,7 @@
-from contextlib import ExitStack
-
 import pytest
 
 from postgres import Postgres
-from serving import running
-from surestep import Runs, create_app
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
-
-
-@pytest.fixture
-def served(stack):
-    """Serves agents, and gives the URL."""
-    return lambda agents, **options: stack.enter_context(
-        running(lambda _: create_app(agents, grace=2, **options))
-    )
+from surestep import Runs
 
 
 @pytest.fixture(scope="session")
