@@ -1,7 +1,9 @@
 """The records that everything shares: calls, replies, prompts and completions."""
 
+import re
+import uuid
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SerializationInfo
 
@@ -52,6 +54,15 @@ class Request(Record):
     tool: str
     args: dict[str, Data]
     id: str = ""
+
+    def with_id(self) -> Self:
+        """With an id of ours, unless its provider gave it one."""
+        return self if self.id else self.model_copy(update={"id": f"call_x{uuid.uuid4().hex[:11]}"})
+
+    @property
+    def has_our_id(self) -> bool:
+        """Whether `with_id` made it, as Gemini's own are `call_` and digits."""
+        return bool(re.fullmatch(r"call_(?!\d+$)[x\da-f][\da-f]{11}", self.id))
 
     def __str__(self) -> str:
         return call_text(self.tool, self.args)
@@ -191,6 +202,8 @@ class Completion(Record):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     odds: dict[str, float] = Field(default_factory=dict)
+    malformed: str = ""
+    """Why the server could not read a call that the model wrote, if it could not."""
     original: Any = Field(default=None, exclude=True, repr=False)
 
 

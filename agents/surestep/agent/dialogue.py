@@ -12,8 +12,10 @@ from surestep.agent.call_context import current_call
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
+from surestep.errors import ModelError
 from surestep.models.base import Model
 from surestep.protocols.base import Ask, StepProtocol
+from surestep.protocols.labels import unwrap
 from surestep.system.loops import drain
 from surestep.tracing.inner import unobserved
 from surestep.types import Completion, Message, ModelFacts, Prompt
@@ -99,7 +101,18 @@ async def _ask(
                     relay.emit(event)
     state.completions.append(task.result())
     relay.emit(events.ModelReplied(completion=task.result()))
+    if not ask.judges and _only_thought(task.result()):
+        raise ModelError(
+            f"{speaker.facts.name} was still thinking at its cap of "
+            f"{prompt.max_tokens or speaker.facts.max_output:,} tokens, and wrote no reply.\n"
+            "Raise the cap (--max-tokens, or max_tokens= in Python), or turn its thinking off."
+        )
     return task.result()
+
+
+def _only_thought(completion: Completion) -> bool:
+    thinking, text = unwrap(completion.text) if completion.truncated else ("", "whole")
+    return bool(thinking or completion.thinking) and not (text or completion.calls)
 
 
 def _with_pictures(prompt: Prompt, pictures: list[Any]) -> Prompt:

@@ -71,6 +71,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
     protocol: str | StepProtocol = "auto"
     max_steps: int = Field(default=10, ge=1)
     max_tools: int | None = Field(default=None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)
     tool_timeout: float | None = Field(default=60, gt=0, strict=True)
     deadline: float | None = Field(default=None, gt=0, strict=True)
     strict: bool = False
@@ -100,6 +101,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
         approve: Approver | None = None,
         memory: BaseMemory | None = None,
         context_window: int | None = None,
+        max_tokens: int | None = None,
         chat_history: Iterable[Any] | None = None,
         verbose: bool = False,
         **options: Any,
@@ -123,6 +125,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
                 protocol=protocol,
                 max_steps=renamed.get("max_steps", max_steps),
                 max_tools=max_tools,
+                max_tokens=max_tokens,
                 tool_timeout=tool_timeout,
                 deadline=deadline,
                 strict=strict,
@@ -190,6 +193,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
     def _model_for(self, role: str, llm: LLM) -> Model:
         if role not in self._models or self._models[role][0] is not llm:
             self._models[role] = (llm, model_for(llm, streaming=self.streaming))
+            self._models[role][1].max_tokens = self.max_tokens
         return self._models[role][1]
 
     @property
@@ -351,6 +355,6 @@ def build_agent(
             local model, which is set up if there is none.
         options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
             `tool_timeout`, `deadline`, `strict`, `checks`, `fallback`, `approve`, `memory`,
-            `output_cls`, `context_window` and `verbose`.
+            `output_cls`, `context_window`, `max_tokens` and `verbose`.
     """
     return ReActAgent(tools, llm, **options)

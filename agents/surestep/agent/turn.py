@@ -1,6 +1,5 @@
 """One turn's decisions: ask the model for steps until it calls tools or answers."""
 
-import uuid
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -173,10 +172,7 @@ class Turn:
             state.steps.append(decision)
             after += [] if decision.fault else [events.Corrected(advice=decision.advice)]
         else:
-            requests = [
-                r if r.id else r.model_copy(update={"id": f"call_{uuid.uuid4().hex[:12]}"})
-                for r in decision.requests
-            ]
+            requests = [request.with_id() for request in decision.requests]
             repeated = guard.repeats(requests, state.acted, self._view(self.speaker).tools)
             state.pending = decision.model_copy(update={"requests": tuple(requests)})
             state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]

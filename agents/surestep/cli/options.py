@@ -63,6 +63,9 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--context-window", type=positive, metavar="TOKENS", help="(default: 8192 on Ollama)"
     )
+    parser.add_argument(
+        "--max-tokens", type=positive, metavar="TOKENS", help="in one reply, thinking included"
+    )
     parser.add_argument("--trace", action="store_true", help="record every step in Phoenix")
     parser.add_argument("--langsmith", action="store_true", help="record every step in LangSmith")
     add_content_flag(parser)
@@ -151,7 +154,7 @@ def start_tracing(args: argparse.Namespace) -> None:
 
 
 def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
-    limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window")
+    limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window", "max_tokens")
     names = ("protocol", "instructions", "strict", "checks", "fallback", "approve", *limits)
     return {name: settings[name] for name in names if settings.get(name) is not None}
 

@@ -58,6 +58,7 @@ class AgentTable(_WithTools):
     tool_timeout: Positive = 60
     deadline: Positive | None = None
     context_window: Count | None = None
+    max_tokens: Count | None = None
     strict: bool = False
     checks: bool | dict[str, bool] | None = None
     fallback: str | None = None

@@ -1,7 +1,7 @@
 """Letting a call run only if the user asked for it, with values that somebody gave."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding, omissions, value_checks
+from surestep.evidence import grounding, omissions, tool_choice, value_checks
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
@@ -16,7 +16,12 @@ def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
     """If one call of a step is stopped, none of them runs."""
     passed: list[Request] = []
     for request in calls.requests:
-        outcome = yield from _review(inquiry, request, passed)
+        outcome: Request | Objection = request
+        alone = len(calls.requests) == 1 and "asked" in inquiry.thorough
+        if alone and not (yield from inquiry.writes(request.tool)):
+            outcome = yield from tool_choice.review(inquiry, request, calls.thought)
+        if isinstance(outcome, Request):
+            outcome = yield from _review(inquiry, outcome, passed)
         if isinstance(outcome, Request):
             passed.append(outcome)
         elif passed and inquiry.view.model.small:

@@ -35,6 +35,11 @@ def is_question(text: str) -> bool:
     return bool(_QUESTION_MARK.search(text))
 
 
+def _before_the_question(text: str) -> str:
+    *first, last = re.split(r"(?<=[.!] )|(?<=[。！])", text.strip())
+    return "".join(first).strip() if is_question(last) and not any(map(is_question, first)) else ""
+
+
 def effect_question(tool: ToolSchema) -> str:
     """A tool as it is shown to the model that judges whether it writes."""
     text = f"{tool.name}({', '.join(tool.properties)}): {one_line(tool.description, 300)}"
@@ -156,7 +161,12 @@ class Inquiry:
             supplies = yield from self.judge.verdict("supplies", question)
             if supplies in ("yes", "unsure"):
                 return "yes"
-        return (yield from self.own_order()) or ("unsure" if doubtful else "yes")
+        verdict = yield from self.own_order()
+        # "Book it. What is its number?" orders something, though it ends as a question.
+        if verdict != "yes" and (lead := _before_the_question(question)):
+            lean = yield from self.judge.lean("orders", lead)
+            verdict = "yes" if lean is not None and lean >= _CLEAR_FROM else verdict
+        return verdict or ("unsure" if doubtful else "yes")
 
     def own_order(self) -> Judging[Verdict | None]:
         """The same for the message as it stands, whatever it replies to."""

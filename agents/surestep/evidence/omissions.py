@@ -1,11 +1,13 @@
 """Finding what the user said and a call leaves out."""
 
+import re
+
 from surestep.evidence.inquiry import Inquiry
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema
-from surestep.text.formatting import to_json
+from surestep.text.formatting import as_text, to_json
 from surestep.types import Request
 
 
@@ -29,6 +31,23 @@ def code(view: StepInput, request: Request) -> str | None:
     given = [view.question[code.start : code.end] for code in codes]
     taken = to_json(request.args).lower()
     return given[0] if given and not any(code.lower() in taken for code in given) else None
+
+
+def unused(view: StepInput) -> list[str]:
+    """The numbers and codes of the message that no call has taken or given."""
+    message = view.question
+    taken = [Source(f"{to_json(call.args)} {call.observation}", "tool") for call in view.calls]
+    values = (value for value in values_in(message) if value.kind in ("number", "identifier"))
+    return [message[v.start : v.end] for v in values if not source_of(v, message, taken)]
+
+
+def is_like_an_argument(value: str, call: Request) -> bool:
+    """Whether the call took one of the same form, as "B20" is to "A17"."""
+    return any(_form(value) == _form(as_text(given)) for given in call.args.values())
+
+
+def _form(text: str) -> str:
+    return re.sub("[A-Za-z]+", "A", re.sub(r"\d", "9", text))
 
 
 def _takes_a_number(field: Schema) -> bool:

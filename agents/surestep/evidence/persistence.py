@@ -1,13 +1,17 @@
 """Sending back an answer that comes before the job is done."""
 
-from surestep.evidence import grounding, outcomes
+import re
+
+from surestep.evidence import grounding, omissions, outcomes
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
-from surestep.protocols import prompts, relevance
+from surestep.protocols import prompts, relevance, sums
 from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import as_text
+from surestep.text.formatting import as_text, one_line
 from surestep.types import Call
+
+_NUMBER = re.compile(r"-?[\d.,]+")
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -33,6 +37,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
                 others=", ".join(others),
             )
         )
+    if retry := (yield from _unfinished_chain(inquiry, answer)):
+        return retry
     # A reply to our own question is not met with another.
     asks = is_question(answer.text) and inquiry.request == view.question
     if inquiry.sent_back("not_done") or asks or inquiry.delegated:
@@ -49,6 +55,29 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             )
         )
     return answer
+
+
+def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
+    view = inquiry.view
+    if not view.calls or view.ordered:
+        return None
+    *earlier, last = view.calls
+    result = one_line(last.observation, 60)
+    failed = [c for c in earlier if outcomes.failed(c) and c.tool != last.tool]
+    arithmetic = [name for name, tool in view.tools.items() if sums.is_arithmetic(tool)]
+    spare = omissions.unused(view)
+    if failed and sum(call.tool == failed[-1].tool for call in view.calls) == 1:
+        fault, choices, value = "try_again", [failed[-1].tool], result
+    elif like := next((v for v in spare if omissions.is_like_an_argument(v, last)), None):
+        fault, choices, value = "same_for", [last.tool], like
+    elif spare and arithmetic and _NUMBER.fullmatch(result) and _NUMBER.fullmatch(spare[0]):
+        fault, choices, value = "combine", arithmetic, spare[0]
+    else:
+        return None
+    if inquiry.sent_back(fault):
+        return None
+    words = {"tool": choices[0], "value": value, "result": result}
+    return (yield from inquiry.send_back("persist", fault, answer.text, choices=choices, **words))
 
 
 def reminder(inquiry: Inquiry) -> str:

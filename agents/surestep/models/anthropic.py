@@ -1,15 +1,18 @@
 """Anthropic's Claude models."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
-from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
+from llama_index.core.base.llms.types import ThinkingBlock
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse, LLMMetadata
 from llama_index.llms.anthropic import Anthropic
 
 from surestep.models import failures
 from surestep.models.base import Model, Received
 from surestep.models.providers import PROVIDERS, access_for
 from surestep.text.secrets import remember_secret
-from surestep.types import ModelFacts, Prompt
+from surestep.types import Message, ModelFacts, Prompt
 
 _FACTS = PROVIDERS["anthropic"]
 
@@ -46,6 +49,27 @@ def anthropic_llm(model: str, context_window: int | None = None) -> Anthropic:
     return llm
 
 
+class _Empty(str):
+    """LlamaIndex leaves out a thinking block whose text is false, and its signature with it."""
+
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def _kept_whole(message: Message) -> dict[str, Any]:
+    if not isinstance(original := message.original, ChatMessage):
+        return {}
+    blocks = [
+        block.model_copy(update={"content": _Empty()})
+        if isinstance(block, ThinkingBlock) and not block.content
+        else block
+        for block in original.blocks
+    ]
+    return {"original": original.model_copy(update={"blocks": blocks})}
+
+
 class AnthropicModel(Model):
     provider = "anthropic"
     key_variable = "ANTHROPIC_API_KEY"
@@ -65,6 +89,17 @@ class AnthropicModel(Model):
         # Thinking counts against the cap, so a step's own short one is not sent.
         stop = {"stop_sequences": list(prompt.stop)} if prompt.stop else {}
         return self.llm, {"max_tokens": facts.max_output, **stop}
+
+    async def _responses(
+        self, llm: Any, options: dict[str, Any], prompt: Prompt
+    ) -> AsyncGenerator[ChatResponse, None]:
+        messages = tuple(
+            message.model_copy(update=_kept_whole(message)) for message in prompt.messages
+        )
+        whole = prompt.model_copy(update={"messages": messages})
+        async with aclosing(super()._responses(llm, options, whole)) as responses:
+            async for response in responses:
+                yield response
 
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
         whole: dict[str, Any] = response.raw if not self.streaming and response.raw else {}

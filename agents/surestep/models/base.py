@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,7 @@ from llama_index.core.tools import FunctionTool, ToolMetadata
 from surestep.errors import SurestepError, UsageError, describe
 from surestep.models import failures, providers, tuning
 from surestep.models.judgements import Judgements
+from surestep.models.repetition import LoopWatch
 from surestep.models.scripted import ScriptedLLM
 from surestep.system.loops import in_thread, run_on
 from surestep.text.formatting import valid_unicode
@@ -41,6 +43,8 @@ class Received:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     odds: dict[str, float] = field(default_factory=dict)
+    tokens: list[str] = field(default_factory=list)
+    malformed: str = ""
 
     def note_token_probs(self, tokens: Iterable[Any], prompt: Prompt) -> None:
         """Keep the probabilities that the prompt asks for, if they are in this piece's tokens."""
@@ -61,6 +65,9 @@ class Model:
     provider = "llama_index"
     key_variable = ""
     """Where the provider's key comes from, for errors to name."""
+
+    max_tokens: int | None = None
+    """The user's cap on a reply, in place of the provider's usual one."""
 
     def __init__(self, llm: LLM, *, streaming: bool = True) -> None:
         self.llm = llm
@@ -84,6 +91,13 @@ class Model:
 
     def _tuned_facts(self) -> ModelFacts:
         facts, tuned = self.find_facts(), tuning.tuned_protocols()
+        if self.max_tokens:
+            if self.max_tokens >= facts.context_window:
+                raise UsageError(
+                    f"max_tokens is {self.max_tokens:,}, which leaves no room for a question in "
+                    f"{self.name}'s context of {facts.context_window:,}.\nRaise context_window too."
+                )
+            facts = facts.model_copy(update={"max_output": self.max_tokens})
         return (
             facts.model_copy(update={"tuned": tuned.get(self.identity(), "")}) if tuned else facts
         )
@@ -147,25 +161,30 @@ class Model:
             raise
         except Exception as error:
             raise self.explain(error, midway=received.last is not None) from None
-        return self._completion(received)
+        return self._completion(received, prompt)
 
     async def _receive(
         self, prompt: Prompt, facts: ModelFacts, received: Received, on_text: OnText
     ) -> None:
-        async for response in self._responses(*self.prepare(prompt, facts), prompt):
-            delta = (response.delta if self.streaming else response.message.content) or ""
-            self.observe(response, received, prompt)
-            received.last = response
-            received.deltas.append(valid_unicode(delta))
-            received.thinking.append(response.additional_kwargs.get("thinking_delta") or "")
-            if delta:
-                on_text(received.deltas[-1])
+        loops = LoopWatch()
+        async with aclosing(self._responses(*self.prepare(prompt, facts), prompt)) as responses:
+            async for response in responses:
+                delta = (response.delta if self.streaming else response.message.content) or ""
+                self.observe(response, received, prompt)
+                received.last = response
+                received.deltas.append(valid_unicode(delta))
+                received.thinking.append(response.additional_kwargs.get("thinking_delta") or "")
+                if delta:
+                    on_text(received.deltas[-1])
+                if self.streaming and loops.sees_one(delta or received.thinking[-1]):
+                    received.finish_reason = "length"
+                    return
         if self.streaming and self.was_cut(received):
             raise EOFError
 
     async def _responses(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
-    ) -> AsyncIterator[ChatResponse]:
+    ) -> AsyncGenerator[ChatResponse, None]:
         messages = [to_llama_index(message) for message in prompt.messages]
         if prompt.tools:
             options = (
@@ -179,14 +198,15 @@ class Model:
             messages = options.pop("messages")
         if self.streaming:
             try:
-                async for response in await llm.astream_chat(messages, **options):
-                    yield response
+                async with aclosing(await llm.astream_chat(messages, **options)) as stream:
+                    async for response in stream:
+                        yield response
             except NotImplementedError:
                 self.streaming = False
         if not self.streaming:
             yield await llm.achat(messages, **options)
 
-    def _completion(self, received: Received) -> Completion:
+    def _completion(self, received: Received, prompt: Prompt) -> Completion:
         last = received.last
         return Completion(
             text="".join(received.deltas) or (last and last.message.content) or "",
@@ -196,6 +216,7 @@ class Model:
             prompt_tokens=received.prompt_tokens,
             completion_tokens=received.completion_tokens,
             odds=received.odds,
+            malformed=received.malformed,
             original=last.message if last else None,
         )
 

@@ -1,7 +1,7 @@
 """Servers for open models that speak OpenAI's API, and finding out what each one offers."""
 
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -125,7 +125,7 @@ class CompatibleModel(OpenAIModel):
 
     async def _responses(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
-    ) -> AsyncIterator[ChatResponse]:
+    ) -> AsyncGenerator[ChatResponse, None]:
         if not options.pop("raw", False):
             async for response in super()._responses(llm, options, prompt):
                 yield response
@@ -142,7 +142,7 @@ class CompatibleModel(OpenAIModel):
 
     async def _continued(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
-    ) -> AsyncIterator[ChatResponse]:
+    ) -> AsyncGenerator[ChatResponse, None]:
         """Have the server fill in its chat template, and complete that as plain text."""
         client: openai.AsyncOpenAI = llm._get_aclient()
         *earlier, started = prompt.messages

@@ -1,6 +1,6 @@
 """Google's Gemini models."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import Any
 
 import httpx
@@ -39,10 +39,7 @@ def gemini_llm(model: str, context_window: int | None = None) -> GoogleGenAI:
 
 def _message(message: Message) -> ChatMessage:
     """Where Gemini gave a call no id, LlamaIndex pairs it with its result by the tool's name."""
-    calls = [
-        c.model_copy(update={"id": c.tool}) if c.id.startswith("call_") else c
-        for c in message.calls
-    ]
+    calls = [c.model_copy(update={"id": c.tool}) if c.has_our_id else c for c in message.calls]
     return to_llama_index(message.model_copy(update={"calls": tuple(calls)}))
 
 
@@ -79,7 +76,7 @@ class GeminiModel(Model):
 
     async def _responses(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
-    ) -> AsyncIterator[ChatResponse]:
+    ) -> AsyncGenerator[ChatResponse, None]:
         """LlamaIndex's stream hides a refusal, and drops a reply that reaches the output cap."""
         messages = [_message(message) for message in prompt.messages]
         last, request, _ = await prepare_chat_params(self.name, messages, "inline", **options)
@@ -107,6 +104,9 @@ class GeminiModel(Model):
 
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
         super().observe(response, received, prompt)
+        if usage := (response.raw or {}).get("usage_metadata"):  # Thinking is paid for too.
+            kinds = ("candidates_token_count", "thoughts_token_count")
+            received.completion_tokens = sum(usage.get(kind) or 0 for kind in kinds)
         reason = response.additional_kwargs["finish_reason"]
         received.finish_reason = reason or received.finish_reason
 

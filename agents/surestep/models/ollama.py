@@ -13,16 +13,20 @@ from pydantic import ValidationError
 
 from surestep.errors import ServiceError, SurestepError, UsageError, wrong_option
 from surestep.models import failures
-from surestep.models.base import LIKELIEST, SMALL_BELOW, Model, Received
+from surestep.models.base import SMALL_BELOW, Model, OnText, Received
 from surestep.models.local import ollama_api, ollama_models, ollama_server
-from surestep.models.providers import HOSTED
-from surestep.text.formatting import suggest
+from surestep.models.ollama_requests import Rendering, Sender, guessed_rendering, seen_rendering
+from surestep.models.providers import HOSTED, PROVIDERS
+from surestep.protocols.markup import CALL_TAG
+from surestep.text.formatting import one_line, suggest
 from surestep.text.secrets import redact
-from surestep.types import ModelFacts, Prompt
+from surestep.types import Completion, ModelFacts, Prompt
 from surestep_tools.common.http import certificates
 
+_FACTS = PROVIDERS["ollama"]
 _CONTEXT = 8192
 _MAX_OUTPUT = 1024
+_THINKING_OUTPUT = 4096
 # Reading a long prompt on a CPU takes minutes, and nothing arrives until it is done.
 _TIMEOUT = 900.0
 
@@ -63,30 +67,13 @@ def _default_context(shown: ollama.ShowResponse) -> int:
     return min(int(trained), _CONTEXT)
 
 
-def _continues(template: str) -> bool:
-    """Whether a template leaves a last assistant message open.
-
-    One that loops over `.Messages` has to look for the last of them to do so. The older form, and
-    Ollama's built-in renderers, always do.
-    """
-    return ".Messages" not in template or bool(re.search(r"\bslice\b|\$last", template))
-
-
-class _WithTokenProbs:
-    """LlamaIndex cannot ask for log-probabilities, so the request is changed on its way out."""
-
-    def __init__(self, client: ollama.AsyncClient) -> None:
-        self._client = client
-
-    async def chat(self, **request: Any) -> Any:
-        return await self._client.chat(**request, logprobs=True, top_logprobs=LIKELIEST)
-
-
 class OllamaModel(Model):
     provider = "ollama"
     key_variable = "OLLAMA_API_KEY"
     llm: Ollama
     _client: ollama.AsyncClient | None = None
+    _rendering = Rendering(continues=False)
+    _gives_tokens = True
 
     @property
     def address(self) -> str:
@@ -109,21 +96,41 @@ class OllamaModel(Model):
         context = context if context > 0 else _default_context(shown)
         output = options.get("num_predict", -1)
         size = ollama_models.parameter_count(shown.details)
+        has_tools = "tools" in (shown.capabilities or ())
+        rendering = self._rendering = self._find_rendering(shown, context, has_tools=has_tools)
+        thinks = rendering.opens_thinking or bool(self.llm.thinking)
+        usual = min(_THINKING_OUTPUT, context // 2) if thinks else min(_MAX_OUTPUT, context // 4)
         return ModelFacts(
             name=self.name,
             provider=self.provider,
             context_window=context,
-            max_output=min(output, context // 2) if output > 0 else min(_MAX_OUTPUT, context // 4),
-            native_calls="tools" in (shown.capabilities or ()),
+            max_output=min(output, context // 2) if output > 0 else usual,
+            native_calls=has_tools and rendering.keeps_tools,
             pictures="vision" in (shown.capabilities or ()),
-            continues=_continues(shown.template or ""),
+            continues=rendering.continues,
             queue=redact(self.address),
-            small=0 < size < SMALL_BELOW,
+            small=0 < size < SMALL_BELOW and (rendering.continues or not has_tools),
             token_probs=True,
             schemas=True,
             one_cache=True,
             self_hosted="general.parameter_count" in (shown.modelinfo or {}),
         )
+
+    def _find_rendering(
+        self, shown: ollama.ShowResponse, context: int, *, has_tools: bool
+    ) -> Rendering:
+        request = {
+            "model": self.name,
+            "think": self.llm.thinking,
+            "keep_alive": self.llm.keep_alive,
+        }
+        request["options"] = self.llm.additional_kwargs | {"num_ctx": context}
+        # A cloud model has no weights here, and would answer the request.
+        local = re.search(r"(?m)^FROM .*sha256", shown.modelfile or "")
+        seen = local and seen_rendering(
+            self.address, self.llm.headers, request, has_tools=has_tools
+        )
+        return seen or guessed_rendering(shown.template or "")
 
     def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
         # Ollama reloads the model whenever num_ctx changes, so it is fixed for the agent's life.
@@ -133,8 +140,8 @@ class OllamaModel(Model):
         }
         if prompt.stop:
             options["stop"] = [*options.get("stop", ()), *prompt.stop]
-            # A step copies names and numbers from just above, which the default penalty punishes.
-            options.setdefault("repeat_penalty", 1.0)
+        if prompt.stop or prompt.tools or prompt.json_schema:
+            options = _FACTS["no_penalties"] | options
         if self._client is None:
             timeout = self.llm.request_timeout
             timeout = _TIMEOUT if timeout == DEFAULT_REQUEST_TIMEOUT else timeout
@@ -145,8 +152,9 @@ class OllamaModel(Model):
         llm = self.llm.model_copy(
             update={"additional_kwargs": options, "context_window": facts.context_window}
         )
-        plain = prompt.odds_after is None
-        llm._async_client = self._client if plain else _WithTokenProbs(self._client)  # type: ignore[assignment]
+        # The tokens show a call that the server's parser has swallowed.
+        wants_tokens = self._gives_tokens and (facts.native_calls or bool(prompt.tools))
+        llm._async_client = Sender(self._client, prompt, self._rendering, wants_tokens)  # type: ignore[assignment]
         return llm, {"format": prompt.json_schema} if prompt.json_schema else {}
 
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
@@ -156,6 +164,36 @@ class OllamaModel(Model):
             received.prompt_tokens = raw.get("prompt_eval_count") or 0
             received.completion_tokens = raw.get("eval_count") or 0
         received.note_token_probs(raw.get("logprobs") or (), prompt)
+        received.tokens += [token["token"] for token in raw.get("logprobs") or ()]
+
+    async def _receive(
+        self, prompt: Prompt, facts: ModelFacts, received: Received, on_text: OnText
+    ) -> None:
+        if self._rendering.opens_thinking and not self.llm.thinking:
+            on_text(opener := "<think>\n")
+            received.deltas.append(opener)
+        try:
+            await super()._receive(prompt, facts, received, on_text)
+        except ollama.ResponseError as error:
+            if not re.search(_FACTS["malformed_call"], str(error.error)):
+                raise
+            received.malformed = one_line(str(error.error), 120)
+
+    def _completion(self, received: Received, prompt: Prompt) -> Completion:
+        """Where the server's parser lost a call, the reply is given as the model wrote it."""
+        completion = super()._completion(received, prompt)
+        written = "".join(received.tokens).rpartition("</think>")[2]
+        tags = len(CALL_TAG.findall(written.replace("<function=", "")))
+        if tags <= (len(completion.calls) if prompt.tools else 0) or written in completion.text:
+            return completion
+        if "\ufffd" in written:  # A character that is split over two tokens is lost.
+            return completion.model_copy(update={"malformed": "it is not closed"})
+        return completion.model_copy(update={"text": written, "calls": (), "malformed": ""})
+
+    def adapt(self, error: BaseException) -> bool:
+        refused = self._gives_tokens and "logprobs" in str(error)
+        self._gives_tokens = self._gives_tokens and not refused
+        return refused
 
     def was_cut(self, received: Received) -> bool:
         # Ollama ends a reply with no closing line once one token has come over 30 times running.

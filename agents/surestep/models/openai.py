@@ -93,7 +93,16 @@ class OpenAIModel(Model):
         limit = PROVIDERS["compatible" if _takes_sampling(self.name) else "openai"]["max_output"]
         limit = 4096 if _is("takes_sampling", self.name) else limit
         output = min(self.llm.max_tokens or limit, facts.context_window // 4)
-        return facts.model_copy(update={"max_output": output})
+        native = facts.native_calls and not self._needs_reasoning_off
+        return facts.model_copy(update={"max_output": output, "native_calls": native})
+
+    @property
+    def _needs_reasoning_off(self) -> bool:
+        return (
+            _is("own", self.name)
+            and not _is("native_calls", self.name)
+            and self.name.startswith("gpt-")
+        )
 
     def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
         options: dict[str, Any] = {"stop": list(prompt.stop[:4])} if prompt.stop else {}
@@ -102,6 +111,8 @@ class OpenAIModel(Model):
             # A reasoning model would spend a step's short cap before it wrote anything.
             cap = prompt.max_tokens if _takes_sampling(self.name) else None
             options["max_completion_tokens" if new_name else "max_tokens"] = cap or facts.max_output
+        if prompt.tools and self._needs_reasoning_off:
+            options["reasoning_effort"] = "none"
         if self.streaming:
             options["stream_options"] = {"include_usage": True}
         return self.llm, {k: v for k, v in options.items() if k not in self._refused}
@@ -111,6 +122,10 @@ class OpenAIModel(Model):
         for choice in getattr(response.raw, "choices", None) or ():
             received.finish_reason = choice.finish_reason or received.finish_reason
             part = getattr(choice, "delta", None) or getattr(choice, "message", None)
+            # vLLM and Ollama use this name, which LlamaIndex does not read.
+            if not response.additional_kwargs.get("thinking_delta"):
+                thought = getattr(part, "reasoning", None) or getattr(part, "reasoning_content", "")
+                received.thinking.append(thought if isinstance(thought, str) else "")
             if getattr(part, "refusal", None) or choice.finish_reason == "content_filter":
                 raise failures.refusal(self.name)
 

@@ -4,8 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
-from surestep.protocols.steps import Answer, Decision, StepInput
+from surestep.protocols.prompts import say
+from surestep.protocols.steps import Answer, Decision, Retry, StepInput
+from surestep.text.formatting import clip
 from surestep.types import Completion, Message, ModelFacts, Prompt
+
+_SHOWN_OF_A_LONG_REPLY = 300
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,20 @@ def assistant(content: str) -> Message:
     return Message(role="assistant", content=content)
 
 
+def correction_for(completion: Completion) -> Retry | None:
+    """For a reply whose call the server could not read."""
+    advice = say("unreadable", problem=completion.malformed)
+    return Retry(advice=advice, said=completion.text) if completion.malformed else None
+
+
 def noting_truncation(decision: Decision, completion: Completion) -> Decision:
     if isinstance(decision, Answer) and completion.truncated:
         return decision.model_copy(update={"status": "truncated"})
+    if isinstance(decision, Retry) and completion.truncated:
+        return ran_on(decision.said)
     return decision
+
+
+def ran_on(said: str) -> Retry:
+    """Shown all that it wrote, a model would write it again."""
+    return Retry(advice=say("cut_short"), said=clip(said, _SHOWN_OF_A_LONG_REPLY), ran_on=True)

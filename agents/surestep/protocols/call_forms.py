@@ -8,39 +8,35 @@ from surestep.protocols.arguments import find_tool, from_text
 from surestep.protocols.labels import INPUT_LABEL, first_label, next_label
 from surestep.protocols.literals import (
     Arguments,
-    CutShortError,
     Scanner,
     UnreadableError,
     WrittenCall,
-    read_value,
 )
+from surestep.protocols.markup import CALL_TAG, CLOSING, read_form, skip
 from surestep.protocols.tool_schema import ToolSchema
 
 Tools = Mapping[str, ToolSchema]
 
-CALL_TAG = re.compile(
-    r"(?<![`\"'])(?:<\|?(?:tool_?calls?|function_?calls?|tool_use)\|?>|\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|(?=<function=))",
-    re.IGNORECASE,
-)
 _NAME_KEYS = ("name", "tool", "tool_name", "action", "function", "function_name")
 _ARGUMENT_KEYS = (
     *("arguments", "parameters", "args", "params", "kwargs"),
     *("action_input", "tool_input", "input"),
 )
-_OTHER_KEYS = {"id", "type", "index", "thought", "reason", "reasoning", "explanation"}
+_OTHER_KEYS = {
+    "id",
+    "type",
+    "index",
+    "thought",
+    "reason",
+    "reasoning",
+    "explanation",
+    "tool_call_id",
+}
 _FENCED = re.compile(r"\s*```[\w+-]*[ \t]*\n(.*?)\n[ \t]*```", re.DOTALL)
 _LEAD = re.compile(r"\s*(?:(?:```|~~~)(?:[\w-]*[ \t]*\n|json)?\s*|`|\*\*|[-*][ \t]+)?")
 _NAME = re.compile(r"[^\n(（{]*")
 _NEXT_CALL = re.compile(r"[ \t`]*(?:[,;]|and\b)?\s*(?:[-*][ \t]+)?`?(?=([\w.]+)\()")
-_CLOSING = re.compile(r"[\s`~;.]*(?:<\|?/\w+\|?>\s*)*")
 _UNLABELLED = re.compile(r"^[ \t]*+(?:```\w*\s*|`)?(?=[{\[]|[\w.]+\()", re.MULTILINE)
-_XML_FUNCTION = re.compile(r"\s*<function=([^>\n]+)>")
-_XML_PARAMETER = re.compile(r"\s*<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
-
-
-def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
-    return found.end() if (found := pattern.match(text, at)) else at
 
 
 def calls_in_value(value: Any) -> list[WrittenCall]:
@@ -65,7 +61,7 @@ def calls_in_value(value: Any) -> list[WrittenCall]:
 
 def read_action(text: str, at: int, tools: Tools) -> tuple[list[WrittenCall], int]:
     """The calls after an Action label, and where they end."""
-    at = _skip(_LEAD, text, at)
+    at = skip(_LEAD, text, at)
     if tag := CALL_TAG.match(text, at):
         return read_tagged(text, tag.end())
     if text.startswith(("{", "["), at):
@@ -73,7 +69,7 @@ def read_action(text: str, at: int, tools: Tools) -> tuple[list[WrittenCall], in
         if calls := calls_in_value(scanner.value()):
             return calls, scanner.at
 
-    end = _skip(_NAME, text, at)
+    end = skip(_NAME, text, at)
     label = INPUT_LABEL.search(text[:end], at + 1)
     if label and text[label.start()] not in "_-" and not label[0][0].isalpha():
         end = label.start()
@@ -83,7 +79,7 @@ def read_action(text: str, at: int, tools: Tools) -> tuple[list[WrittenCall], in
     if label := INPUT_LABEL.match(text, end) or INPUT_LABEL.match(text, line_end):
         arguments, end = _read_input(text, label.end(), find_tool(name, tools))
         return [WrittenCall(name, arguments)], end
-    scanner = Scanner(text, _skip(_LEAD, text, end))
+    scanner = Scanner(text, skip(_LEAD, text, end))
     if not text.startswith(("(", "（", "{"), scanner.at) or _is_remark(text, end, scanner.at):
         return [WrittenCall(name, Arguments())], end
     calls = [WrittenCall(name, scanner.arguments())]
@@ -101,7 +97,7 @@ def _read_input(text: str, at: int, tool: ToolSchema | None) -> tuple[Arguments,
     label = next_label(text, at, inline=False)
     limit = label.start() if label else len(text)
     takes_text = tool is None or (len(tool.required) <= 1 and _first_type(tool) == "string")
-    scanner = Scanner(text, _skip(_LEAD, text, at))
+    scanner = Scanner(text, skip(_LEAD, text, at))
     opener = text[scanner.at : min(scanner.at + 1, limit)]
     if opener and opener in "{｛([":
         arguments = scanner.arguments()
@@ -139,16 +135,8 @@ def _first_type(tool: ToolSchema) -> str:
 
 def read_tagged(text: str, at: int) -> tuple[list[WrittenCall], int]:
     """The calls after a tag such as `<tool_call>`, and where they end."""
-    if function := _XML_FUNCTION.match(text, at):
-        end = text.find("</function>", at)
-        if end < 0:
-            raise CutShortError("it ends too soon")
-        body = text[function.end() : end].strip()
-        named = {found[1]: found[2] for found in _XML_PARAMETER.finditer(body)}
-        if body.count("<parameter=") != len(named):
-            raise UnreadableError("a parameter is not closed")
-        arguments = Arguments(named=named) if named or not body else Arguments([read_value(body)])
-        return [WrittenCall(function[1], arguments)], _skip(_CLOSING, text, end)
+    if found := read_form(text, at):
+        return [found[0]], found[1]
     calls, end = _read_values(text, at)
     if not calls:
         raise UnreadableError("it does not name a tool and its arguments")
@@ -157,7 +145,7 @@ def read_tagged(text: str, at: int) -> tuple[list[WrittenCall], int]:
 
 def _read_values(text: str, at: int) -> tuple[list[WrittenCall], int]:
     """One value that spells calls, and any more that follow straight after it."""
-    scanner = Scanner(text, _skip(_LEAD, text, at))
+    scanner = Scanner(text, skip(_LEAD, text, at))
     calls = calls_in_value(scanner.value())
     while calls and (more := re.compile(r"[\s,;]*(?=\{|[\w.]+\()").match(text, scanner.at)):
         end, scanner.at = scanner.at, more.end()
@@ -165,7 +153,7 @@ def _read_values(text: str, at: int) -> tuple[list[WrittenCall], int]:
             scanner.at = end
             break
         calls += following
-    return calls, _skip(_CLOSING, text, scanner.at)
+    return calls, skip(CLOSING, text, scanner.at)
 
 
 def names_a_tool(text: str, tools: Tools) -> bool:

@@ -9,6 +9,7 @@ from surestep.types import Call, Status
 
 _REPEATS_IN_A_ROW = 2
 _CORRECTIONS_IN_A_ROW = 3
+_LONG_WAITS = 2
 
 
 def reason_to_end(steps: Sequence[Step], steps_left: float) -> Status | None:
@@ -17,6 +18,8 @@ def reason_to_end(steps: Sequence[Step], steps_left: float) -> Status | None:
         return "looped"
     recent = steps[-_CORRECTIONS_IN_A_ROW:]
     if sum(isinstance(step, Retry) and not step.fault for step in recent) == _CORRECTIONS_IN_A_ROW:
+        return "unreadable"
+    if sum(isinstance(step, Retry) and step.ran_on for step in steps) >= _LONG_WAITS:
         return "unreadable"
     return "out_of_steps" if steps_left <= 0 else None
 

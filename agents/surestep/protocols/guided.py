@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from surestep.protocols import guard, prompts
+from surestep.protocols import guard, prompts, sums
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import (
     Ask,
@@ -75,10 +75,12 @@ class Guided(StepProtocol):
 
         # With the goal named, a small model does not get lost in its look-ups.
         goal = _goal(view.all_tools[view.goal]) if view.goal and not view.acted else ""
-        prefill = " ".join(filter(None, (_THOUGHT, goal, told.thought if told else "")))
+        operation = None if told else sums.next_operation(view)
+        given = told.thought if told else _phrase("operation", what=operation) if operation else ""
+        prefill = " ".join(filter(None, (_THOUGHT, "" if operation else goal, given)))
         choices = (told and told.choices) or tuple(view.all_tools)
         text, completion = yield from _write(
-            view, prefill + "\nAction:" * bool(told and told.choices)
+            view, prefill + "\nAction:" * bool(operation or (told and told.choices))
         )
         found = read_written(text, view.all_tools)
         if isinstance(found, Answer):  # The server went on past the stop, or has none.

@@ -2,6 +2,8 @@
 
 import re
 
+from surestep.protocols.markup import without_channels
+
 _WORDS = {
     "input": r"(?:action|tool)[ _-]?(?:inputs?|args|arguments|params|parameters)"
     r"|(?:行[动動]|[动動]作|操作|工具)(?:[输輸]入|[参參][数數])",
@@ -72,7 +74,8 @@ def without_labels(answer: str) -> str:
 def unwrap(text: str) -> tuple[str, str]:
     """Split a reply into its private thinking and the rest."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
-    thinking = []
+    own, text = without_channels(text)
+    thinking = [own] if own else []
     while (block := _THINK.search(text)) and not _inside_answer(text[: block.start()]):
         thinking.append(block[1].strip())
         text = text[: block.start()] + text[block.end() :]

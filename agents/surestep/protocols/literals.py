@@ -54,13 +54,19 @@ class WrittenCall:
 class Scanner:
     """Reads values from `text`, moving `at` past each."""
 
-    def __init__(self, text: str, at: int = 0) -> None:
-        self.text = text
+    def __init__(self, text: str, at: int = 0, quote: re.Pattern[str] | None = None) -> None:
+        """`quote` is a token that stands round a string, with nothing escaped inside."""
+        self.text, self._quote = text, quote
         self.at = at
         self._depth = 0
 
     def value(self) -> Any:
         first = self._peek()
+        if self._quote and (opener := self._quote.match(self.text, self.at)):
+            if not (closer := self._quote.search(self.text, opener.end())):
+                raise CutShortError("it ends inside a string")
+            self.at = closer.end()
+            return self.text[opener.end() : closer.start()]
         if first in _QUOTES:
             return self._string()
         if first in _BRACKETS:

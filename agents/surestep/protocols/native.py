@@ -10,7 +10,9 @@ from surestep.protocols.base import (
     Dialogue,
     StepProtocol,
     assistant,
+    correction_for,
     noting_truncation,
+    ran_on,
     system,
     user,
 )
@@ -48,6 +50,8 @@ class Native(StepProtocol):
 
     def step(self, view: StepInput) -> Dialogue:
         completion = yield Ask(self.render(view), partial(answer_so_far, wait_for_label=False))
+        if retry := correction_for(completion):
+            return retry
         if completion.calls:
             return _read_calls(completion, view)
         # A server that fails to parse its model's call passes it on as text.
@@ -59,7 +63,7 @@ class Native(StepProtocol):
 def _read_calls(completion: Completion, view: StepInput) -> Decision:
     said = "\n".join(f"{name}({as_text(args)})" for _, name, args in completion.calls)
     if completion.truncated:  # Some SDKs complete the arguments of a call that was cut off.
-        return Retry(advice=prompts.say("cut_short"), said=said)
+        return ran_on(said)
     names = {wire_name(name): name for name in view.all_tools}
     try:
         written = [

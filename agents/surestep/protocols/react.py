@@ -10,7 +10,9 @@ from surestep.protocols.base import (
     Dialogue,
     StepProtocol,
     assistant,
+    correction_for,
     noting_truncation,
+    ran_on,
     system,
     user,
 )
@@ -50,11 +52,11 @@ class React(StepProtocol):
     def step(self, view: StepInput) -> Dialogue:
         preview = partial(answer_so_far, wait_for_label=bool(view.tools))
         completion = yield Ask(self.render(view), preview)
-        decision = read_reply(completion.text, view.all_tools)
+        decision = correction_for(completion) or read_reply(completion.text, view.all_tools)
         # An input with no closing bracket, or none yet, reads as whole when it is not.
         open_ended = completion.truncated and not completion.text.rstrip().endswith(("}", ")"))
         if isinstance(decision, Calls) and open_ended:
-            return Retry(advice=prompts.say("cut_short"), said=completion.text)
+            return ran_on(completion.text)
         return noting_truncation(decision, completion)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from surestep.protocols import call_forms
 from surestep.protocols.arguments import WrongCallError, check_call, find_tool
-from surestep.protocols.call_forms import CALL_TAG, Tools
+from surestep.protocols.call_forms import Tools
 from surestep.protocols.labels import (
     FENCE,
     INPUT_LABEL,
@@ -17,6 +17,7 @@ from surestep.protocols.labels import (
     unwrap,
 )
 from surestep.protocols.literals import CutShortError, UnreadableError, WrittenCall
+from surestep.protocols.markup import CALL_TAG, has_leftovers, read_form
 from surestep.protocols.prompts import say
 from surestep.protocols.steps import Answer, Calls, Decision, Retry
 from surestep.text.formatting import as_text
@@ -74,6 +75,8 @@ def read_written(text: str, tools: Tools, *, told_labels: bool = True) -> Writte
     if isinstance(found, Written):
         found.thought = found.thought or thinking
         return _answer_written_as_call(found, tools) or found
+    if isinstance(found, Answer) and tools and has_leftovers(found.text):
+        return Retry(advice=say("unreadable", problem="its markup is broken"))
     return found
 
 
@@ -137,10 +140,10 @@ def _next_marker(text: str, at: int, *, labelled: bool) -> tuple[re.Match[str], 
 
 
 def _means_a_call(text: str, at: int, kind: str, tools: Tools) -> bool:
-    if re.compile(r"\s*(?:[{<`]|\[\W|[\w.]+\()").match(text, at):
+    if re.compile(r"\s*(?:[{<`]|\[\W|\[?[\w.]+\()").match(text, at):
         return True
     if kind == "tag":
-        return not text[at:].strip()
+        return not text[at:].strip() or read_form(text, at) is not None
     line, _, rest = text[at:].partition("\n")
     name = re.split(r"[(（{]", line)[0]
     return bool(find_tool(name, tools) or INPUT_LABEL.search(line) or INPUT_LABEL.match(rest))

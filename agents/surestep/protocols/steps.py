@@ -37,6 +37,8 @@ class Retry(Record):
     said: str = ""
     unsupported: bool = False
     """What was said was an answer, with a value that has no source."""
+    ran_on: bool = False
+    """The reply reached the cap, or went round in circles."""
     fault: str = ""
     """What a check found, if one sent the step back. It names a table of checks.toml."""
     parameter: str = ""

@@ -50,7 +50,7 @@ def model_called(event: events.ModelCalled) -> Attributes:
     found: Attributes = {
         _KIND: "LLM",
         Names.LLM_MODEL_NAME: event.model,
-        Names.LLM_PROVIDER: event.provider,
+        Names.LLM_PROVIDER: {"gemini": "google"}.get(event.provider, event.provider),
         Names.LLM_INVOCATION_PARAMETERS: to_json(settings),
         Names.METADATA: to_json({"protocol": event.protocol} | judged),
         Names.INPUT_VALUE: messages[-1].content,

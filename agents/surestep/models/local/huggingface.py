@@ -1,24 +1,28 @@
 """Importing a model from Hugging Face, or from disk, into Ollama."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
-import tomllib
-from collections.abc import Iterable
-from importlib.resources import files
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import ollama
 from filelock import FileLock
 
 from surestep.errors import ServiceError, UsageError, describe, writing
+from surestep.models.local import chat_template
 from surestep.models.local.downloads import download
 from surestep.models.local.ollama_api import connect, show
-from surestep.system.console import progress_bar
+from surestep.models.providers import PROVIDERS
+from surestep.system.console import note, progress_bar
 from surestep.system.files import expanded
 from surestep.system.home import home
 
+_FACTS = PROVIDERS["ollama"]
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _BESIDE_WEIGHTS = re.compile(
     r"(generation_)?config\.json|tokenizer(_config)?\.json|tokenizer\.model"
@@ -46,7 +50,14 @@ def import_model(url: str, source: str) -> None:
     scratch = home("downloads") / name
     with writing(scratch), FileLock(home("downloads") / f"{name}.lock"):
         if show(url, name) is None:  # Another process may have done it while this one waited.
-            _create(url, name, _local_files(path) if path.exists() else _download(source, scratch))
+            paths = []
+            for file in (
+                reversed(_local_files(path)) if path.exists() else _download(source, scratch)
+            ):
+                paths.append(file)
+                if file.name == "config.json":
+                    _check_convertible(url, file, source)
+            _create(url, name, paths[::-1])
         shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -66,7 +77,8 @@ def _local_files(path: Path) -> list[Path]:
     return [folder / name for name in _needed((file.name for file in present), path)]
 
 
-def _download(repo: str, folder: Path) -> list[Path]:
+def _download(repo: str, folder: Path) -> Iterator[Path]:
+    """The small files come first, since they may show that the rest is of no use."""
     # Not huggingface_hub, which starts a file again from nothing after an interruption.
     site = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
     token = os.environ.get("HF_TOKEN", "").strip()
@@ -89,45 +101,64 @@ def _download(repo: str, folder: Path) -> list[Path]:
             "Check your network, or set HF_ENDPOINT to a mirror."
         ) from error
     base = f"{site}/{repo}/resolve/{commit}"
-    return [download(f"{base}/{name}", folder / commit / name, headers) for name in names]
+    return (download(f"{base}/{name}", folder / commit / name, headers) for name in names[::-1])
 
 
-def open_ended_template(model_template: str) -> str | None:
-    """An Ollama template in the model's chat format, if that format is known."""
-    table = files("surestep.models.local").joinpath("chat_formats.toml").read_text(encoding="utf-8")
-    forms: dict[str, dict[str, str]] = tomllib.loads(table)
-    for form in forms.values():
-        if form["marker"] in model_template:
-            return (
-                "{{- range $i, $m := .Messages }}{{ $last := eq (len (slice $.Messages $i)) 1 }}"
-                + form["open"].replace("ROLE", "{{ .Role }}")
-                + '{{ .Content }}{{ if not (and $last (eq .Role "assistant")) }}'
-                + form["close"]
-                + "{{ if $last }}"
-                + form["open"].replace("ROLE", "assistant")
-                + "{{ end }}{{ end }}{{ end }}"
-            )
-    return None
+def _check_convertible(url: str, config: Path, source: str) -> None:
+    try:
+        kind = str(json.loads(config.read_bytes())["architectures"][0])
+    except (ValueError, LookupError, TypeError):
+        return  # Ollama will say what is wrong with it.
+    if kind in _FACTS["architectures"].split():
+        return
+    with connect(url, "give its version") as client:
+        version = str(client._request_raw("GET", "/api/version").json().get("version"))
+    if [int(n) for n in re.findall(r"\d+", version)[:2]] > _FACTS["converter_version"]:
+        note(f"Ollama may not be able to convert {source}. A GGUF of it is safer.", "yellow")
+        return
+    raise UsageError(
+        f"Ollama {version} cannot convert {source}, whose architecture is {kind:.60}.\n"
+        f"Use a GGUF of it, such as hf:OWNER/{Path(source).name}-GGUF, or Ollama's own build."
+    )
 
 
 def _create(url: str, name: str, paths: list[Path]) -> None:
     is_gguf = paths[0].suffix.lower() == ".gguf"
-    configs = [path for path in paths if re.match("tokenizer_config|chat_template", path.name)]
-    template = "".join(path.read_text(encoding="utf-8", errors="replace") for path in configs)
+    # Quantising in the same request would leave the full-size weights behind.
+    first = name if is_gguf else f"{name}:unquantised"
     with connect(url, f"import {name}", timeout=None) as client:
         with progress_bar("Handing the weights to Ollama"):
             blobs = {path.name: client.create_blob(path) for path in paths}
-        with progress_bar("Converting the model (once; it takes a few minutes)") as update:
-            for state in client.create(
-                name,
-                files=blobs,
-                template=open_ended_template(template),
-                quantize=None if is_gguf else _QUANTIZATION,
-                stream=True,
-            ):
-                if state.total:
-                    update(total=state.total, completed=state.completed or 0)
-        # A GGUF file carries its own template, so its format is known only after the import.
-        detected = client.show(name).template or ""
-        if "slice" not in detected and (better := open_ended_template(detected)):
-            client.create(name, from_=name, template=better)
+        try:
+            with progress_bar("Converting the model (once; it takes a few minutes)"):
+                client.create(first, files=blobs, template=chat_template.for_ollama(paths))
+                shown = client.show(first)
+                _remove_uploads([] if is_gguf else blobs.values(), shown.modelfile or "")
+                if _has_no_format(shown):
+                    client.delete(first)
+                    raise UsageError(
+                        f"{paths[0].name} has no chat template that can be used, so it would see "
+                        "neither instructions nor tools.\nUse the model's instruct version."
+                    )
+                if not is_gguf:
+                    client.create(name, from_=first, quantize=_QUANTIZATION)
+        finally:
+            if not is_gguf:
+                with suppress(ollama.ResponseError):
+                    client.delete(first)
+
+
+def _has_no_format(shown: ollama.ShowResponse) -> bool:
+    built_in = re.search("(?m)^RENDERER", shown.modelfile or "")
+    return (shown.template or "").strip() == "{{ .Prompt }}" and not built_in
+
+
+def _remove_uploads(digests: Iterable[str], modelfile: str) -> None:
+    """Ollama has no request for this, so it can be done only where its folder is within reach."""
+    if not (weights := re.search(r"(?m)^FROM (.*sha256-\w+)$", modelfile)):
+        return
+    try:
+        for digest in digests:
+            Path(weights[1]).with_name(digest.replace(":", "-")).unlink()
+    except OSError:
+        note("Ollama keeps a copy of the original weights until it is next started.")
