@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from surestep_tools.documents import document_tools
     from surestep_tools.mcp import mcp_tools
     from surestep_tools.openapi import openapi_tools
+    from surestep_tools.tables import table_tools
     from surestep_tools.weather import get_weather
     from surestep_tools.web import web_tools
 
@@ -25,6 +26,7 @@ __all__ = [
     "get_weather",
     "mcp_tools",
     "openapi_tools",
+    "table_tools",
     "web_tools",
 ]
 
@@ -35,6 +37,7 @@ _MODULES = {
     "get_weather": "weather",
     "mcp_tools": "mcp",
     "openapi_tools": "openapi",
+    "table_tools": "tables",
     "web_tools": "web",
 }
 

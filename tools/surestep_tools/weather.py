@@ -61,6 +61,10 @@ def _spellings(name: str, chinese: bool) -> Iterator[str]:
         yield name.removesuffix("市") if name.endswith("市") else f"{name}市"
 
 
+def _population(place: dict[str, Any]) -> int:
+    return int(place.get("population") or 0)
+
+
 def _place(city: str, chinese: bool) -> dict[str, Any]:
     name = " ".join(city.replace("，", ", ").split())[:100]
     for spelling in _spellings(name, chinese) if len(name) > 1 else ():
@@ -68,9 +72,12 @@ def _place(city: str, chinese: bool) -> dict[str, Any]:
         found = _get(_PLACES, "/v1/search", name=spelling, count=10, language=language)
         if places := found.get("results"):
             start = spelling.partition(",")[0].casefold().removesuffix("市")
-            # A match may be only the start of a name, as York is of Yorktown.
             same = [p for p in places if p["name"].casefold().removesuffix("市") == start]
-            return dict(max([places[0], *same][bool(same) :], key=lambda p: p.get("population", 0)))
+            # The first may match in another language, as Rome does Roma, or only in part, as
+            # Yorktown does York.
+            first = places[0]["name"].casefold()
+            in_part = same and start in first and not first.startswith(f"{start} ")
+            return dict(max(same if in_part else [places[0], *same], key=_population))
     raise ToolError(f'no place is called "{name}". Give a city, such as "Paris, France".')
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import requires
@@ -9,6 +10,11 @@ from importlib.metadata import requires
 
 class ToolError(Exception):
     """A tool could not be set up or could not do its work. The message names the cause."""
+
+
+def warn(text: str) -> None:
+    shown = "".join(character if character.isprintable() else " " for character in text)
+    print(f"warning: {shown}", file=sys.stderr)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

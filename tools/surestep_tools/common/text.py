@@ -9,6 +9,7 @@ import chardet
 
 from surestep_tools.common.errors import ToolError
 
+NOTHING_FOUND = "Nothing found."
 # Those that people save in today. Among all that there are, a short text is taken for a rare one.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "ascii", "cp1250", "cp1251", "cp1252"),
@@ -34,7 +35,7 @@ def read_text(path: Path, largest: int) -> str:
     if len(data) > largest:
         raise ToolError(f"{path} is over {largest // 2**20} MB. Split it into smaller files.")
     if (text := decode(data)) is None:
-        raise ToolError(f"{path} is not text. Save it as UTF-8.")
+        raise ToolError(f"{path} is not text. Save it as plain text in UTF-8, or a table as CSV.")
     return text
 
 

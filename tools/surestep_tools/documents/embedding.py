@@ -1,6 +1,7 @@
 """A sentence model from Hugging Face or a folder, as a LlamaIndex embedding on ONNX Runtime."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -78,3 +79,9 @@ class SentenceEmbedding(BaseEmbedding):
 
     async def _aget_query_embedding(self, query: str) -> list[float]:
         return self._get_text_embedding(query)
+
+
+@cache
+def shared(model: str) -> SentenceEmbedding:
+    """One for all the sets of documents in a process, since each takes half a gigabyte."""
+    return SentenceEmbedding(model)

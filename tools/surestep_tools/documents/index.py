@@ -7,11 +7,12 @@ import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from surestep_tools.common.passages import Chunk
 
 Array = NDArray[np.float32]
 
@@ -24,13 +25,6 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS chunks_by_file ON chunks (file);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (text, tokenize = 'porter unicode61');
 """
-
-
-@dataclass(frozen=True)
-class Chunk:
-    file: str
-    page: int | None
-    text: str
 
 
 def _words(text: str) -> list[str]:
@@ -74,7 +68,7 @@ class Index:
         self, name: str, marks: tuple[str, str] | None, chunks: Iterable[tuple[Chunk, Array]] = ()
     ) -> None:
         """Replace one file's chunks in one transaction. With no marks, the file is forgotten."""
-        with self._db as db:
+        with self._lock, self._db as db:
             db.execute(
                 "DELETE FROM words WHERE rowid IN (SELECT id FROM chunks WHERE file = ?)", (name,)
             )
@@ -88,14 +82,17 @@ class Index:
                 db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
         self._loaded = None
 
-    def _by_meaning(self, query: Array) -> Sequence[int]:
+    def _by_meaning(self, query: Array, least: float) -> Sequence[int]:
         version = self._db.execute("PRAGMA data_version").fetchone()[0]  # Other processes move it.
         if self._loaded is None or self._loaded[0] != version:
             rows = self._db.execute("SELECT id, vector FROM chunks").fetchall()
             matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32)
             self._loaded = (version, [number for number, _ in rows], matrix.reshape(-1, len(query)))
         _, numbers, matrix = self._loaded
-        return [numbers[row] for row in np.argsort(-(matrix @ _unit(query)))[:_CANDIDATES]]
+        likeness = matrix @ _unit(query)
+        return [
+            numbers[row] for row in np.argsort(-likeness)[:_CANDIDATES] if likeness[row] >= least
+        ]
 
     def _by_words(self, query: str) -> Sequence[int]:
         """Words that most chunks have say nothing, and would outvote a match by meaning."""
@@ -112,10 +109,11 @@ class Index:
             else []
         )
 
-    def search(self, query: str, vector: Array, count: int) -> list[Chunk]:
+    def search(self, query: str, vector: Array, count: int, least: float = -2) -> list[Chunk]:
+        """A chunk that is less like the query than `least` is found only by its words."""
         with self._lock:
             votes: Counter[int] = Counter()
-            for ranking in (self._by_meaning(vector), self._by_words(query)):
+            for ranking in (self._by_meaning(vector, least), self._by_words(query)):
                 for rank, number in enumerate(ranking):
                     votes[number] += 10**6 // (rank + 3)
             find = "SELECT file, page, text FROM chunks WHERE id = ?"

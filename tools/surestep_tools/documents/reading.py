@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from surestep_tools.common.errors import ToolError, needing_extra
+from surestep_tools.common.html import page_text
+from surestep_tools.common.layout import delimiter_of, labelled, rows_of
 from surestep_tools.common.text import read_text, short
 
 _TEXT = (".txt", ".text", ".md", ".markdown", ".rst")
 _OLD_WORD = ".doc"
-KINDS = (*_TEXT, ".pdf", ".docx", _OLD_WORD)
+_PAGES, _TABLES = (".html", ".htm"), (".csv", ".tsv")
+KINDS = (*_TEXT, *_PAGES, *_TABLES, ".pdf", ".docx", _OLD_WORD)
 _NOT_OURS = ("node_modules", "site-packages", "__MACOSX")
 _LARGEST = 100 * 2**20
 
@@ -25,7 +28,7 @@ def files_in(folder: Path) -> Iterator[Path]:
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_OURS)
         paths = (Path(root, name) for name in sorted(names) if not name.startswith((".", "~$")))
-        yield from (path for path in paths if path.suffix.lower() in KINDS and not path.is_fifo())
+        yield from (path for path in paths if not path.is_fifo())
 
 
 @contextmanager
@@ -43,15 +46,24 @@ def _logging_kept() -> Iterator[None]:
 def _pages(path: Path, kind: str) -> list[tuple[int | None, str]]:
     if kind in _TEXT:
         return [(None, read_text(path, _LARGEST))]
+    if kind in _PAGES:
+        return [
+            (None, page_text(read_text(path, _LARGEST), None, "documents").replace("\n", "\n\n"))
+        ]
+    if kind in _TABLES:
+        text = read_text(path, _LARGEST)
+        return [(None, labelled(list(rows_of(text, delimiter_of(text)))))]
     if kind == _OLD_WORD:
         raise ValueError("it is in Word's old format; save it as .docx")
     if path.stat().st_size > _LARGEST:
         raise ValueError(f"it is over {_LARGEST // 2**20} MB")
-    with _logging_kept():
-        from llama_index.readers.file import DocxReader, PDFReader
-
     if kind == ".docx":
-        return [(None, document.text) for document in DocxReader().load_data(path)]
+        from surestep_tools.documents import word
+
+        return [(None, word.read(path))]
+    with _logging_kept():
+        from llama_index.readers.file import PDFReader
+
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     # A viewer counts pages from 1, whatever labels they carry.
     return [(number, page.text) for number, page in enumerate(PDFReader().load_data(path), 1)]

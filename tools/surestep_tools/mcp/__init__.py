@@ -6,15 +6,16 @@ import os
 import re
 import shlex
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from llama_index.core.tools import FunctionTool, ToolMetadata
 from mcp import Client, StdioServerParameters
 
-from surestep_tools.common.errors import ToolError, suggest
-from surestep_tools.common.making import marked, model_from_schema, snake_case, unique
+from surestep_tools.common.errors import ToolError, suggest, warn
+from surestep_tools.common.making import marked, snake_case, unique
+from surestep_tools.common.schemas import model_from_schema
 from surestep_tools.common.text import cut, expand, read_text, secrets_in, short, without
 from surestep_tools.mcp.connection import Connection, Server
 
@@ -33,7 +34,8 @@ def _server(name: str, entry: Any, folder: Path | None) -> Server:
     try:
         if url := entry.get("url") or entry.get("serverUrl"):
             url, headers = filled(url), {k: filled(v) for k, v in entry.get("headers", {}).items()}
-            sse = str(entry.get("type", entry.get("transport"))).lower() == "sse"
+            kind = entry.get("type", entry.get("transport"))
+            sse = None if kind is None else str(kind).lower() == "sse"
             return Server(name, None, url, headers, sse, frozenset(secrets | secrets_in(headers)))
         env = {key: filled(value) for key, value in entry.get("env", {}).items()}
         secrets |= secrets_in(env)
@@ -101,13 +103,28 @@ async def _all_tools(client: Client) -> list[Any]:
     return list(tools.values())
 
 
-def _parts(result: Any) -> Iterator[str]:
-    for block in result.content:
-        inner = getattr(block, "resource", block)
-        text = getattr(inner, "text", None)
-        yield text if text is not None else f"({block.type} {getattr(inner, 'uri', 'not shown')})"
-    if not result.content and result.structured_content is not None:
-        yield json.dumps(result.structured_content, ensure_ascii=False)
+def _block_text(block: Any) -> str:
+    inner = getattr(block, "resource", block)
+    text = getattr(inner, "text", None)
+    return text if text is not None else f"({block.type} {getattr(inner, 'uri', 'not shown')})"
+
+
+def _repeats(data: Any, texts: list[str]) -> bool:
+    """Whether the text is this data again, as most servers send it, with or without its wrapper."""
+    read: list[Any] = []
+    for text in texts:
+        try:
+            read.append(json.loads(text))
+        except (ValueError, RecursionError):
+            read.append(text)
+    forms = [data, *(data.values() if isinstance(data, dict) and len(data) == 1 else ())]
+    return bool(texts) and any(form in (read, texts) or form in (*read, *texts) for form in forms)
+
+
+def _parts(result: Any) -> list[str]:
+    texts, data = [_block_text(block) for block in result.content], result.structured_content
+    known = data is None or _repeats(data, texts)
+    return texts if known else [*texts, json.dumps(data, ensure_ascii=False)]
 
 
 class _Link:
@@ -133,14 +150,27 @@ class _Link:
         async def acall(**args: Any) -> str:
             return self._text(await asyncio.wrap_future(start(args)))
 
-        reads = bool(remote.annotations and remote.annotations.read_only_hint)
-        destroys = bool(remote.annotations and remote.annotations.destructive_hint) and not reads
+        hint = remote.annotations and remote.annotations.read_only_hint
+        said = remote.annotations and remote.annotations.destructive_hint
+        # By the protocol, a tool that writes is destructive unless it says otherwise.
+        reads, destroys = bool(hint), not hint and (hint is False if said is None else said)
         asks = {"destructive": destroys, "writes": not reads, "all": True, "none": False}[approval]
-        schema = model_from_schema({"properties": {}} | remote.input_schema)
+        schema = model_from_schema(remote.input_schema, nulls=True)
         description = short((remote.description or "").strip().split("\n\n")[0], 300)
         tool = FunctionTool(call, ToolMetadata(description, name, schema), acall)
-        hinted = destroys or (remote.annotations and remote.annotations.read_only_hint is not None)
+        hinted = destroys or hint is not None
         return marked(read_only=reads if hinted else None, needs_approval=asks)(tool)
+
+
+def _offered(links: list[_Link], seconds: float, *, all_needed: bool) -> list[tuple[_Link, Any]]:
+    """A server that fails is left out with a warning, as long as another works."""
+    listings = {link: link.connection.submit(_all_tools, seconds) for link in links}
+    errors = {link: error for link, listing in listings.items() if (error := listing.exception())}
+    for error in errors.values():
+        if all_needed or len(errors) == len(links):
+            raise error
+        warn(f"{error} Its tools are left out.")
+    return [(link, t) for link in links if link not in errors for t in listings[link].result()]
 
 
 def mcp_tools(
@@ -171,12 +201,7 @@ def mcp_tools(
     wanted = servers or [name for name, entry in entries.items() if not _is_off(entry)]
     links = [_Link(_server(name, entries[name], folder), seconds, characters) for name in wanted]
     try:
-        listings = [link.connection.submit(_all_tools, seconds) for link in links]
-        found = [
-            (link, t)
-            for link, listing in zip(links, listings, strict=True)
-            for t in listing.result()
-        ]
+        found = _offered(links, seconds, all_needed=bool(servers))
         names = [remote.name for _, remote in found]
         if missing := [name for name in only or () if name not in names]:
             raise ToolError(

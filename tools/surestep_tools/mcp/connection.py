@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import logging
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -19,6 +20,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError
 
 from surestep_tools.common.errors import ToolError
 from surestep_tools.common.text import short, without
@@ -26,7 +28,8 @@ from surestep_tools.common.text import short, without
 T = TypeVar("T")
 
 _START_SECONDS = 60
-_CLOSED = -32000
+# How the SDK words a request that its transport could not see through.
+_BROKEN = re.compile("HTTP request failed|SSE stream (ended|failed)|Session terminated$")
 _open: set["Connection"] = set()
 
 
@@ -36,7 +39,8 @@ class Server:
     program: StdioServerParameters | None = field(default=None, repr=False)
     url: str = field(default="", repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
-    sse: bool = False
+    sse: bool | None = False
+    """None if it was not said, and so the older transport is tried when the newer is refused."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
 
 
@@ -59,7 +63,8 @@ def _close_all() -> None:
 
 class Connection:
     def __init__(self, server: Server) -> None:
-        self.server = server
+        self.server, self._sse = server, server.sse
+        self._refusal = 0
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
         self._reader: Any = None
@@ -79,7 +84,7 @@ class Connection:
             if server.program:
                 streams = await stack.enter_async_context(stdio_client(server.program, self._log))
                 self._reader = streams[0]
-            elif server.sse:
+            elif self._sse:
                 streams = await stack.enter_async_context(sse_client(server.url, server.headers))
             else:
                 timeout = httpx2.Timeout(30, read=None)
@@ -95,6 +100,7 @@ class Connection:
     async def _note_status(self, response: httpx2.Response) -> None:
         """The SDK's error leaves out the status, which tells a wrong key from a wrong URL."""
         if response.is_error and response.request.method == "POST":
+            self._refusal = response.status_code
             print(f"HTTP {response.status_code}", file=self._log, flush=True)
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
@@ -103,7 +109,11 @@ class Connection:
                 ready.set_result(client)
                 await self._stop.wait()
         except Exception as error:
-            if not ready.done():
+            if not ready.done() and self._sse is None and self._refusal in (400, 404, 405):
+                self._sse = True
+                await self._hold(ready)
+            elif not ready.done():
+                self._sse = self.server.sse
                 ready.set_exception(error)
 
     def _is_alive(self) -> bool:
@@ -141,7 +151,7 @@ class Connection:
             return self._client
 
     async def _use(self, work: Callable[[Client], Awaitable[T]], seconds: float) -> T:
-        client = await self._connected()
+        client, self._refusal = await self._connected(), 0
         try:
             return await asyncio.wait_for(work(client), seconds)
         except TimeoutError:
@@ -149,9 +159,10 @@ class Connection:
                 f'MCP server "{self.server.name}" gave no result in {seconds:g} s.'
             ) from None
         except Exception as error:
-            gone = isinstance(error, MCPError) and (
-                error.code == _CLOSED or "session" in str(error).lower()
-            )
+            # A server's own errors may have any code and text. One that has forgotten the
+            # session says so with a status.
+            gone = self._refusal in (400, 404) or isinstance(error, ConnectionClosedError)
+            gone |= isinstance(error, MCPError) and bool(_BROKEN.match(error.message))
             if (
                 isinstance(error, MCPError | RuntimeError | ValueError)
                 and not gone

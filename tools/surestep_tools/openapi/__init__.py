@@ -12,8 +12,8 @@ from llama_index.core.tools import FunctionTool
 from surestep_tools.common.errors import ToolError, suggest
 from surestep_tools.common.http import web_address
 from surestep_tools.common.making import schema_tool, snake_case, unique
-from surestep_tools.common.text import expand, secrets_in, variable
-from surestep_tools.openapi import spec
+from surestep_tools.common.text import expand, secrets_in, variable, without
+from surestep_tools.openapi import loading, spec
 from surestep_tools.openapi.calling import Caller, credentials
 from surestep_tools.openapi.operations import Credentials, Operation
 from surestep_tools.openapi.spec import Node, Schemas
@@ -71,17 +71,18 @@ def _server(holders: list[Node], origin: httpx.URL | None) -> str:
 
 def _keys(
     key_env: str | dict[str, str] | None, schemes: dict[str, Node]
-) -> Callable[[list[Node]], Credentials]:
-    """Gives the credentials for an operation's list of security requirements."""
+) -> Callable[[list[Node] | None, bool], Credentials]:
+    """Gives the credentials for an operation, from its requirements and whether it is elsewhere."""
     names = dict.fromkeys(schemes or [""], key_env) if isinstance(key_env, str) else key_env or {}
     if unknown := [name for name in names if name and name not in schemes]:
         raise ToolError(f'the API has no scheme "{unknown[0]}". {suggest(unknown[0], schemes)}')
     keys = {name: credentials(schemes.get(name, {}), variable(env)) for name, env in names.items()}
 
-    def choose(requirements: list[Node]) -> Credentials:
-        met = (needed for needed in requirements if needed and needed.keys() <= keys.keys())
+    def choose(requirements: list[Node] | None, elsewhere: bool) -> Credentials:
+        met = (needed for needed in requirements or () if needed and needed.keys() <= keys.keys())
+        is_open = requirements is not None and not any(requirements)
         found = Credentials()
-        for name in next(met, list(keys)[:1]):
+        for name in next(met, [] if is_open or elsewhere else list(keys)[:1]):
             for place in ("headers", "query", "cookies"):
                 getattr(found, place).update(getattr(keys[name], place))
         return found
@@ -125,7 +126,7 @@ def openapi_tools(
     base_url = base_url and str(web_address(expand(base_url)))
     if not all(text.isascii() and text.isprintable() for text in (*secrets, *fixed.values())):
         raise ToolError("a key or a header holds characters that HTTP cannot carry. Copy it again.")
-    document, origin = spec.load(source, fixed if _same_host(source, base_url) else {})
+    document, origin = loading.load(source, fixed if _same_host(source, base_url) else {})
     schemas = Schemas(document)
     tools = []
     try:
@@ -144,8 +145,14 @@ def openapi_tools(
                 [{"servers": [{"url": base_url}]} if base_url else {}, details, item, document],
                 origin,
             )
-            keys = keys_for(details.get("security") or document.get("security") or [])
-            keys.headers.update(fixed)
+            own = not base_url and (details.get("servers") or item.get("servers"))
+            elsewhere = bool(own and document.get("servers")) and not _same_host(
+                base, _server([document], origin)
+            )
+            security = details.get("security", document.get("security") or None)
+            keys = keys_for(security, elsewhere)
+            trusted = not elsewhere or any(security or ())
+            keys.headers |= {n: v for n, v in fixed.items() if trusted or without(secrets, v) == v}
             reads = method in ("GET", "HEAD")
             asks = approval == "all" or (approval == "writes" and not reads)
             call = _bound(caller, operation, base, keys)

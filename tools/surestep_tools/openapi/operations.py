@@ -16,6 +16,9 @@ from surestep_tools.openapi.spec import Node, Schemas, summary
 _OUR_HEADERS = {"accept", "authorization", "content-length", "content-type", "cookie", "host"}
 _JOINERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _WHOLE_BODY = ""
+# Some APIs tell a parameter's bounds apart only by a sign in its name.
+_SIGNS = {"<": "less_than", ">": "greater_than", "<=": "max", ">=": "min", "~": "like"}
+_SIGNS |= {"!": "not", "!=": "not"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,29 @@ class Slot:
     joiner: str | None = ","
     """None if a list repeats the parameter."""
     deep: bool = False
+    explode: bool = False
+    style: str = ""
+    """The spec's own, or "json" for a parameter that it gives as `content`."""
+
+    def text(self, value: Any) -> str:
+        if self.style == "json":
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        joiner = {"label": ".", "matrix": ";"}.get(self.style * self.explode, self.joiner or ",")
+        if isinstance(value, dict):
+            between = "=" if self.explode else joiner
+            return joiner.join(f"{key}{between}{_text(item, ',')}" for key, item in value.items())
+        return _text(value, f";{self.name}=" if joiner == ";" else joiner)
+
+    def in_path(self, value: Any) -> str:
+        text = self.text(value)
+        # A client or a proxy resolves dots, even encoded ones, and so leaves the path.
+        if {"", ".", ".."} & set(re.split(r"[/\\;]", unquote(text).strip())):
+            raise ToolError(f'{self.name} cannot be "{text[:60]}". Give a plain value.')
+        if self.style == "matrix":
+            name = "" if isinstance(value, dict) and self.explode else f"{self.name}="
+            return f";{name}{quote(text, safe=',;=')}"
+        marks = ",=" if isinstance(value, dict | list) and self.style != "json" else ""
+        return "." * (self.style == "label") + quote(text, safe=marks)
 
 
 @dataclass
@@ -42,7 +68,8 @@ class Operation:
 
     def _add(self, slot: Slot, schema: Node, required: bool) -> None:
         # LlamaIndex passes arguments by keyword to a method, so none may be called self.
-        name = re.sub(r"\W+", "_", slot.name).strip("_") or "body"
+        spelt = re.sub(r"[<>!]=?|~", lambda sign: f"_{_SIGNS[sign[0]]}_", slot.name)
+        name = re.sub(r"\W+", "_", spelt).strip("_") or "body"
         name = unique(name, {*self.slots, "self"})
         self.slots[name], self.schema["properties"][name] = slot, schema
         self.schema["required"] += [name] * required
@@ -58,14 +85,20 @@ class Operation:
             secret = (place, name.lower()) in hidden
             if place not in ("path", "query", "header", "cookie") or ours or secret:
                 continue
-            schema = dict(schemas.small(parameter.get("schema"), 1))
+            media, content = next(iter((parameter.get("content") or {"": parameter}).items()))
+            schema = dict(schemas.small((content or {}).get("schema"), 1))
             if description := summary(parameter.get("description"), 100):
                 schema["description"] = description
-            style = parameter.get("style", "form")
-            repeats = place == "query" and parameter.get("explode", style == "form")
-            joiner = None if repeats else _JOINERS.get(style, ",")
+            usual = "form" if place == "query" else "simple"
+            style = "json" if "json" in media else parameter.get("style", usual)
+            explode = bool(parameter.get("explode", style == "form"))
+            joiner = None if place == "query" and explode else _JOINERS.get(style, ",")
             required = place == "path" or parameter.get("required") is True
-            self._add(Slot(str(place), name, joiner, style == "deepObject"), schema, required)
+            self._add(
+                Slot(str(place), name, joiner, style == "deepObject", explode, style),
+                schema,
+                required,
+            )
 
     def add_body(self, body: Node, schemas: Schemas) -> None:
         """An object's fields become arguments, since small models cannot nest."""
@@ -83,11 +116,7 @@ class Operation:
         path = self.path.partition("#")[0]
         for name, slot in self.slots.items():
             if slot.place == "path":
-                value = _text(args.get(name, ""), ",")
-                # A client or a proxy resolves dots, even encoded ones, and so leaves the path.
-                if {"", ".", ".."} & set(re.split(r"[/\\;]", unquote(value).strip())):
-                    raise ToolError(f'{name} cannot be "{value[:60]}". Give a plain value.')
-                path = path.replace(f"{{{slot.name}}}", quote(value, safe=""))
+                path = path.replace(f"{{{slot.name}}}", slot.in_path(args.get(name, "")))
         return path
 
     def request(self, base: str, args: Mapping[str, Any], extra: "Credentials") -> httpx.Request:
@@ -96,10 +125,10 @@ class Operation:
         query = [pair for slot, v in given if slot.place == "query" for pair in _pairs(slot, v)]
         query = [*url.params.multi_items(), *(q for q in query if q[0] not in extra.query)]
         headers = httpx.Headers({"accept": "application/json, */*"})
-        cookies = {s.name: quote(_text(v, ","), safe="") for s, v in given if s.place == "cookie"}
+        cookies = {s.name: quote(s.text(v), safe="") for s, v in given if s.place == "cookie"}
         for slot, value in given:
             if slot.place == "header":
-                if not (text := _text(value, ",")).isprintable() or not text.isascii():
+                if not (text := slot.text(value)).isprintable() or not text.isascii():
                     raise ToolError(f"{slot.name} must be one line of plain ASCII text.")
                 headers[slot.name] = text.strip()
         if cookies := cookies | extra.cookies:
@@ -140,11 +169,13 @@ def _text(value: Any, joiner: str) -> str:
 
 
 def _pairs(slot: Slot, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict) and (slot.deep or slot.joiner is None):
+    if slot.style == "json":
+        yield slot.name, slot.text(value)
+    elif isinstance(value, dict) and (slot.deep or slot.joiner is None):
         for key, item in value.items():
             name = f"{slot.name}[{key}]" if slot.deep else key
             yield from _pairs(Slot(slot.place, name, None, slot.deep), item)
     elif isinstance(value, list) and slot.joiner is None:
         yield from ((slot.name, _text(item, ",")) for item in value)
     else:
-        yield slot.name, _text(value, slot.joiner or ",")
+        yield slot.name, slot.text(value)

@@ -1,83 +1,17 @@
-"""Loading an OpenAPI document, and making its schemas small."""
+"""Making an OpenAPI document's schemas small."""
 
-import json
-import os
 import re
-import time
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import httpx
-import yaml
-
-from surestep_tools.common.errors import ToolError
-from surestep_tools.common.http import MOST_REDIRECTS, send, web_address
-from surestep_tools.common.text import decode, read_text, short
+from surestep_tools.common.text import short
 
 Node = dict[str, Any]
 
-_LARGEST = 64 * 2**20
 _DEEPEST = 3
 _MOST_OPTIONS = 4
 _KEPT = ("enum", "default", "minimum", "maximum")
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """OpenAPI is YAML 1.2, in which NO, 10:30 and 2027-03-03 are text."""
-
-
-_YAML_1_2 = {
-    "bool": re.compile("(?:[Tt]rue|TRUE|[Ff]alse|FALSE)$"),
-    "int": re.compile("-?(?:0|[1-9][0-9]*)$"),
-    "float": re.compile(r"-?[0-9]+\.[0-9]+(?:[eE][-+][0-9]+)?$"),
-}
-_Loader.yaml_implicit_resolvers = {
-    first: [
-        (tag, _YAML_1_2.get(tag.rpartition(":")[2], pattern))
-        for tag, pattern in resolvers
-        if not tag.endswith(("timestamp", "value"))
-    ]
-    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
-
-
-def _download(address: str, headers: dict[str, str]) -> tuple[str, httpx.URL]:
-    url, until = web_address(address), time.monotonic() + 60
-    for _ in range(MOST_REDIRECTS + 1):
-        fetched = send(httpx.Request("GET", url, headers=headers), until, _LARGEST)
-        if fetched.location is None:
-            break
-        url, headers = web_address(fetched.location, url), {}
-    if not (fetched.response.is_success and fetched.whole):
-        problem = f"HTTP {fetched.response.status_code}" if fetched.whole else "it is over 64 MB"
-        locked = fetched.response.status_code in (401, 403)
-        fix = "Give base_url and headers, or save it to a file" if locked else "Check its address"
-        raise ToolError(f"cannot fetch the spec from {url.host} ({problem}). {fix}.")
-    return decode(fetched.body) or "", url
-
-
-def load(source: str | os.PathLike[str], headers: dict[str, str]) -> tuple[Node, httpx.URL | None]:
-    """The document, and the URL that it came from."""
-    name = str(source).partition("?")[0]
-    if re.match("https?://", name, re.IGNORECASE):
-        text, url = _download(str(source), headers)
-    else:
-        text, url = read_text(Path(source).expanduser(), _LARGEST), None
-    try:
-        is_json = text.lstrip().startswith("{")
-        document = json.loads(text) if is_json else yaml.load(text, _Loader)  # noqa: S506
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        raise ToolError(f"{name} is not JSON or YAML: {short(error, 200)}. Fix that.") from None
-    document = document if isinstance(document, dict) else {}
-    if "swagger" in document:
-        raise ToolError(f"{name} is Swagger 2.0. Convert it to OpenAPI 3 first.")
-    if not str(document.get("openapi")).startswith("3"):
-        raise ToolError(
-            f"{name} is not an OpenAPI 3 document. Give the spec, such as openapi.json."
-        )
-    return document, url
 
 
 class Schemas:

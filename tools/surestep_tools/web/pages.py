@@ -8,14 +8,12 @@ import urllib.request
 
 import httpx
 
-from surestep_tools.common.errors import ToolError, needing_extra
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.html import page_text
 from surestep_tools.common.http import MOST_REDIRECTS, Fetched, send, web_address
 from surestep_tools.common.text import decode
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
-_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "nav", "footer", "aside"]
-_BLOCKS = ["p", "div", "br", "li", "tr", "title", "pre", "section", "h1", "h2", "h3", "h4"]
-_BLOCKS += ["h5", "h6", "dt", "dd", "blockquote", "article", "header", "option", "caption"]
 
 
 def is_public(text: str) -> bool:
@@ -61,19 +59,8 @@ def _text(fetched: Fetched) -> str:
     charset = "cp1252" if charset in ("iso-8859-1", "latin1") else charset  # As browsers read it.
     if "html" not in kind:
         return decode(fetched.body) or fetched.body.decode(errors="replace")
-    with needing_extra("web"):
-        from bs4 import BeautifulSoup
-
     markup = fetched.body if fetched.whole else fetched.body.rpartition(b"<")[0] or fetched.body
-    page = BeautifulSoup(
-        (None if charset else decode(markup)) or markup, "html.parser", from_encoding=charset
-    )
-    for tag in page(_NOT_CONTENT):
-        tag.extract()
-    for tag in page([*_BLOCKS, "td", "th"]):
-        tag.append("\n" if tag.name in _BLOCKS else " ")
-    lines = (" ".join(line.split()) for line in (page.main or page).get_text().splitlines())
-    return "\n".join(filter(None, lines))
+    return page_text((None if charset else decode(markup)) or markup, charset, "web")
 
 
 def read(address: str, seconds: float, largest: int, allow_private: bool | list[str]) -> str:

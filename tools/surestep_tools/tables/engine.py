@@ -1,0 +1,163 @@
+"""A copy of the tables in DuckDB, which can reach nothing else once they are loaded."""
+
+import re
+import tempfile
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from surestep_tools.common.errors import ToolError, warn
+from surestep_tools.common.making import snake_case, unique
+from surestep_tools.common.text import short
+from surestep_tools.tables import columns
+from surestep_tools.tables.files import Raw, files_at, quoted, tables_in
+
+_SETTINGS = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "memory_limit": "4GB",
+    "temp_directory": "",
+}
+_MOST_TABLES = 200
+_SAMPLES = 9
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    """One of "number", "date" or "text"."""
+    samples: Sequence[Any]
+    """The commonest texts, or else the least and the greatest value."""
+    is_key: bool
+    """No two rows have the same value."""
+
+
+@dataclass
+class Table:
+    name: str
+    columns: dict[str, Column] = field(default_factory=dict)
+    links: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+
+
+def plain_name(text: str, otherwise: str) -> str:
+    name = snake_case(text) or otherwise
+    return f"{otherwise}_{name}" if name[0].isdigit() else name
+
+
+def stamps(source: Path) -> list[tuple[Path, int, int]]:
+    paths = [each for path in files_at(source) for each in (path, Path(f"{path}-wal"))]
+    found = ((path, path.stat()) for path in paths if path.exists())
+    return [(path, status.st_size, status.st_mtime_ns) for path, status in found if status.st_size]
+
+
+class Engine:
+    def __init__(self, source: Path, seconds: float) -> None:
+        self.stamps, self._seconds = stamps(source), seconds
+        self.tables: dict[str, Table] = {}
+        self._db = duckdb.connect(config=dict(_SETTINGS))  # type: ignore[arg-type]
+        self._db.execute("SET enable_progress_bar = false")
+        for path in files_at(source):
+            try:
+                self._load(path)
+            except ToolError as error:
+                if path == source:
+                    raise
+                warn(f"{error} It is left out.")
+        if not self.tables:
+            raise ToolError(
+                f"there is no table with rows at {source}. Give CSV, Excel, SQLite or Parquet."
+            )
+        self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def _load(self, path: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            for raw in tables_in(path, Path(scratch)):
+                if len(self.tables) >= _MOST_TABLES:
+                    raise ToolError(f"{path} makes it over {_MOST_TABLES} tables. Give fewer.")
+                try:
+                    self._add(raw)
+                except duckdb.Error as error:
+                    raise ToolError(f"cannot read {path}: {short(error, 160)}. Check it.") from None
+
+    def _selected(self, raw: Raw) -> list[tuple[str, str]]:
+        """Each column's heading, and the SQL that gives its values from the table `_raw`."""
+        db, make = self._db, "CREATE OR REPLACE TEMP TABLE _raw AS FROM"
+        # DuckDB reads a path as a pattern.
+        file = re.sub(r"[*?\[]", r"[\g<0>]", str(raw.file))
+        if not raw.headings:
+            db.execute(f"{make} read_parquet(?)", [file])
+            described = db.execute("DESCRIBE _raw").fetchall()
+            return [(name, quoted(name)) for name, kind, *_ in described if kind != "BLOB"]
+        kinds = {f"c{at}": "VARCHAR" for at in range(len(raw.headings))}
+        form = "header = false, auto_detect = false, delim = ',', quote = '\"', escape = '\"'"
+        db.execute(f"{make} read_csv(?, columns = {kinds}, {form})", [file])
+        found = []
+        for column, heading in zip(kinds, raw.headings, strict=True):
+            label, is_text = f"{heading.strip()} in {raw.name}", heading in raw.texts
+            if sql := columns.typed(db, "_raw", column, label, raw.style, is_text=is_text):
+                found.append((heading, sql))
+        return found
+
+    def _add(self, raw: Raw) -> None:
+        chosen: dict[str, str] = {}
+        for heading, sql in self._selected(raw):
+            chosen[unique(plain_name(heading, "column"), chosen)] = sql
+        if not chosen:
+            return
+        table = Table(unique(plain_name(raw.name, "table"), self.tables))
+        listed = ", ".join(f"{sql} AS {quoted(name)}" for name, sql in chosen.items())
+        self._db.execute(f"CREATE TABLE {quoted(table.name)} AS SELECT {listed} FROM _raw")  # noqa: S608
+        self._db.execute("DROP TABLE _raw")
+        for name, kind, *_ in self._db.execute(f"DESCRIBE {quoted(table.name)}").fetchall():
+            table.columns[name] = self._described(table.name, name, kind)
+        for own, (other, key) in raw.links.items():
+            target = plain_name(other, "table"), key and plain_name(key, "column")
+            table.links[plain_name(own, "column")] = target
+        self.tables[table.name] = table
+
+    def _described(self, table: str, name: str, sql_type: str) -> Column:
+        is_number = re.fullmatch(r"U?\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)", sql_type)
+        is_date = re.fullmatch(r"DATE|TIMESTAMP[\w ]*", sql_type)
+        column, rows = quoted(name), quoted(table)
+        if not is_number and sql_type != (wanted := "TIMESTAMP" if is_date else "VARCHAR"):
+            self._db.execute(f"ALTER TABLE {rows} ALTER {column} TYPE {wanted}")
+        facts = f"count(DISTINCT {column}) = count(*), min({column}), max({column})"
+        [(is_key, *samples)] = self._db.execute(f"SELECT {facts} FROM {rows}").fetchall()  # noqa: S608
+        if not (is_number or is_date):
+            common = f"WHERE {column} NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_SAMPLES}"
+            found = self._db.execute(f"SELECT {column} FROM {rows} {common}").fetchall()  # noqa: S608
+            samples = [value for (value,) in found]
+        return Column(
+            name, "number" if is_number else "date" if is_date else "text", samples, is_key
+        )
+
+    def ask(self, sql: str, values: Sequence[Any] = (), most: int = 1) -> list[dict[str, Any]]:
+        """Up to `most` rows of one query that only reads."""
+        with self._db.cursor() as cursor:
+            timer = threading.Timer(self._seconds, cursor.interrupt)
+            timer.daemon = True
+            try:
+                kinds = [statement.type for statement in cursor.extract_statements(sql)]
+                if kinds != [duckdb.StatementType.SELECT]:
+                    raise ToolError("the tables can only be read. Give one SELECT statement.")
+                timer.start()
+                rows, names = cursor.execute(sql, values).fetchmany(most), list[str]()
+                for described in cursor.description or ():
+                    names.append(unique(described[0], names))
+                return [dict(zip(names, row, strict=True)) for row in rows]
+            except duckdb.InterruptException:
+                raise ToolError(
+                    f"the query took over {self._seconds:g} s. Make it simpler."
+                ) from None
+            except duckdb.PermissionException:
+                raise ToolError("only the tables can be read, and no file or address.") from None
+            except duckdb.Error as error:
+                raise ToolError(short(str(error).partition("\nLINE")[0], 350)) from None
+            finally:
+                timer.cancel()

@@ -1,0 +1,161 @@
+"""Turning a filter, as a person or a small model words it, into SQL."""
+
+import calendar
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.text import short
+from surestep_tools.tables.engine import Engine
+from surestep_tools.tables.joins import Joined
+
+_SIGN = re.compile(r"\s*(>=|<=|!=|<>|==|[<>=≥≤]|not\s)?\s*(.*?)\s*", re.DOTALL | re.IGNORECASE)
+_SIGNS = {"≥": ">=", "≤": "<=", "<>": "!=", "not": "!=", "==": "=", "": "="}
+_RANGE = re.compile(r"\.\.+|\s(?:to|and|-)\s|[~–至到]")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MOST_MATCHES = 20
+
+
+@dataclass(frozen=True)
+class Condition:
+    sql: str
+    values: list[Any]
+    meaning: Any
+    """What it was taken to mean, for the result to repeat."""
+
+
+def shown(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, float):
+        return round(value, 2) if abs(value) >= 1 else float(f"{value:.4g}")
+    return value
+
+
+def _split(text: str) -> tuple[str, str]:
+    found = _SIGN.fullmatch(text)
+    sign, rest = ((found[1] or "").strip().lower(), found[2]) if found else ("", text)
+    return _SIGNS.get(sign, sign), rest
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return float(re.sub(r",(?=\d{3}\b)|[\s$€£¥%]", "", text).replace(",", "."))
+    except ValueError:
+        raise ToolError(f'{name} is a number. Filter it as 5, ">5" or "5..10".') from None
+
+
+def _numbers(name: str, sql: str, text: str) -> Condition:
+    if len(ends := _RANGE.split(text)) == 2 and _split(text)[0] == "=":
+        return Condition(f"{sql} BETWEEN ? AND ?", [_number(name, end) for end in ends], text)
+    parts = [_split(part) for part in re.split(r"(?:,|\sand\s|&)\s*(?=[<>])", text)]
+    tests = " AND ".join(f"{sql} {sign} ?" for sign, _ in parts)
+    return Condition(tests, [_number(name, rest) for _, rest in parts], text)
+
+
+def _period(name: str, text: str) -> tuple[int | None, range, int | None]:
+    """The year, months and day that the text names."""
+    rest, months = text.lower(), None
+    if year := re.search(r"\d{4}", rest):
+        rest = rest.replace(year[0], " ", 1)
+    if quarter := re.search(r"q([1-4])", rest):
+        rest, months = (
+            rest.replace(quarter[0], ""),
+            range(int(quarter[1]) * 3 - 2, int(quarter[1]) * 3 + 1),
+        )
+    for word in re.findall("[a-z]{3,}", rest):
+        for number, month in enumerate(_MONTHS, 1):
+            months = range(number, number + 1) if month.startswith(word) else months
+    numbers = [int(n) for n in re.findall(r"(?<![\d:])\d+(?![\d:])", rest)]
+    if (
+        months is None
+        and numbers
+        and (len(numbers) == 1 or re.match(r"\d{4}", text) or "月" in text)
+    ):
+        months = range(first := numbers.pop(0), first + 1)
+    unknown = months is None and re.search(r"\w", re.sub("年|in|year", "", rest))
+    if unknown or len(numbers) > 1 or not (year or months) or (months and not 0 < months[0] < 13):
+        raise ToolError(f'{name} is a date. Filter it as "YYYY-MM-DD", "YYYY-MM", "May" or "A..B".')
+    return year and int(year[0]), months or range(1, 13), numbers[0] if numbers else None
+
+
+def _span(name: str, text: str, usual_year: int) -> tuple[date, date]:
+    """Its first day, and the day after its last."""
+    year, months, day = _period(name, text)
+    year = year or usual_year
+    try:
+        last = date(year, months[-1], day or calendar.monthrange(year, months[-1])[1])
+        return date(year, months[0], day or 1), last + timedelta(1)
+    except (ValueError, OverflowError):
+        raise ToolError(f'"{short(text, 40)}" is not a date.') from None
+
+
+def _dates(engine: Engine, table: Joined, name: str, text: str) -> Condition:
+    sql, (sign, rest) = table.fields[name].sql, _split(text)
+    ends = [_split(end)[1] for end in _RANGE.split(rest)]
+    year, months, _ = _period(name, ends[-1])
+    if year is None:  # "In May" is the latest May that there are rows for, and the result says so.
+        found = f"SELECT max(year({sql})) AS year FROM {table.rows} WHERE month({sql}) = ?"  # noqa: S608
+        year = (
+            engine.ask(found, [months[0]])[0]["year"] or table.fields[name].column.samples[1].year
+        )
+    start, end = _span(name, ends[0], year)[0], _span(name, ends[-1], year)[1]
+    last = end - timedelta(1)
+    if sign in ("=", "!=") or len(ends) > 1:
+        meaning = str(start) if start == last else f"{start} to {last}"
+        test = f"{'NOT ' * (sign == '!=')}({sql} >= ? AND {sql} < ?)"
+        return Condition(test, [start, end], "not " * (sign == "!=") + meaning)
+    edge, said = (end, last) if sign in (">", "<=") else (start, start)
+    return Condition(f"{sql} {'>=' if '>' in sign else '<'} ?", [edge], f"{sign} {said}")
+
+
+def _matches(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
+    """The values that are the text but for case, accents or a plural, or else that hold it."""
+    own, wanted = f"lower(strip_accents({table.fields[name].sql}))", "lower(strip_accents($1))"
+    whole_words = (
+        rf"regexp_matches({own}, '(^|[^a-z0-9])' || regexp_escape({wanted}) || '($|[^a-z0-9])')"
+    )
+    plural = f"{wanted} IN ({own} || 's', {own} || 'es') OR {own} = {wanted} || 's'"
+    values = f"(SELECT DISTINCT {table.fields[name].sql} AS value FROM {table.rows})"  # noqa: S608
+    for test in (f"{own} = {wanted}", plural, whole_words):
+        where = test.replace(table.fields[name].sql, "value")
+        if rows := engine.ask(f"FROM {values} WHERE {where} ORDER BY 1", [text], 10_000):
+            return [row["value"] for row in rows]
+    return []
+
+
+def _absent(engine: Engine, table: Joined, name: str, text: str) -> ToolError:
+    start = f'no row has {name} "{short(text, 60)}".'
+    for other, field in table.fields.items():
+        if field.column.kind == "text" and (found := _matches(engine, table, other, text)):
+            return ToolError(f'{start} It is a value of {other}, so use {other}="{found[0]}".')
+    sql = table.fields[name].sql
+    values = f"(SELECT DISTINCT {sql} AS value FROM {table.rows} WHERE {sql} NOTNULL)"  # noqa: S608
+    nearest = "jaro_winkler_similarity(lower(value), lower(?)) DESC, 1"
+    near = engine.ask(f"FROM {values} ORDER BY {nearest} LIMIT 5", [text], 5)
+    return ToolError(f"{start} The nearest are: {', '.join(short(r['value'], 40) for r in near)}.")
+
+
+def _texts(engine: Engine, table: Joined, name: str, text: str) -> Condition:
+    sign, found = "=", _matches(engine, table, name, text)
+    if not found:
+        sign, rest = _split(text)
+        for part in re.split(r"\s*(?:[,|，、]|\sor\s|\sand\s)\s*", rest):
+            if sign not in ("=", "!=") or not (more := _matches(engine, table, name, part)):
+                raise _absent(engine, table, name, part)
+            found += more
+    test = f"{'NOT ' * (sign != '=')}coalesce(list_contains(?, {table.fields[name].sql}), false)"
+    named = ", ".join(found) if len(found) <= _MOST_MATCHES else f"{len(found)} values with {text}"
+    return Condition(test, [found], "not " * (sign != "=") + named)
+
+
+def condition(engine: Engine, table: Joined, name: str, text: str) -> Condition:
+    field = table.fields[name]
+    if field.column.kind == "number":
+        return _numbers(name, field.sql, text)
+    return (_dates if field.column.kind == "date" else _texts)(engine, table, name, text)

@@ -1,0 +1,84 @@
+"""A table with the columns of the tables that its rows refer to, so that nobody writes a join."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from surestep_tools.common.making import unique
+from surestep_tools.tables.engine import Column, Engine, Table
+from surestep_tools.tables.files import quoted
+
+_MOSTLY_FOUND = 0.5
+_FURTHEST = 2
+
+
+@dataclass(frozen=True)
+class Field:
+    column: Column
+    sql: str
+    is_own: bool
+
+
+@dataclass(frozen=True)
+class Joined:
+    name: str
+    rows: str
+    """What follows FROM."""
+    fields: dict[str, Field]
+
+
+def _singular(name: str) -> str:
+    return name[:-3] + "y" if name.endswith("ies") else name.removesuffix("s")
+
+
+def _guesses(table: Table, column: Column, other: Table) -> Iterator[str]:
+    """The columns of the other table that this one may refer to, by its name."""
+    name, thing = column.name, _singular(other.name)
+    if (declared := table.links.get(name)) and declared[0] == other.name:
+        yield declared[1] or next(iter(other.columns))
+    if name in (
+        thing,
+        *(f"{start}_{end}" for start in (thing, other.name) for end in ("id", "code")),
+    ):
+        yield from ("id", "code", name, f"{thing}_id", "name")
+    if name == next(iter(other.columns)) and name not in ("id", "name") and column.kind != "date":
+        yield name
+
+
+def _links(engine: Engine, table: Table) -> Iterator[tuple[Column, Table, str]]:
+    """Only a key is joined on, so that no row is ever counted twice."""
+    for column in table.columns.values():
+        others = (other for other in engine.tables.values() if other is not table)
+        for other, key in ((o, k) for o in others for k in _guesses(table, column, o)):
+            if key not in other.columns or not other.columns[key].is_key:
+                continue
+            keys = f"SELECT {quoted(key)}::VARCHAR FROM {quoted(other.name)}"  # noqa: S608
+            found = f"avg(({quoted(column.name)}::VARCHAR IN ({keys}))::INT)"
+            [row] = engine.ask(f"SELECT {found} AS found FROM {quoted(table.name)}")  # noqa: S608
+            if (row["found"] or 0) >= _MOSTLY_FOUND:
+                yield column, other, key
+                break
+
+
+def joined(engine: Engine, table: Table) -> Joined:
+    fields = {n: Field(c, f"t0.{quoted(n)}", True) for n, c in table.columns.items()}
+    parts, waiting = [f"{quoted(table.name)} t0"], [(table, "t0", [table.name])]
+    for near, alias, path in waiting:
+        for column, other, key in _links(engine, near) if len(path) <= _FURTHEST else ():
+            if other.name in path:
+                continue
+            far, same = f"t{len(parts)}", column.kind == other.columns[key].kind
+            sides = (f"{alias}.{quoted(column.name)}", f"{far}.{quoted(key)}")
+            match = " = ".join(side + "::VARCHAR" * (not same) for side in sides)
+            parts.append(f"LEFT JOIN {quoted(other.name)} {far} ON {match}")
+            waiting.append((other, far, [*path, other.name]))
+            thing = (
+                column.name.removesuffix("_id")
+                if column.name.endswith("_id")
+                else _singular(other.name)
+            )
+            for name, added in other.columns.items():
+                if name != key:
+                    own = thing if name == "name" and thing not in fields else name
+                    own = f"{thing}_{name}" if own in fields or own == "name" else own
+                    fields[unique(own, fields)] = Field(added, f"{far}.{quoted(name)}", False)
+    return Joined(table.name, " ".join(parts), fields)
