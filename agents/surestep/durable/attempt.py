@@ -2,29 +2,54 @@
 
 import asyncio
 import hashlib
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from typing import Any, TypeVar
 
+import tenacity
 from dbos import StepInfo
+from sqlalchemy.exc import SQLAlchemyError
 
 from surestep.agent.base import Agent, reply_of
 from surestep.agent.journal import Journal, StepPath
+from surestep.agent.output_schema import output_class
 from surestep.agent.scope import Scope
 from surestep.durable import dbos_adapter, saved
 from surestep.durable.records import Outcome, RunRequest, SavedStep
 from surestep.durable.slots import Slots
-from surestep.errors import SurestepError, cause_of
+from surestep.errors import ServiceError, SurestepError, cause_of
 from surestep.tools.approval import Approver
 from surestep.types import Call, Record, Reply, Request
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 
 async def forever() -> Any:
     """Wait to be cancelled."""
     return await asyncio.Future()
+
+
+async def outlasting(kind: type[Exception], seconds: float, work: Callable[[], Awaitable[T]]) -> T:
+    """Try again, with growing pauses, until an outage has lasted this long."""
+    began: list[float] = []
+
+    def too_long(_: tenacity.RetryCallState) -> bool:
+        began.append(time.monotonic())
+        return began[-1] - began[0] >= seconds
+
+    async def once() -> T:
+        return await work()
+
+    return await tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type(kind),
+        stop=too_long,
+        wait=tenacity.wait_exponential_jitter(0.5, min(seconds, 8), jitter=0.3),
+        reraise=True,
+    )(once)
 
 
 class Attempt(Journal):
@@ -35,9 +60,10 @@ class Attempt(Journal):
         rows: Sequence[StepInfo],
         attributes: Mapping[str, Any],
         slots: Slots,
+        patience: float,
     ) -> None:
         super().__init__(f"{run} {request.nonce}")
-        self._in_flight = 0
+        self._in_flight, self._patience = 0, patience
         self._paused = self._abandoned = False
         self._run, self._request, self._attributes, self._slots = run, request, attributes, slots
         self._retries = attributes.get("retries", 0)
@@ -53,12 +79,19 @@ class Attempt(Journal):
     async def step(
         self, path: str, kind: type[R], work: Callable[[], Awaitable[R]], model: str
     ) -> R:
+        done: list[SavedStep] = []
+
         async def perform() -> dict[str, Any]:
+            """If its result cannot be saved, this is called again, and the work is not redone."""
             try:
-                step = saved.success(path, await work(), self._retries)
+                if not done:
+                    result = await (
+                        outlasting(ServiceError, self._patience, work) if model else work()
+                    )
+                    done.append(saved.success(path, result, self._retries))
             except SurestepError as error:
-                step = saved.failure(path, error, self._retries)
-            return step.model_dump(mode="json")
+                done.append(saved.failure(path, error, self._retries))
+            return done[0].model_dump(mode="json")
 
         if path not in self._saved:
             if self._is_closed(path):
@@ -96,7 +129,8 @@ class Attempt(Journal):
             await forever()
         self._in_flight += 1
         try:
-            return await dbos_adapter.run_new_step(path, perform, after=self._last_id)
+            save = partial(dbos_adapter.run_new_step, path, perform, after=self._last_id)
+            return await outlasting(SQLAlchemyError, self._patience, save)
         except asyncio.CancelledError:
             raise
         except BaseException as error:
@@ -123,7 +157,12 @@ class Attempt(Journal):
     async def _turn(self, agent: Agent) -> Reply:
         conversation = agent.conversation()
         conversation.id = self._run
-        within = Scope(path=StepPath(self))
+        schema, began = self._request.output_schema, self._attributes.get("began")
+        within = Scope(
+            path=StepPath(self),
+            output_cls=None if schema is None else output_class(schema),
+            today=began and date.fromisoformat(began),
+        )
         return await reply_of(conversation.astream(self._request.question, within=within))
 
     def pause(self, *, at_once: bool) -> None:

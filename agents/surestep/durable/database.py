@@ -15,6 +15,7 @@ from filelock import FileLock
 from surestep.durable.records import APPLICATION
 from surestep.errors import ServiceError, UsageError, writing
 from surestep.system import process, settings
+from surestep.system.console import note
 from surestep.system.files import expanded
 from surestep.system.home import home
 from surestep.text.formatting import one_line
@@ -91,7 +92,18 @@ class Database:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             self._migrate()
 
+    def _announce_creation(self) -> None:
+        """DBOS makes a database that is not there, and so would one whose name was mistyped."""
+        try:
+            self.engine.connect().close()
+        except sa.exc.OperationalError as error:
+            if f'"{self._url.database}"' not in str(error.orig):
+                raise
+            note(f"warning: {self.name} is not there, so it is being created.", "yellow")
+
     def _migrate(self) -> None:
+        if not self.path:
+            self._announce_creation()
         for attempt in range(1, _MIGRATION_TRIES + 1):
             try:
                 DBOS.migrate(self.url)

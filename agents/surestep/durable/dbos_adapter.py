@@ -1,7 +1,7 @@
 """What a run needs of DBOS beyond its documented use. tests/durable holds DBOS to each."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextvars import Context
 from typing import Any, NoReturn, TypeVar
 
@@ -11,7 +11,7 @@ T = TypeVar("T")
 _PAST_THE_END = 2**30
 
 
-async def run_new_step(name: str, work: Callable[[], Awaitable[T]], *, after: int) -> T:
+async def run_new_step(name: str, work: Callable[[], Coroutine[Any, Any, T]], *, after: int) -> T:
     """Run and save a step whose number is above `after`.
 
     DBOS numbers steps as they start, and would answer with whatever was saved under that number.

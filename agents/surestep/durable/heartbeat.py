@@ -6,10 +6,10 @@ machines to agree on the time.
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import sqlalchemy as sa
-from dbos import DBOS
+from dbos import DBOS, WorkflowStatus
 from filelock import FileLock, Timeout
 
 from surestep.durable import records
@@ -18,6 +18,8 @@ from surestep.system.home import home
 
 BEAT_SECONDS = 2
 DEAD_AFTER = 15
+# A run is out of hand for a moment as it starts and as it ends.
+_LOOKS_BEFORE_DROPPED = 3
 
 
 class Heartbeat:
@@ -26,6 +28,7 @@ class Heartbeat:
         self._database, self._agents = database, list(agents)
         self._seen: dict[str, tuple[int, float]] = {}
         self._looked = time.monotonic()
+        self._unattended: dict[str, int] = {}
         self._locks = home("workers")
         self._lock = FileLock(self._locks / self.id, thread_local=False)
         self._lock.acquire()
@@ -36,12 +39,13 @@ class Heartbeat:
             if not connection.execute(own).rowcount:
                 connection.execute(WORKERS.insert().values(id=self.id, beat=0, agents=self._agents))
 
-    def take_over(self) -> int:
+    def take_over(self, in_hand: Container[str] = ()) -> int:
         """Queue the runs of dead workers again, and tell how many there were."""
         # Runs are read first. A worker has its row before its first run, so none is missed.
         pending = self._database.client.list_workflows(
             name=records.WORKFLOW, status="PENDING", load_input=False, load_output=False
         )
+        self._requeue_dropped([row for row in pending if row.executor_id == self.id], in_hand)
         with self._database.engine.connect() as connection:
             beats = {row.id: row.beat for row in connection.execute(sa.select(WORKERS))}
         now = time.monotonic()
@@ -58,6 +62,14 @@ class Heartbeat:
             return 0
         self._forget(*dead)
         return len(DBOS.recover_workflows(sorted(dead)))
+
+    def _requeue_dropped(self, own: Sequence[WorkflowStatus], in_hand: Container[str]) -> None:
+        """A run whose ending could not be saved stays this worker's, with nobody on it."""
+        idle = [row for row in own if row.workflow_id not in in_hand]
+        self._unattended = {r.workflow_id: self._unattended.get(r.workflow_id, 0) + 1 for r in idle}
+        for row in idle:
+            if self._unattended[row.workflow_id] >= _LOOKS_BEFORE_DROPPED:
+                DBOS.resume_workflow(row.workflow_id, queue_name=row.queue_name)
 
     def _gone(self, worker: str) -> bool:
         """On one machine there is no need to wait: a dead process has let go of its lock."""

@@ -4,16 +4,17 @@ from pathlib import Path
 
 from surestep.durable.runs import checked_id, checked_request
 from surestep.errors import UsageError
-from surestep.evals.task_files import LARGEST_FILE, read_rows
+from surestep.evals.task_files import LARGEST_FILE, has_header, read_rows
 from surestep.system.files import read_text
+from surestep_tools.common.sheets import WORKBOOKS
 
-TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", *WORKBOOKS)
 
 
 def read_questions(path: Path) -> list[tuple[str, str | None]]:
     """Each question with its id, if it has one. A bad line is an error before any is submitted."""
-    text = read_text(path, LARGEST_FILE)
-    if path.suffix.lower() in TABLES or text.lstrip().startswith('{"'):
+    text = "" if path.suffix.lower() in TABLES else read_text(path, LARGEST_FILE)
+    if path.suffix.lower() in TABLES or text.lstrip().startswith('{"') or has_header(text):
         rows = read_rows(path)
     else:
         lines = enumerate(text.replace("\x1a", "").split("\n"), 1)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from surestep.text.formatting import to_json
 from surestep.types import Call, Record, Reply, Request
 
 FORMAT = 1
@@ -28,6 +29,7 @@ class RunRequest(Record):
     agent: str = DEFAULT
     nonce: str
     """Keeps idempotency keys apart when two databases have a run with one id."""
+    output_schema: dict[str, Any] | None = None
 
 
 class Outcome(Record):
@@ -80,7 +82,9 @@ class Run(Record):
 
     @property
     def answer(self) -> str | None:
-        """None until the run is done."""
+        """None until the run is done. A typed answer is given as JSON."""
+        if self.reply and self.reply.output is not None:
+            return to_json(self.reply.output)
         return self.reply.text if self.reply else None
 
     def __str__(self) -> str:

@@ -11,7 +11,8 @@ from typing import Any, Self, get_args
 import sqlalchemy as sa
 from dbos import EnqueueOptions, WorkflowStatus
 
-from surestep.agent.base import checked_question
+from surestep.agent.base import Output, checked_question
+from surestep.agent.output_schema import output_class
 from surestep.durable import dbos_adapter, records
 from surestep.durable.database import WORKERS, Database
 from surestep.durable.records import Outcome, Run, RunRequest, RunStatus, SavedStep
@@ -31,6 +32,7 @@ _ACTIVE: dict[str, RunStatus] = {
     "PENDING": "running",
     "CANCELLED": "cancelled",
 }
+_ENDED = ("done", "failed", "cancelled")
 _CRASHED = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 
 
@@ -96,9 +98,22 @@ class Runs:
         """Let go of the database. The runs stay in it."""
         self._database.close()
 
-    def submit(self, question: str, *, agent: str | None = None, id: str | None = None) -> Run:  # noqa: A002
-        """Queue a question for a worker's agent. An id that is there already gives that run."""
+    def submit(
+        self,
+        question: str,
+        *,
+        agent: str | None = None,
+        id: str | None = None,  # noqa: A002
+        output_cls: Output = None,
+    ) -> Run:
+        """Queue a question for a worker's agent. An id that is there already gives that run.
+
+        With `output_cls`, `run.reply.output` is data that fits that class's JSON Schema.
+        """
         request = checked_request(question, agent)
+        if output_cls:
+            schema = output_class(output_cls.model_json_schema()).model_json_schema()
+            request = request.model_copy(update={"output_schema": schema})
         if request.question != checked_question(question):
             note("warning: a key or password in the question is hidden from the run.", "yellow")
         options: EnqueueOptions = {
@@ -185,6 +200,17 @@ class Runs:
             raise UsageError(f"run {found.id} is {found.status}, so there is nothing to retry.")
         retries = (row.attributes or {}).get("retries", 0) + 1
         return self._requeue(row, {"retries": retries, "cancelled": False})
+
+    def prune(self, days: float, status: str | None = None) -> int:
+        """Delete the runs that were submitted over `days` ago and have ended. Tell how many."""
+        if status not in (None, *_ENDED) or days < 0:
+            raise UsageError(f"only past runs that are {', '.join(_ENDED)} can be pruned.")
+        before = time.time() - days * 86400
+        old = [r.id for r in self.list(status, None) if r.status in _ENDED and r.submitted < before]
+        with self._database.explained():
+            for start in range(0, len(old), _PAGE):
+                self._client.delete_workflows(old[start : start + _PAGE])
+        return len(old)
 
     def _requeue(self, row: WorkflowStatus, attributes: dict[str, Any]) -> Run:
         run, queue = row.workflow_id, records.queue_of(_run(row).agent)

@@ -6,16 +6,20 @@ import logging
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from datetime import date
+from functools import partial
 from typing import Any, Self
 
 from dbos import DBOS, StepInfo
 from dbos import error as dbos_error
+from sqlalchemy.exc import SQLAlchemyError
 
 from surestep.agent.roster import Agents, by_name, named
 from surestep.durable import dbos_adapter, records
-from surestep.durable.attempt import Attempt
+from surestep.durable.attempt import Attempt, outlasting
 from surestep.durable.database import SERIALIZER, Database
 from surestep.durable.heartbeat import BEAT_SECONDS, Heartbeat
 from surestep.durable.records import Outcome, RunRequest
@@ -44,6 +48,7 @@ class Worker:
         model_limit: How many calls a model has in flight among all workers: a number, or a dict
             of numbers by model.
         grace: How many seconds the steps in flight get to finish when the worker stops.
+        patience: For how many seconds a step is tried again while the model or database is down.
         log: Write a line to stderr for each run.
     """
 
@@ -55,16 +60,18 @@ class Worker:
         concurrency: int = 4,
         model_limit: int | Mapping[str, int] | None = None,
         grace: float = process.GRACE,
+        patience: float = 45,
         log: bool = False,
     ) -> None:
-        process.check_positive(concurrency=concurrency, grace=grace)
+        process.check_positive(concurrency=concurrency, grace=grace, patience=patience)
         self.agents = by_name(agents)
         models = {model.name for agent in self.agents.values() for model in agent.models()}
         self.limits = limits_for(model_limit, models)
         self._given, self._concurrency, self._grace, self._log = database, concurrency, grace, log
         self._queues = [records.queue_of(name) for name in (records.DEFAULT, *self.agents)]
         self._attempts: set[Attempt] = set()
-        self._stops = 0
+        self._stops, self._patience = 0, patience
+        self._in_hand: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
         if not _only_one.acquire(blocking=False):
@@ -112,7 +119,11 @@ class Worker:
 
         @DBOS.workflow(name=records.WORKFLOW, max_recovery_attempts=_MOST_CRASHES)
         async def run(request: dict[str, Any]) -> Any:
-            return json.loads(sent(await self._attend(DBOS.workflow_id or "", request)))
+            self._in_hand[key := DBOS.workflow_id or ""] += 1
+            try:
+                return json.loads(sent(await self._attend(key, request)))
+            finally:
+                self._in_hand -= Counter([key])
 
         DBOS.listen_queues(self._queues)
         DBOS.launch()
@@ -128,11 +139,13 @@ class Worker:
         if given.get("format") != records.FORMAT:
             return Outcome(error="the run is from a newer release. Upgrade the worker, and retry.")
         request, started = RunRequest.model_validate(given), time.monotonic()
+        claim = partial(dbos_adapter.unsaved, self._claim, run, request)
         async with self._hands:
-            name, steps, known = await dbos_adapter.unsaved(self._claim, run, request)
+            name, steps, known = await outlasting(SQLAlchemyError, self._patience, claim)
             if self._stops:
                 dbos_adapter.leave_unfinished()
-            self._attempts.add(attempt := Attempt(run, request, steps, known, self._slots))
+            attempt = Attempt(run, request, steps, known, self._slots, self._patience)
+            self._attempts.add(attempt)
             try:
                 outcome = await attempt.make(self.agents[name])
             finally:
@@ -155,7 +168,9 @@ class Worker:
             raise dbos_error.DBOSWorkflowConflictIDError(run)
         if not (request.agent or "agent" in attributes):
             DBOS.update_workflow_attributes(run, {"agent": name}, merge=True)
-        return name, DBOS.list_workflow_steps(run), attributes
+        # A run that is carried on tomorrow keeps the date with which its saved steps were taken.
+        submitted = date.fromtimestamp(((status and status.created_at) or 0) / 1000)
+        return name, DBOS.list_workflow_steps(run), attributes | {"began": str(submitted)}
 
     def _say(self, text: str) -> None:
         if self._log:
@@ -167,7 +182,7 @@ class Worker:
             try:
                 with self.database.explained():
                     self._heartbeat.beat()
-                    if not self._stops and (count := self._heartbeat.take_over()):
+                    if not self._stops and (count := self._heartbeat.take_over(self._in_hand)):
                         self._say(f"took over {count} run{'s' * (count > 1)} from a stopped worker")
                 failing = False
             except Exception as error:

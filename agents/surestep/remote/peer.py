@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import httpx
+import tenacity
 from a2a import helpers, types
 from a2a.client import A2ACardResolver, Client, ClientCallContext, ClientConfig, ClientFactory
 
@@ -24,6 +25,7 @@ LOOP = "peers"
 """Connections belong to one event loop, so all requests to peers share this one."""
 _CARD_SECONDS = 5
 _POLL_SECONDS = 0.5
+_TRIES_WHEN_BUSY = 4
 _MOST_HISTORY = 200_000
 
 
@@ -37,6 +39,12 @@ class Question:
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
     return url.scheme, "localhost" if is_loopback(url.host) else url.host, url.port
+
+
+def _is_busy(error: BaseException) -> bool:
+    """A 429 turns a question away before anything has run, so it is safe to ask again."""
+    cause = error.__cause__ or error
+    return isinstance(cause, httpx.HTTPStatusError) and cause.response.status_code == 429
 
 
 def _checked(url: object) -> httpx.URL:
@@ -124,8 +132,15 @@ class Peer:
         self, client: Client, request: types.SendMessageRequest, question: Question, got: Gathered
     ) -> None:
         context = ClientCallContext(service_parameters=dict(question.headers))
-        async for response in client.send_message(request, context=context):
-            got.add(response)
+        async for attempt in tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(_is_busy),
+            stop=tenacity.stop_after_attempt(_TRIES_WHEN_BUSY),
+            wait=tenacity.wait_exponential_jitter(1, 8, jitter=0.5),
+            reraise=True,
+        ):
+            with attempt:
+                async for response in client.send_message(request, context=context):
+                    got.add(response)
         async with asyncio.timeout(self._timeout):
             while got.working and got.task_id:
                 await asyncio.sleep(_POLL_SECONDS)

@@ -48,6 +48,8 @@ class RemoteConversation(Thread):
     async def _ask(self, message: str, within: Scope | None, relay: Relay) -> Reply:
         text, history, began = checked_question(message), self._history, time.monotonic()
         name = await in_thread(lambda: self.agent.name)
+        if within:
+            within.refuse_output(name)
         relay.emit(events.TurnStarted(question=text, agent=name, conversation=self.id))
         await relay.caught_up()
         path = Scope.below(within, None, name).path.child("remote")
@@ -55,16 +57,23 @@ class RemoteConversation(Thread):
         question = Question(text, caller, self._last, relay.trace.headers())
         loop = asyncio.get_running_loop()
 
+        calls: list[Call] = []
+
         def on_call(call: Call) -> None:
+            calls.append(call)
             loop.call_soon_threadsafe(relay.emit, events.PeerCalled(call=call))
 
         async def ask() -> Answered:
             seconds = within.seconds_left if within else None
             return await run_on(LOOP, self.agent.peer.ask(question, seconds, on_call))
 
-        answered = await path.run(Answered, ask)
-        if within:
-            within.spend(answered.steps)
+        # The peer's steps are taken from the budget first, since others draw on it meanwhile.
+        budget, lent, answered = within or Scope(), caller.steps or 0, None
+        budget.spend(lent)
+        try:
+            answered = await path.run(Answered, ask)
+        finally:
+            budget.spend((answered.steps if answered else min(len(calls), lent)) - lent)
         usage = answered.reply.usage.model_copy(update={"seconds": time.monotonic() - began})
         reply = answered.reply.model_copy(update={"usage": usage})
         history += [("user", text), ("assistant", reply.text)]

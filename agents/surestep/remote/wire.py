@@ -50,6 +50,7 @@ class Caller(Record):
     """The token and name of each agent that is waiting for this answer, outermost first."""
     key: str = ""
     """The idempotency key of this call."""
+    without_tools: bool = False
 
     @classmethod
     def of(cls, scope: Scope | None, history: Sequence[tuple[str, str]], key: str) -> Self:
@@ -58,13 +59,14 @@ class Caller(Record):
         chain = [(_token(s.agent), s.name) for s in scope.chain() if s.agent is not None]
         if len(chain) > _DEEPEST:
             raise UsageError(f"agents call each other over {_DEEPEST} deep. Look for a cycle.")
-        seconds, steps = scope.seconds_left, scope.steps_left
+        seconds, steps = scope.seconds_left, min(scope.steps_left, scope.share)
         return cls(
             history=list(history),
             seconds=None if seconds is None else max(seconds - _TRAVEL, 0),
             steps=None if steps == math.inf else max(int(steps), 0),
             chain=chain[::-1],
             key=key,
+            without_tools=scope.without_tools,
         )
 
     def scope_for(self, agent: object, name: str) -> Scope:
@@ -76,7 +78,9 @@ class Caller(Record):
             scope = Scope(token, caller, scope)
         steps = math.inf if self.steps is None else self.steps
         until = math.inf if self.seconds is None else time.time() + self.seconds
-        return Scope(None, "", scope, steps, until, path=StepPath.inside(self.key))
+        own = Scope(None, "", scope, steps, until, path=StepPath.inside(self.key))
+        own.without_tools = self.without_tools
+        return own
 
 
 class Progress(Record):

@@ -1,29 +1,42 @@
 """Reading a request to OpenAI's chat API."""
 
 import json
+import re
 from functools import cached_property
 from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from surestep.agent.output_schema import output_class
+from surestep.agent.scope import Scope
+from surestep.errors import UsageError
+from surestep.protocols.prompts import say
 from surestep.server.registry import RefusedError
 from surestep.text.formatting import valid_unicode
+
+# Open WebUI quotes the chat like this when it asks for a title, tags or follow-ups.
+_ABOUT_THE_CHAT = re.compile(r"(?m)^<chat_history>\s*$")
+# A call needs room, however short the answer has to be.
+_ROOM_FOR_A_STEP = 256
+
+
+def _part_text(part: Any) -> str | None:
+    text = part.get("text", part.get("refusal")) if isinstance(part, dict) else None
+    return text if isinstance(text, str) else None
 
 
 def _text(content: Any) -> Any:
     if isinstance(content, list):
-        texts = [p.get("text", p.get("refusal")) if isinstance(p, dict) else None for p in content]
-        if not all(isinstance(text, str) for text in texts):
-            raise ValueError("only text is understood, so leave out images, audio and files")
-        content = "\n".join(map(str, texts))
+        texts = map(_part_text, content)
+        content = "\n".join(say("unseen_file") if text is None else text for text in texts)
     return (
         valid_unicode(content) if isinstance(content, str) else "" if content is None else content
     )
 
 
 class _Lenient(BaseModel):
-    """Front ends send sampling settings and tools of their own. The agent has its own."""
+    """Front ends always send sampling settings, and may send tools. The agent has its own."""
 
     model_config = ConfigDict(strict=True, extra="ignore")
 
@@ -37,12 +50,22 @@ class _StreamOptions(_Lenient):
     include_usage: bool | None = False
 
 
+class _Format(_Lenient):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: dict[str, Any] | None = None
+
+
 class ChatRequest(_Lenient):
     model: str
     messages: list[_Message] = Field(min_length=1)
     stream: bool | None = False
     stream_options: _StreamOptions | None = None
     n: Literal[1] | None = 1
+    tool_choice: str | dict[str, Any] | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+    max_completion_tokens: int | None = Field(default=None, ge=1)
+    stop: str | list[str] | None = None
+    response_format: _Format | None = None
 
     @classmethod
     def read(cls, body: bytes) -> Self:
@@ -59,9 +82,52 @@ class ChatRequest(_Lenient):
             where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
             cause = first["msg"].removeprefix("Value error, ").partition(" or instance of")[0]
             raise _bad(f"{where}: {cause}.", where) from None
-        if not request.question.strip():
-            raise _bad("there is no question. End messages with one from the user.", "messages")
+        request.check(data["messages"][-1].get("content"))
         return request
+
+    def check(self, last_content: Any) -> None:
+        if isinstance(last_content, list) and None in map(_part_text, last_content):
+            where = f"messages[{len(self.messages) - 1}].content"
+            raise _bad(f"{where}: only text is understood, so leave out images and files.", where)
+        if not self.question.strip():
+            raise _bad("there is no question. End messages with one from the user.", "messages")
+        if self.tool_choice not in (None, "auto", "none"):
+            raise _bad(
+                "tool_choice: an agent runs its own tools, and gives no calls. "
+                "Use `surestep proxy` for tools of yours.",
+                "tool_choice",
+            )
+
+    @property
+    def cap(self) -> int | None:
+        return self.max_completion_tokens or self.max_tokens
+
+    @property
+    def stops(self) -> list[str]:
+        return [
+            stop
+            for stop in ([self.stop] if isinstance(self.stop, str) else self.stop or ())
+            if stop
+        ]
+
+    @cached_property
+    def output_cls(self) -> type[BaseModel] | None:
+        wanted = self.response_format
+        if wanted is None or wanted.type == "text":
+            return None
+        anything = {"type": "object"} if wanted.type == "json_object" else None
+        try:
+            return output_class(anything or (wanted.json_schema or {}).get("schema"))
+        except UsageError as error:
+            raise _bad(f"response_format: {error}", "response_format") from None
+
+    def scope(self) -> Scope:
+        return Scope(
+            instructions=self.instructions,
+            without_tools=self.tool_choice == "none" or bool(_ABOUT_THE_CHAT.search(self.question)),
+            longest_reply=self.cap and self.cap + _ROOM_FOR_A_STEP,
+            output_cls=self.output_cls,
+        )
 
     @property
     def question(self) -> str:

@@ -1,17 +1,45 @@
-"""Streaming an answer to a client that cannot be told to take text back."""
+"""An answer as a client gets it: within its limits, and streamed with nothing taken back."""
+
+from llama_index.core.utils import get_tokenizer
 
 from surestep import events
 from surestep.events import Event
+from surestep.server.chat_requests import ChatRequest
+from surestep.text.formatting import to_json
 from surestep.text.secrets import before_any_key, hide_keys
+from surestep.types import Reply
 
 # What a model says before a tool call is nearly always shorter, and so is dropped unseen.
 _SURE = 120
 
 
+def _within(text: str, cap: int | None) -> str:
+    """Tokens are counted as OpenAI's models count them."""
+    if cap is None or len(text.encode()) <= cap:
+        return text
+    count = get_tokenizer()
+    if len(count(text)) <= cap:
+        return text
+    low, high = 0, len(text)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if len(count(text[:middle])) <= cap else (low, middle)
+    return text[:low]
+
+
+def content_of(reply: Reply, asked: ChatRequest) -> tuple[str, str]:
+    """The text to send, and the finish reason."""
+    text = hide_keys(reply.text if reply.output is None else to_json(reply.output))
+    for stop in asked.stops:
+        text = text.partition(stop)[0]
+    kept = _within(text, asked.cap)
+    return kept, "length" if kept != text or reply.status == "truncated" else "stop"
+
+
 class HeldAnswer:
-    def __init__(self, *, held: bool) -> None:
+    def __init__(self, asked: ChatRequest, *, held: bool) -> None:
         """With `held`, nothing is sent until the answer is final."""
-        self._held = held
+        self._asked, self._held = asked, held or bool(asked.output_cls)
         self._text = self._sent = ""
 
     def add(self, event: Event) -> str:
@@ -20,12 +48,20 @@ class HeldAnswer:
             case events.AnswerDelta(text=text):
                 self._text += text
                 if not self._held and len(self._text) > _SURE:
-                    return self._up_to(before_any_key(self._text))
+                    return self._up_to(self._certain(before_any_key(self._text)))
             case events.AnswerWithdrawn():
                 self._text = ""
             case events.TurnFinished(reply=reply):
-                return self._up_to(hide_keys(reply.text))
+                return self._up_to(content_of(reply, self._asked)[0])
         return ""
+
+    def _certain(self, text: str) -> str:
+        """What no stop or cap can cut, whatever follows. A token is at least one byte."""
+        for stop in self._asked.stops:
+            text = text.partition(stop)[0] if stop in text else text[: len(text) - len(stop) + 1]
+        if (cap := self._asked.cap) and len(text.encode()) > cap:
+            text = _within(text, max(cap - 2, 0))
+        return self._sent if self._sent.startswith(text) else text
 
     def _up_to(self, text: str) -> str:
         sent, self._sent = self._sent, text

@@ -16,11 +16,10 @@ from starlette.types import Scope as Connection
 
 from surestep import events
 from surestep.agent.base import reply_of
-from surestep.agent.scope import Scope
 from surestep.errors import SurestepError, TooLongError
 from surestep.events import Event
 from surestep.server.chat_requests import ChatRequest
-from surestep.server.held_answer import HeldAnswer
+from surestep.server.held_answer import HeldAnswer, content_of
 from surestep.server.registry import AgentRegistry, RefusedError
 from surestep.text.secrets import hide_keys
 from surestep.types import Reply, sent
@@ -58,12 +57,11 @@ def _refusal(error: SurestepError) -> RefusedError:
     return RefusedError(502, str(error), "agent_failed")
 
 
-def _ending(reply: Reply) -> tuple[str, dict[str, int], dict[str, Any]]:
-    """The finish reason, the usage, and the rest of the reply."""
+def _ending(reply: Reply) -> tuple[dict[str, int], dict[str, Any]]:
+    """The usage, and the rest of the reply."""
     usage = reply.usage.model_dump(include={"prompt_tokens", "completion_tokens"})
     rest = {name: value for name, value in json.loads(sent(reply)).items() if name != "text"}
-    reason = "length" if reply.status == "truncated" else "stop"
-    return reason, usage | {"total_tokens": reply.usage.tokens}, {"surestep": rest}
+    return usage | {"total_tokens": reply.usage.tokens}, {"surestep": rest}
 
 
 class _Completions:
@@ -75,25 +73,27 @@ class _Completions:
         asked = ChatRequest.read(await request.body())
         name = self._registry.find(asked.model)
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": name}
-        scope = Scope(None, "", instructions=asked.instructions)
+        scope, agent = asked.scope(), self._registry.agents[name]
+        if asked.output_cls and agent.own_model is None:
+            message = f"response_format: {name} is a panel or remote, and gives only text."
+            raise RefusedError(400, message, "invalid_request", "response_format")
         with self._registry.seat(request):
             turn = self._registry.turn(name, asked.question, asked.history, scope, request.headers)
             if asked.stream:
-                with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
-                held_answer = HeldAnswer(held=getattr(self._registry.agents[name], "strict", False))
-                await _Stream(send, head, with_usage).play(turn, held_answer)
+                held = any(getattr(agent, option, None) for option in ("strict", "output_cls"))
+                await _Stream(send, head, asked).play(turn, HeldAnswer(asked, held=held))
                 return
-            response = JSONResponse(head | await _whole(turn))
+            response = JSONResponse(head | await _whole(turn, asked))
         await response(connection, receive, send)
 
 
-async def _whole(turn: AsyncGenerator[Event, None]) -> dict[str, Any]:
+async def _whole(turn: AsyncGenerator[Event, None], asked: ChatRequest) -> dict[str, Any]:
     try:
         reply = await reply_of(turn)
     except SurestepError as error:
         raise _refusal(error) from None
-    reason, usage, rest = _ending(reply)
-    message = {"role": "assistant", "content": hide_keys(reply.text)}
+    (content, reason), (usage, rest) = content_of(reply, asked), _ending(reply)
+    message = {"role": "assistant", "content": content}
     choice = {"index": 0, "message": message, "finish_reason": reason}
     return {"object": "chat.completion", "choices": [choice], "usage": usage} | rest
 
@@ -101,8 +101,9 @@ async def _whole(turn: AsyncGenerator[Event, None]) -> dict[str, Any]:
 class _Stream:
     """The headers wait for the first thing to say, so that an early failure has a real status."""
 
-    def __init__(self, send: Send, head: dict[str, Any], with_usage: bool) -> None:
-        self._send, self._with_usage = send, with_usage
+    def __init__(self, send: Send, head: dict[str, Any], asked: ChatRequest) -> None:
+        with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
+        self._send, self._asked, self._with_usage = send, asked, with_usage
         self._head = head | {"object": "chat.completion.chunk"}
         self._head |= {"usage": None} if with_usage else {}
         self._begun = False
@@ -129,7 +130,7 @@ class _Stream:
         if text := held_answer.add(event):
             await self._write(self._chunk({"content": text}))
         if isinstance(event, events.TurnFinished):
-            reason, usage, rest = _ending(event.reply)
+            reason, (usage, rest) = content_of(event.reply, self._asked)[1], _ending(event.reply)
             await self._write(self._chunk({}, reason, **rest))
             if self._with_usage:
                 await self._write(_data(self._head | {"choices": [], "usage": usage}))
