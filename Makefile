@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo team postgres test lint bench bench-panel bench-services models accuracy stop
+.PHONY: demo team postgres test test-ollama lint bench bench-panel bench-services models accuracy stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
@@ -15,6 +15,9 @@ postgres: $(UV)
 
 test: postgres
 	$(RUN) --group bench pytest -q
+
+test-ollama: $(UV)
+	$(RUN) pytest -q tests/real_ollama
 
 lint: $(UV)
 	$(RUN) ruff check .

@@ -131,6 +131,7 @@ class FakeOllama(Server):
         self.models = {}
         self.pullable = set()
         self.create_error = None
+        self.own_template = self.OPEN_TEMPLATE
         self.add("plain:8b")
 
     def add(self, name, size="8.0B", capabilities=("completion",), template=OPEN_TEMPLATE):
@@ -155,13 +156,16 @@ class FakeOllama(Server):
         elif http.path.startswith("/api/blobs/"):
             http.send(b"", 201)
         elif http.path == "/api/create":
+            base = self.models.get(http.body.get("from"), {"template": self.own_template})
             if not self.create_error:
-                self.add(name, "1.7B", template=http.body.get("template", ""))
-            self._lines(http, [self.create_error or {"status": "success"}])
+                self.add(name, "1.7B", template=http.body.get("template", base["template"]))
+            http.send(self.create_error or {"status": "success"}, 500 if self.create_error else 200)
         elif http.path == "/api/pull":
             self._pull(http, name)
         elif name not in self.models:
             http.send({"error": f"model '{name}' not found"}, 404)
+        elif http.path == "/api/delete":
+            http.send(self.models.pop(name))
         elif http.path == "/api/show":
             http.send(self.models[name])
         elif http.body.get("tools") and "tools" not in self.models[name]["capabilities"]:

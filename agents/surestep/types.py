@@ -14,7 +14,7 @@ _LARGEST_SENT = 2**16
 
 Data = Annotated[Any, PlainSerializer(plain, when_used="json")]
 
-ValueKind = Literal["number", "date", "time", "identifier", "url"]
+ValueKind = Literal["number", "date", "time", "identifier", "url", "text"]
 Origin = Literal["tool", "user", "instructions"]
 Status = Literal["answered", "looped", "out_of_steps", "out_of_time", "unreadable", "truncated"]
 
@@ -68,6 +68,17 @@ class Request(Record):
         return call_text(self.tool, self.args)
 
 
+class Passage(Record):
+    """A piece of a document that a search found."""
+
+    file: str
+    page: int | None = None
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, page {self.page}" if self.page else self.file
+
+
 class Call(Request):
     """A tool call that ran. `error` is None unless it raised or timed out."""
 
@@ -78,6 +89,7 @@ class Call(Request):
     seconds: float = 0
     refused: bool = False
     """It needed approval and did not get it, so it did not run."""
+    passages: tuple[Passage, ...] = ()
 
     def __str__(self) -> str:
         outcome = self.error or self.observation or as_text(self.result)
@@ -114,12 +126,15 @@ class Receipt(Record):
     failed: bool = False
     """The value is in that call's error, and not in a result."""
     turns_ago: int = 0
+    field: str = ""
+    """The field of a typed answer that holds the value, such as "lines.0.price", if one does."""
 
     def __str__(self) -> str:
         origin = self.call or ("your message" if self.source == "user" else "the instructions")
         earlier = bool(self.turns_ago) and self.source != "instructions"
         notes = ", which failed" * self.failed + " (earlier)" * earlier
-        return f"{self.value} ← {one_line(str(origin))}{notes}"
+        value = f"{self.field} = {self.value}" if self.field else self.value
+        return f"{value} ← {one_line(str(origin))}{notes}"
 
     __repr__ = __str__
 
@@ -149,6 +164,8 @@ class Reply(Record):
     receipts: list[Receipt] = Field(default_factory=list)
     unsupported: list[str] = Field(default_factory=list)
     """The values that came from no result and no message, and are not general knowledge."""
+    sources: list[Passage] = Field(default_factory=list)
+    """The passages of documents that the answer rests on."""
     output: Data = None
     """The instance of the agent's `output_cls`, or what its `structured_output_fn` gave."""
     fallback: str | None = None

@@ -154,7 +154,7 @@ def test_a_compatible_server_may_use_a_retired_name_until_it_says_otherwise(open
 @pytest.mark.parametrize("provider", SPECS)
 def test_a_missing_extra_names_the_install_command(provider, monkeypatch):
     monkeypatch.setitem(sys.modules, f"surestep.models.{provider}", None)
-    with pytest.raises(UsageError, match=r"pip install .llama-index-llms-"):
+    with pytest.raises(UsageError, match=r"pip install .*llama-index-llms-"):
         build_agent([], SPECS[provider])
 
 

@@ -10,7 +10,8 @@ FORMS = {
     "<parameter=hours>\n2\n</parameter>\n</function>\n</tool_call>",
     "seed": '<seed:tool_call><function=book><parameter=room>A "B"</parameter>'
     "<parameter=hours>2</parameter></function></seed:tool_call>",
-    "minimax": '<minimax:tool_call>\n<invoke name="book">\n<parameter name="room">A "B"</parameter>\n'
+    "minimax": '<minimax:tool_call>\n<invoke name="book">\n'
+    '<parameter name="room">A "B"</parameter>\n'
     '<parameter name="hours">2</parameter>\n</invoke>\n</minimax:tool_call>',
     "deepseek 3.2": f'<{DSML}function_calls>\n<{DSML}invoke name="book">\n'
     f'<{DSML}parameter name="room" string="true">A "B"</{DSML}parameter>\n'

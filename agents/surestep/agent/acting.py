@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -37,6 +38,7 @@ class Actor:
     specialists: dict[int, Chat]
     """The caller's own conversation with each specialist, so that callers share no memory."""
     _unstarted: list[tuple[Request, StepPath]] = field(default_factory=list)
+    _share: float = math.inf
     _finished: dict[str, Call] = field(default_factory=dict)
 
     async def prepare(self) -> None:
@@ -48,6 +50,8 @@ class Actor:
         for event in [*state.starting(), *state.refusals()]:
             self.relay.emit(event)
         self._unstarted = [(r, path.child(f"tool {r.tool}", r)) for r in state.to_run]
+        specialists = sum(bool(self.tools[request.tool].specialist) for request in state.to_run)
+        self._share = max(self.scope.steps_left / max(specialists, 1), 1)
         if not state.to_run:
             state.record([])
         await self.relay.caught_up()
@@ -116,7 +120,7 @@ class Actor:
         return await consult(
             self.specialists[id(agent)],
             tool.schema.convert(request.args)["task"],
-            Scope(parent=self.scope, path=path, trace=trace),
+            Scope(parent=self.scope, path=path, trace=trace, share=self._share),
             self.relay,
             lambda event: events.Nested(under=request.id, agent=agent.name, event=event),
             self._spend,

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
 from workflows.handler import WorkflowHandler
 
 from surestep.agent.scope import Scope
@@ -19,6 +20,8 @@ from surestep.system.loops import iterate_blocking, run_blocking
 from surestep.text.formatting import valid_unicode
 from surestep.tools.wrapping import CheckedTool
 from surestep.types import ModelFacts, Reply
+
+Output = type[BaseModel] | None
 
 
 class Chat(ABC):
@@ -35,17 +38,27 @@ class Chat(ABC):
     def reset(self) -> None:
         """Forget the conversation so far."""
 
-    async def achat(self, message: str) -> Reply:
+    def _turn(self, message: str, output_cls: Output) -> AsyncGenerator[Event, None]:
+        if output_cls is None:
+            return self.astream(message)
+        if not (isinstance(output_cls, type) and issubclass(output_cls, BaseModel)):
+            raise UsageError(f"output_cls is {output_cls!r:.60}. Give a pydantic model's class.")
+        return self.astream(message, within=Scope.direct(output_cls=output_cls))
+
+    async def achat(self, message: str, *, output_cls: Output = None) -> Reply:
         """Ask, and await the reply."""
-        return await reply_of(self.astream(message))
+        return await reply_of(self._turn(message, output_cls))
 
-    def chat(self, message: str) -> Reply:
-        """Ask, and wait for the reply. It also works inside a running loop, as in Jupyter."""
-        return run_blocking(self.achat(message))
+    def chat(self, message: str, *, output_cls: Output = None) -> Reply:
+        """Ask, and wait for the reply. It also works inside a running loop, as in Jupyter.
 
-    def stream(self, message: str) -> Generator[Event, None, None]:
+        With `output_cls`, a pydantic model's class, `reply.output` is an instance of it.
+        """
+        return run_blocking(reply_of(self._turn(message, output_cls)))
+
+    def stream(self, message: str, *, output_cls: Output = None) -> Generator[Event, None, None]:
         """`astream` for code that is not async. Leaving the loop early cancels the turn."""
-        return iterate_blocking(self.astream(message))
+        return iterate_blocking(self._turn(message, output_cls))
 
 
 class Thread(Chat):
@@ -81,6 +94,11 @@ class Agent(Chat):
     @abstractmethod
     def draw(self, graph: Graph) -> Ends:
         """Add itself, and whatever it calls, to a graph."""
+
+    @property
+    def identity(self) -> str:
+        """What its saved conversations and examples are kept under."""
+        return self.name
 
     @property
     def kind(self) -> str:

@@ -16,6 +16,7 @@ from surestep.errors import ModelError
 from surestep.models.base import Model
 from surestep.protocols.base import Ask, StepProtocol
 from surestep.protocols.labels import unwrap
+from surestep.protocols.quoting import without_turn_marks
 from surestep.system.loops import drain
 from surestep.tracing.inner import unobserved
 from surestep.types import Completion, Message, ModelFacts, Prompt
@@ -55,7 +56,7 @@ async def _ask(
     ask: Ask, speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
 ) -> Completion:
     """The one place where a model is called. It raises `TimeoutError` at the deadline."""
-    prompt = ask.prompt
+    prompt = without_turn_marks(ask.prompt)
     if scope.expired:
         raise TimeoutError
     if cap := scope.parent and scope.parent.longest_reply:

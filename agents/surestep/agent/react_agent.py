@@ -1,9 +1,13 @@
 """The agent: a LlamaIndex `ReActAgent` that can also chat."""
 
+import hashlib
 import inspect
 import math
+import os
+import re
 from collections.abc import AsyncGenerator, Awaitable, Iterable, Iterator, Sequence
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from llama_index.core.agent import workflow
 from llama_index.core.agent.workflow import (
@@ -22,9 +26,10 @@ from llama_index.core.workflow import Context, StopEvent, step
 from pydantic import Field, PrivateAttr, ValidationError
 from workflows.handler import WorkflowHandler
 
+from surestep.agent import examples as taught
 from surestep.agent import workflow_steps
 from surestep.agent.acting import Actor
-from surestep.agent.base import Agent, Configuration
+from surestep.agent.base import Agent, Configuration, checked_question
 from surestep.agent.conversation import Conversation
 from surestep.agent.dialogue import Speaker
 from surestep.agent.relay import Relay
@@ -43,7 +48,10 @@ from surestep.protocols.base import StepProtocol
 from surestep.protocols.choosing import check_protocol, choose_protocol
 from surestep.protocols.prompts import say
 from surestep.protocols.react import React
+from surestep.protocols.steps import Example
 from surestep.protocols.tool_schema import ToolSchema
+from surestep.system.files import expanded
+from surestep.system.home import home_path
 from surestep.text.formatting import suggest
 from surestep.tools.approval import Approver
 from surestep.tools.wrapping import CheckedTool
@@ -79,6 +87,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
     fallback: LLM | None = Field(default=None, exclude=True)
     memory: BaseMemory | None = Field(default=None, exclude=True)
     approve: Approver | None = Field(default=None, exclude=True)
+    examples: Path | Literal[False] | None = None
     verbose: bool = False
 
     _models: dict[str, tuple[LLM, Model]] = PrivateAttr(default_factory=dict)
@@ -102,6 +111,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
         memory: BaseMemory | None = None,
         context_window: int | None = None,
         max_tokens: int | None = None,
+        examples: str | os.PathLike[str] | Literal[False] | None = None,
         chat_history: Iterable[Any] | None = None,
         verbose: bool = False,
         **options: Any,
@@ -133,6 +143,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
                 fallback=resolve_llm(fallback) if fallback else None,
                 approve=approve,
                 memory=memory,
+                examples=examples,
                 **{name: value for name, value in options.items() if value is not None},
             )
         except ValidationError as error:
@@ -162,6 +173,42 @@ class ReActAgent(workflow.ReActAgent, Agent):
 
     def reset(self) -> None:
         self._conversation.reset()
+
+    @property
+    def identity(self) -> str:
+        """One that has no name is known by its tools."""
+        if self.name != UNNAMED:
+            return self.name
+        tools = " ".join(sorted(tool.name for tool in self.tool_schemas))
+        return f"agent {hashlib.sha256(tools.encode()).hexdigest()[:10]}"
+
+    @property
+    def examples_file(self) -> Path:
+        """Where its taught examples are kept."""
+        if self.examples:
+            return expanded(str(self.examples))
+        name = re.sub(
+            r"\W", lambda sign: f"-{ord(sign[0]):x}" * (sign[0] != " ") or "-", self.identity
+        )
+        return home_path() / "examples" / f"{name[:120]}.toml"
+
+    def teach(self, question: str, calls: Sequence[str]) -> Path:
+        """Keep a worked example, to be shown for questions like it, and give its file.
+
+        Args:
+            calls: Such as `['depth(lake="Como")']`. An empty list means that no tool is needed.
+        """
+        if self.examples is False:
+            raise UsageError("this agent has examples=False, so it cannot be taught.")
+        tools = {tool.name: tool for tool in self.tool_schemas}
+        taught.add(self.examples_file, checked_question(question), calls, tools)
+        return self.examples_file
+
+    def taught_examples(self) -> list[Example]:
+        """Those that it has been taught, and that fit its tools."""
+        if self.examples is False or not self.examples_file.exists():
+            return []
+        return taught.usable(self.examples_file, {tool.name: tool for tool in self.tool_schemas})
 
     @property
     def model(self) -> Model:
@@ -256,6 +303,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
         scope = Scope.below(within, self, self.name, steps=steps, until=until, approve=self.approve)
         if within and within.instructions:
             state.instructions = f"{state.instructions}\n\n{within.instructions}".strip()
+        state.today = scope.today or state.today
         state.allowed = context.lasting.allowed
         facts = await self.model.facts()
         if state.pictures and not facts.pictures:
@@ -263,7 +311,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
                 f"the question has a picture, and {facts.name} takes none.\n"
                 "Use a model with vision, or leave the picture out."
             )
-        checked = check_tools(tools, self.tool_timeout)
+        checked = check_tools(() if scope.without_tools else tools, self.tool_timeout)
         return Turn(
             actor=Actor(state, checked, facts, scope, context.relay, context.lasting.specialists),
             speaker=Speaker(self.model, facts, self.protocol_for(facts)),
@@ -271,6 +319,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
             checks=self.checks,
             strict=self.strict,
             max_tools=self.max_tools,
+            examples=taught.closest(self.taught_examples() if checked else (), state.question),
         )
 
     def run(self, *args: Any, **kwargs: Any) -> WorkflowHandler:
@@ -355,6 +404,6 @@ def build_agent(
             local model, which is set up if there is none.
         options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
             `tool_timeout`, `deadline`, `strict`, `checks`, `fallback`, `approve`, `memory`,
-            `output_cls`, `context_window`, `max_tokens` and `verbose`.
+            `output_cls`, `examples`, `context_window`, `max_tokens` and `verbose`.
     """
     return ReActAgent(tools, llm, **options)

@@ -19,8 +19,9 @@ class Relay:
 
     def __init__(self, within: Scope | None, *, verbose: bool) -> None:
         self.trace = (within and within.trace) or TurnTrace()
-        self._verbose = verbose and within is None
-        self._asking_tool = None if within else current_call.get()
+        is_direct = within is None or within.is_direct
+        self._verbose = verbose and is_direct
+        self._asking_tool = current_call.get() if is_direct else None
         self._unread: asyncio.Queue[Event] | None = None
         self.listener: Callable[[Event], None] | None = None
 

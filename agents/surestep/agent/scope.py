@@ -4,7 +4,10 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
+
+from pydantic import BaseModel
 
 from surestep.agent.call_context import current_call
 from surestep.agent.journal import StepPath
@@ -36,10 +39,31 @@ class Scope:
     """In tokens, for the agents directly below."""
     instructions: str = ""
     """Added to those of the agents directly below."""
+    today: date | None = None
+    """The day on which the question was first asked, if it is being asked again."""
+    without_tools: bool = False
+    """No agent below may call one."""
+    output_cls: type[BaseModel] | None = None
+    """What the agent directly below is to give its answer as."""
+    share: float = math.inf
+    """The most steps that may be handed to another process, while other specialists work."""
     path: StepPath = field(default_factory=StepPath)
     """Where the steps of the agent below are saved."""
     trace: TurnTrace | None = None
     """What the agent below adds its events to."""
+    is_direct: bool = False
+    """It only carries a question's options, and no agent is calling."""
+
+    @classmethod
+    def direct(cls, **options: Any) -> "Scope":
+        return cls.below(None, None, "", is_direct=True, **options)
+
+    def refuse_output(self, name: str) -> None:
+        if self.output_cls:
+            raise UsageError(
+                f"{name} takes no steps of its own here, so it cannot give a typed answer.\n"
+                "Make it the specialist of an agent that has the output_cls."
+            )
 
     @classmethod
     def below(cls, within: "Scope | None", agent: object, name: str, **limits: Any) -> "Scope":
@@ -53,6 +77,7 @@ class Scope:
             return
         self.until = min(self.until, self.parent.until - _HANDOVER * (self.agent is not None))
         self.approve = self.approve or self.parent.approve
+        self.today, self.without_tools = self.parent.today, self.parent.without_tools
         if self.agent is not None and any(s.agent is self.agent for s in self.parent.chain()):
             raise cycle_error(reversed([scope.name for scope in self.chain() if scope.name]))
 

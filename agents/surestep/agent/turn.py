@@ -13,12 +13,12 @@ from surestep.evidence.checks import checked_step
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.judging import Judge
 from surestep.evidence.options import Choice, chosen
+from surestep.evidence.typed_output import typed_output
 from surestep.models.base import Model
 from surestep.protocols import budget, ending, guard
 from surestep.protocols.choosing import choose_protocol
 from surestep.protocols.prompts import say
-from surestep.protocols.steps import Acted, Answer, Decision, Retry, StepInput
-from surestep.protocols.typed_output import typed_output
+from surestep.protocols.steps import Acted, Answer, Decision, Example, Retry, StepInput
 from surestep.tools.shortlist import shortlist, showing
 from surestep.types import Request, Status
 
@@ -34,6 +34,7 @@ class Turn:
     checks: Choice
     strict: bool
     max_tools: int | None
+    examples: tuple[Example, ...] = ()
 
     def __post_init__(self) -> None:
         self.state, self.scope, self.relay = self.actor.state, self.actor.scope, self.actor.relay
@@ -84,7 +85,7 @@ class Turn:
     async def _decide(self, forced: Status | None) -> None:
         state = self.state
         if state.shown is None:
-            choosing = shortlist(self._view(self.speaker), self.max_tools)
+            choosing = shortlist(self._view(self.speaker), self.max_tools, self.speaker.protocol)
             state.shown = await self._talk(self.speaker, choosing)
 
         decision: Decision | None = None
@@ -160,6 +161,8 @@ class Turn:
             closing=closing,
             goal=state.goal if speaker is self.speaker else None,
             framed=state.framed,
+            date_line=state.date_line,
+            examples=self.examples,
         )
 
     def accept(self, decision: Decision, forced: Status | None = None) -> None:

@@ -1,17 +1,30 @@
 """What a turn knows so far."""
 
+import re
 import time
 from collections.abc import Sequence
+from datetime import date
+from typing import Any
 
 from llama_index.core.llms import ImageBlock
 from pydantic import BaseModel, Field
 
 from surestep import events
 from surestep.events import Event
-from surestep.evidence import receipts
-from surestep.protocols.prompts import say
+from surestep.evidence import citations, receipts
+from surestep.protocols.prompts import load, say
 from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step
-from surestep.types import Call, Completion, Receipt, Reply, Request, Status, Usage, usage_of
+from surestep.types import (
+    Call,
+    Completion,
+    Passage,
+    Receipt,
+    Reply,
+    Request,
+    Status,
+    Usage,
+    usage_of,
+)
 
 
 class TurnState(BaseModel):
@@ -23,6 +36,7 @@ class TurnState(BaseModel):
     pictures: list[ImageBlock] = Field(default_factory=list)
     """Those of the question, and then of the results."""
     instructions: str = ""
+    today: date = Field(default_factory=date.today)
     history: tuple[Exchange, ...] = ()
     shown: list[str] | None = None
     """The tools that the model is shown, chosen once so that the prompt's start stays the same."""
@@ -49,12 +63,29 @@ class TurnState(BaseModel):
     started: float = Field(default_factory=time.time)
 
     @property
+    def date_line(self) -> str:
+        """Empty if the instructions give the date themselves."""
+        if re.search(
+            r"(?i)(?:today|current date|\bnow\b|今天|当前日期)[^.。\n]{0,40}\d{4}",
+            self.instructions,
+        ):
+            return ""
+        weekday = load("phrases")["weekdays"][self.today.weekday()]
+        return say("today", weekday=weekday, date=self.today)
+
+    @property
     def acted(self) -> list[Acted]:
         return [step for step in self.steps if isinstance(step, Acted)]
 
     @property
     def calls(self) -> list[Call]:
         return [call for step in self.acted for call in step.ran]
+
+    @property
+    def _passages(self) -> list[Passage]:
+        """A follow-up may be answered from what the turn before found."""
+        calls = self.calls or [call for past in self.history[-1:] for call in past.calls]
+        return [passage for call in calls for passage in call.passages]
 
     @property
     def usage(self) -> Usage:
@@ -116,15 +147,28 @@ class TurnState(BaseModel):
             receipts=found,
             unsupported=unsupported,
             fallback=self.fallback,
+            sources=citations.behind(text, self.question, self._passages),
         )
         return self.reply
+
+    def with_field_receipts(self, reply: Reply, data: Any) -> Reply:
+        said = (self.framed or self.question, self.calls, self.history, self._briefing)
+        found, unsupported = receipts.check_fields(data, *said)
+        unsupported = [*dict.fromkeys([*reply.unsupported, *(unsupported if self.calls else ())])]
+        return reply.model_copy(
+            update={"receipts": [*reply.receipts, *found], "unsupported": unsupported}
+        )
+
+    @property
+    def _briefing(self) -> str:
+        return f"{self.instructions}\n{self.date_line}"
 
     def receipts(
         self, answer: str, *, from_nowhere: bool = False
     ) -> tuple[list[Receipt], list[str]]:
         """If no tool ran, a value is taken for general knowledge unless it is `from_nowhere`."""
         found, unsupported = receipts.check(
-            answer, self.framed or self.question, self.calls, self.history, self.instructions
+            answer, self.framed or self.question, self.calls, self.history, self._briefing
         )
         return found, unsupported if self.calls or from_nowhere else []
 

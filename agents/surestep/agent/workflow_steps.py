@@ -112,6 +112,7 @@ class Steps:
         store = self.ctx.store
         turn = await self._resumed(await store.get(_TURN), ())
         state, context = turn.state, _live[store].context
+        output_cls = (context.within and context.within.output_cls) or output_cls
         handed_over = any(call.tool == wrapping.HANDOFF and not call.error for call in state.calls)
         with _ending_on_failure(turn.relay, state):
             if state.reply is None:  # A tool's result is the answer.
@@ -122,6 +123,7 @@ class Steps:
             typed: Any = None
             if output_cls and not handed_over:
                 typed = await turn.output(output_cls, reply.text)
+                reply = state.with_field_receipts(reply, typed.model_dump(mode="json"))
             await memory.aput(output.response.model_copy(deep=True))
             if output_fn and not handed_over:
                 typed = output_fn(await memory.aget())

@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_agent_flags(parser)
     options.add_saving_flags(parser)
+    options.add_schema_flag(parser)
     parser.add_argument("--json", action="store_true", help="print the whole reply as JSON")
     parser.add_argument("-q", "--quiet", action="store_true", help="do not show the steps")
 
@@ -39,8 +40,9 @@ def run(args: argparse.Namespace) -> None:
     from surestep.cli import drawing, output
     from surestep.cli.session import open_chat
 
-    question = read_question(args.question)
-    reply = drawing.follow(open_chat(args)[1].stream(question), quiet=args.quiet or args.json)
+    question, output_cls = read_question(args.question), options.output_class_from(args)
+    turn = open_chat(args)[1].stream(question, output_cls=output_cls)
+    reply = drawing.follow(turn, quiet=args.quiet or args.json)
     if args.json:
         output.show_json(reply.model_dump(mode="json"))
     else:

@@ -26,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fresh", action="store_true", help="do not carry on an interrupted tuning"
     )
+    parser.add_argument(
+        "--load", action="store_true", help="check a config's tools that start or fetch something"
+    )
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
@@ -69,17 +72,30 @@ def _check_tools(args: argparse.Namespace, *, model_is_ready: bool) -> "list[Fin
     from surestep.errors import SurestepError
     from surestep.evals.effects import effect_findings
     from surestep.evals.setup_checks import Finding
-    from surestep.evals.tool_checks import tool_problems
+    from surestep.evals.tool_checks import sql_problems, tool_problems
     from surestep.models.specs import model_for, resolve_llm
     from surestep.system.loops import run_blocking
+    from surestep.tools.loading import load_tools
 
+    team, name = options.team_from(args), options.declared(args).get("name")
+    costly = team.costly(name) if team and name and not (args.load or args.tune) else []
     try:
-        tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
+        given = (
+            [*team.free_tools(name), *load_tools(args.tools)] if team and name and costly else None
+        )
+        loaded = check_tools(options.tools_from(args) if given is None else given, None)
     except SurestepError as error:
         return [Finding(topic="tools", level="error", text=" ".join(str(error).splitlines()))]
-    problems = [Finding(topic="tools", level="warning", text=text) for text in tool_problems(tools)]
-    fine = f"{len(tools)} look fine" if tools else "none given; --tools checks yours"
-    findings = problems or [Finding(topic="tools", text=fine)]
+    tools = [tool.schema for tool in loaded.values()]
+    asking = [name for name, tool in loaded.items() if tool.options.needs_approval]
+    texts = [*tool_problems(tools), *sql_problems(t for t in tools if t.name not in asking)]
+    findings = [Finding(topic="tools", level="warning", text=text) for text in texts]
+    if not findings and (tools or not costly):
+        fine = f"{len(tools)} look fine" if tools else "none given; --tools checks yours"
+        findings = [Finding(topic="tools", text=fine)]
+    if costly:
+        text = f"not loaded: {', '.join(costly)}. --load starts or fetches them, and checks them."
+        findings.append(Finding(topic="tools", text=text))
     if not tools:
         return findings
     try:

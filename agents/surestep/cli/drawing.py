@@ -14,7 +14,7 @@ from rich.text import Text
 
 from surestep import events
 from surestep.cli import approving
-from surestep.cli.output import say
+from surestep.cli.output import say, show_json
 from surestep.events import Event
 from surestep.system.console import (
     note,
@@ -24,7 +24,7 @@ from surestep.system.console import (
     tool_output_to_stderr,
     usage_line,
 )
-from surestep.text.formatting import one_line, to_json
+from surestep.text.formatting import one_line, plain, to_json
 from surestep.types import Reply
 
 if TYPE_CHECKING:
@@ -111,13 +111,18 @@ def marked(reply: Reply) -> Text:
 
 
 def show_reply(reply: Reply, *, quiet: bool = False) -> None:
-    if reply.unsupported and sys.stdout.isatty():
+    if reply.output is not None:
+        show_json(plain(reply.output))
+    elif reply.unsupported and sys.stdout.isatty():
         Console(highlight=False).print(marked(reply), soft_wrap=True)
     else:
         say(reply.text)
-    given = dict.fromkeys(str(r) for r in reply.receipts if r.call and not quiet)
+    shown = (r for r in reply.receipts if r.call and bool(r.field) == (reply.output is not None))
+    given = dict.fromkeys(() if quiet else map(str, shown))
     for line in list(given)[:_MOST_RECEIPTS]:
         note(f"  {line}")
+    if reply.sources:
+        note(f"  Source: {'; '.join(dict.fromkeys(map(str, reply.sources)))}")
     if reply.unsupported:
         note(f"  ! No tool or message gave: {', '.join(reply.unsupported)}", "yellow")
     if reply.fallback and quiet:  # Otherwise the step said so as it happened.

@@ -43,7 +43,7 @@ def read_tasks_for(args: argparse.Namespace) -> "list[Task]":
     from surestep.evals.task_files import read_tasks
 
     tools = [tool.schema for tool in check_tools(options.tools_from(args), None).values()]
-    tasks = read_tasks(args.tasks, tools)
+    tasks = read_tasks(args.tasks, tools, options.declared(args).get("name"))
     if not tools and any(task.uses_tools for task in tasks):
         raise UsageError(f"the tasks in {args.tasks} need tools. Give them with --tools.")
     return tasks
@@ -66,6 +66,7 @@ def measure(
 
 def run(args: argparse.Namespace) -> int:
     from surestep.cli import output, scores
+    from surestep.evals.comparing import UNTAUGHT
     from surestep.system.console import note
 
     tasks = read_tasks_for(args)
@@ -74,6 +75,8 @@ def run(args: argparse.Namespace) -> int:
         for model in dict.fromkeys(args.model or [None])
         for protocol in dict.fromkeys(args.protocol or [None])
     ]
+    for agent in [agent for agent in agents if agent.taught_examples()]:
+        agents.append(options.agent_from(args, model=agent.llm, protocol=agent.protocol, examples=False))
     results = measure(args, agents, tasks)
     if args.json:
         output.show_json({"results": [result.model_dump(mode="json") for result in results]})
@@ -81,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
         scores.show_misses(results)
         scores.show_table(results)
     low = [result for result in results if result.share < (args.fail_under or 0)]
+    low = [result for result in low if not result.protocol.endswith(UNTAUGHT)]
     for result in low:
         name = f"{result.model}, {result.protocol}"
         note(f"{name} scored {result.share:.1%}, which is under {args.fail_under:.1%}.", "red")

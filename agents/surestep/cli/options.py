@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from surestep.agent.base import Agent
     from surestep.agent.react_agent import ReActAgent
     from surestep.config.team import Team
@@ -42,8 +44,8 @@ def add_tools_flag(parser: argparse.ArgumentParser) -> None:
         "--tools",
         action="append",
         default=[],
-        help="a set (calculator, clock, weather, web, demo, documents:FOLDER, openapi:URL, "
-        "mcp:COMMAND), a .py file, or module:name; may be repeated",
+        help="a set (calculator, clock, weather, web, demo, documents:FOLDER, tables:PATH, "
+        "openapi:URL, mcp:COMMAND), a .py file, or module:name; may be repeated",
     )
     parser.add_argument("--agent", metavar="NAME", help="one that surestep.toml declares, or a URL")
     parser.add_argument("--config", metavar="FILE", help="(default: surestep.toml, if it is here)")
@@ -89,6 +91,9 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
             else "turn a check off; may be repeated",
         )
     parser.add_argument(
+        "--examples", metavar="FILE", help="where taught examples are (default: in SURESTEP_HOME)"
+    )
+    parser.add_argument(
         "--fallback",
         metavar="SPEC",
         help="a model to take a step when the first is unsure or stuck",
@@ -106,7 +111,7 @@ def add_content_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_saving_flags(parser: argparse.ArgumentParser, *, resumable: bool = True) -> None:
     parser.add_argument("--no-save", dest="save", action="store_false", help="keep no history")
-    parser.set_defaults(latest=False, resume=None)
+    parser.set_defaults(latest=False, resume=None, conversation=None)
     if resumable:
         which = parser.add_mutually_exclusive_group()
         which.add_argument(
@@ -116,7 +121,32 @@ def add_saving_flags(parser: argparse.ArgumentParser, *, resumable: bool = True)
             action="store_true",
             help="carry on the last conversation",
         )
+        which.add_argument(
+            "--conversation", metavar="NAME", help="carry on the one of this name, or start it"
+        )
         which.add_argument("--resume", metavar="ID", help="carry on one from `surestep history`")
+
+
+def add_schema_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--schema", metavar="FILE", help="answer as JSON of this JSON Schema, a file or the text"
+    )
+
+
+def output_class_from(args: argparse.Namespace) -> "type[BaseModel] | None":
+    import json
+
+    from surestep.agent.output_schema import output_class
+    from surestep.errors import UsageError
+    from surestep.system.files import expanded, read_text
+
+    if (given := args.schema) is None:
+        return None
+    text = given if given.lstrip().startswith("{") else read_text(expanded(given), 2**20)
+    try:
+        return output_class(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"--schema is not JSON ({error}). Fix that.") from None
 
 
 def add_database_flag(parser: argparse.ArgumentParser, default: object = None) -> None:
@@ -155,7 +185,16 @@ def start_tracing(args: argparse.Namespace) -> None:
 
 def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
     limits = ("max_steps", "max_tools", "tool_timeout", "deadline", "context_window", "max_tokens")
-    names = ("protocol", "instructions", "strict", "checks", "fallback", "approve", *limits)
+    names = (
+        "examples",
+        "protocol",
+        "instructions",
+        "strict",
+        "checks",
+        "fallback",
+        "approve",
+        *limits,
+    )
     return {name: settings[name] for name in names if settings.get(name) is not None}
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from surestep import events
+from surestep.agent.examples import split_calls
 from surestep.agent.react_agent import ReActAgent
 from surestep.cli import drawing, output
 from surestep.cli.line_input import read_lines
@@ -20,7 +21,7 @@ from surestep.models.specs import resolve_llm
 from surestep.panel.panel import Panel, build_panel, checked_rounds
 from surestep.system.console import note
 from surestep.system.loops import run_blocking
-from surestep.text.formatting import suggest, to_json
+from surestep.text.formatting import call_text, one_line, suggest, to_json
 from surestep.tracing.setup import stop_tracing, trace
 from surestep.types import Prompt
 
@@ -36,6 +37,7 @@ class Repl:
         self._trace_url: str | None = None
         self._panel: SavedChat | None = None
         self._leaving = False
+        self._started: list[str] = []
         self._commands: dict[str, Callable[[str], None]] = {
             "/help": self._help,
             "/tools": self._tools,
@@ -44,6 +46,7 @@ class Repl:
             "/members": self._members,
             "/prompt": self._prompt,
             "/keep": self._keep,
+            "/teach": self._teach,
             "/trace": self._trace,
             "/reset": self._reset,
             "/quit": self._quit,
@@ -83,12 +86,21 @@ class Repl:
             except KeyboardInterrupt:
                 if not interactive:
                     raise
-                note("\nStopped. That turn is forgotten.", "yellow")
+                note(f"\n{self._stopped()}", "yellow")
             if self._leaving:
                 break
         return int(failed and not interactive)
 
+    def _stopped(self) -> str:
+        if not (calls := ", ".join(self._started)):
+            return "Stopped. That turn is forgotten."
+        return (
+            f"Stopped. The model will not remember that turn, but {one_line(calls)} had started, "
+            "and is not undone. A call that is still running may yet take effect."
+        )
+
     def _handle(self, line: str) -> None:
+        self._started = []
         if command := _COMMAND.fullmatch(line):
             name = f"/{command[1].lower()}".replace("/exit", "/quit")
             if name not in self._commands:
@@ -106,6 +118,8 @@ class Repl:
         if isinstance(event, events.TurnStarted):
             self._prompts = []
         event = event.innermost if isinstance(event, events.Nested) else event
+        if isinstance(event, events.ToolStarted):
+            self._started.append(str(event.request))
         if isinstance(event, events.ModelCalled) and not event.judges:
             self._prompts.append(event.prompt)
 
@@ -139,6 +153,18 @@ class Repl:
         expected = [value.strip() for value in values.split("|") if value.strip()]
         if details := self._chat.details:
             drawing.show_kept(keep(turn, details, earlier, name=name.strip(), expected=expected))
+
+    def _teach(self, line: str) -> None:
+        """/teach [CALL; CALL | none] keeps the last question and its right calls as an example."""
+        if not self._chat.turns:
+            raise UsageError("there is no turn to teach from. Ask a question first.")
+        turn = self._chat.turns[-1]
+        made = [call_text(call.tool, call.args) for call in turn.calls if not call.error]
+        if not (line.strip() or made):
+            raise UsageError('give the right calls, as in /teach depth(lake="Como"), or none.')
+        calls = [] if line.strip().lower() == "none" else split_calls(line) or made
+        path = self.agent.teach(turn.question, calls)
+        output.say(f"Taught: {', '.join(calls) or 'no tool'}. It is kept in {path}.")
 
     def _seat(self, members: list[str], rounds: int = 1) -> SavedChat:
         agent = self.agent

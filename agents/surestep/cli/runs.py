@@ -1,4 +1,4 @@
-"""List, show, wait for, approve, cancel, retry and export submitted runs."""
+"""List, show, wait for, approve, cancel, retry, export and prune runs."""
 
 import argparse
 import sys
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(action=_list, limit=20, json=False, status=None, database=None)
     later: dict[str, Any] = {"default": argparse.SUPPRESS}  # Or it would undo an earlier flag.
     parsers = {"": parser}
-    for action in (_list, _show, _wait, _approve, _deny, _cancel, _retry, _export):
+    for action in (_list, _show, _wait, _approve, _deny, _cancel, _retry, _export, _prune):
         name = action.__name__.lstrip("_")
         parsers[name] = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
         parsers[name].set_defaults(action=action)
@@ -33,10 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--json", action="store_true", **later)
         if name in ("", "list"):
             each.add_argument("-n", "--limit", type=options.positive, **later)
-        if name in ("", "list", "export"):
+        if name in ("", "list", "export", "retry", "prune"):
             each.add_argument("--status", type=str.lower, help="such as waiting or failed", **later)
-        if name not in ("", "list"):
-            each.add_argument("ids", nargs="*" if name in ("wait", "export") else "+", metavar="ID")
+        if name not in ("", "list", "prune"):
+            needed = "*" if name in ("wait", "export", "retry") else "+"
+            each.add_argument("ids", nargs=needed, metavar="ID")
+    parsers["prune"].add_argument("--older-than", type=float, required=True, metavar="DAYS")
     parsers["wait"].add_argument("--timeout", type=options.seconds, metavar="SECONDS")
     parsers["deny"].add_argument("--reason", default="", help="what the model is told")
     parsers["export"].add_argument("-o", "--output", type=Path, metavar="FILE")
@@ -174,7 +176,20 @@ def _cancel(store: "Runs", args: argparse.Namespace) -> None:
 
 def _retry(store: "Runs", args: argparse.Namespace) -> None:
     """Queue failed or cancelled runs again, from where they stopped."""
+    from surestep.errors import UsageError
+
+    if bool(args.ids) == bool(args.status):
+        raise UsageError("give either the ids of the runs, or --status failed or cancelled.")
+    args.ids = args.ids or store.list(args.status, None)[::-1]
     _change(store, args, "queued again", store.retry)
+
+
+def _prune(store: "Runs", args: argparse.Namespace) -> None:
+    """Delete old runs that have ended."""
+    from surestep.cli import output
+
+    count = store.prune(args.older_than, args.status)
+    output.show_json({"deleted": count}) if args.json else output.say(f"Deleted {count}.")
 
 
 def _export(store: "Runs", args: argparse.Namespace) -> None:

@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from surestep.agent.react_agent import ReActAgent
+from surestep.agent.react_agent import UNNAMED, ReActAgent
+from surestep.agent.toolbox import check_tools
 from surestep.cli import approving, options
 from surestep.errors import ServiceError
 from surestep.evidence.options import merged
+from surestep.history.records import SavedConversation
 from surestep.history.saving import SavedChat
 from surestep.history.store import Store
 from surestep.system.console import note
@@ -46,11 +48,22 @@ def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> No
         args.checks = merged(setup.options.get("checks"), args.checks)
 
 
+def _to_carry_on(store: Store, args: argparse.Namespace) -> SavedConversation:
+    """Where the flags say which agent is meant, another's conversation is not taken."""
+    if args.resume is not None or not (args.agent or args.config or args.tools):
+        return store.find(args.resume)
+    if remote := options.remote_from(args):
+        return store.latest_of(remote.name)
+    if name := options.declared(args).get("name"):
+        return store.latest_of(name)
+    return store.latest_of(UNNAMED, check_tools(options.tools_from(args), None))
+
+
 def open_chat(args: argparse.Namespace) -> tuple[ReActAgent | None, SavedChat]:
     """The agent, unless it is a remote one, and the conversation with it."""
     resuming = args.latest or args.resume is not None
-    store = Store() if resuming else open_store(args)
-    found = store.find(args.resume) if store and resuming else None
+    store = Store() if resuming or args.conversation is not None else open_store(args)
+    found = _to_carry_on(store, args) if store and resuming else None
     if store and found:
         _carry_over(store, found.id, args)
         note(f"Carrying on {found.id[:8]} after turn {found.turns}: {one_line(found.title, 60)}")
@@ -58,7 +71,9 @@ def open_chat(args: argparse.Namespace) -> tuple[ReActAgent | None, SavedChat]:
     if (agent := options.remote_from(args)) is None:
         agent = local = options.agent_from(args, **approver())
     sources = [rebased(spec, Path.resolve) for spec in args.tools]
-    chat = SavedChat(agent, store, resume=found.id if found else None, sources=sources)
+    chat = SavedChat(
+        agent, store, resume=found.id if found else None, sources=sources, name=args.conversation
+    )
     if team := options.team_from(args):
         chat.declared = (str(team.path), agent.name)
         note(f"Using {agent.name} from {team.path.name}.")

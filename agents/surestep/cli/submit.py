@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", metavar="NAME", help="(default: the worker's first)")
     parser.add_argument("--wait", action="store_true", help="wait, and print the answers instead")
     parser.add_argument("--json", action="store_true", help="print each run as a line of JSON")
+    options.add_schema_flag(parser)
     options.add_database_flag(parser)
     parser.add_argument(
         *("-m", "--model", "-t", "--tools", "--protocol"), dest="misplaced", help=argparse.SUPPRESS
@@ -45,9 +46,10 @@ def run(args: argparse.Namespace) -> int:
     from surestep.durable.runs import Runs
 
     questions, submitted = _questions(args), []
+    kind = options.output_class_from(args)
     with Runs(args.database) as store:
         for question, given in questions:
-            submitted.append(store.submit(question, agent=args.agent, id=given))
+            submitted.append(store.submit(question, agent=args.agent, id=given, output_cls=kind))
             if not args.wait:
                 output.say(runs.as_line(submitted[-1]) if args.json else submitted[-1].id)
         runs.warn_if_unattended(store, submitted)

@@ -25,6 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[MODEL=]N",
         help="calls in flight to each model, or to that one, among all workers; may be repeated",
     )
+    parser.add_argument(
+        "--patience",
+        type=options.seconds,
+        default=45,
+        metavar="SECONDS",
+        help="for a model or database that is down to come back (default: 45)",
+    )
     hosting.add_flags(parser, "steps")
 
 
@@ -41,6 +48,7 @@ def run(args: argparse.Namespace) -> None:
         concurrency=args.concurrency,
         model_limit=dict(args.model_limit),
         grace=args.grace,
+        patience=args.patience,
         log=True,
     )
     worker.run(lambda: note(f"Working as {', '.join(worker.agents)} on {worker.database.name}."))

@@ -62,6 +62,7 @@ class AgentTable(_WithTools):
     strict: bool = False
     checks: bool | dict[str, bool] | None = None
     fallback: str | None = None
+    examples: str | None = None
     url: str | None = None
     key_env: str | None = None
     timeout: Positive = 300

@@ -14,6 +14,7 @@ from surestep.evidence.options import merged
 from surestep.panel.members import presets
 from surestep.panel.panel import build_panel
 from surestep.system import settings
+from surestep.system.files import expanded
 from surestep.text.formatting import suggest
 from surestep.tools.loading import ToolSpec
 from surestep.tools.wrapping import CheckedTool
@@ -70,11 +71,30 @@ class Team:
             raise self._placed(error) from None
         return list(tools.values())
 
+    def _specs(self, name: str) -> list[ToolSpec]:
+        return [ToolSpec.parse(entry, self.path.parent) for entry in self.config.agents[name].tools]
+
+    def costly(self, name: str) -> list[str]:
+        """An agent's tool sets and specialists that would start or fetch something."""
+        sets = [spec.source for spec in self._specs(name) if spec.is_costly]
+        return [*sets, *self.config.agents[name].specialists]
+
+    def free_tools(self, name: str) -> list[CheckedTool]:
+        """Its other tools."""
+        loaded = [tool for spec in self._specs(name) if not spec.is_costly for tool in spec.load()]
+        tools = check_tools(loaded, None)
+        set_approval(
+            tools, tools.keys() & self.config.agents[name].needs_approval, name, needed=True
+        )
+        return list(tools.values())
+
     def options(self, name: str) -> dict[str, Any]:
         """An agent's or a panel's options, with an agent's model as `llm`."""
         table = self.config.agents.get(name) or self.config.panels[name]
         left_out = {"tools", "specialists", "needs_approval", "preapproved"}
         found = table.model_dump(exclude=left_out, exclude_unset=True) | {"name": name}
+        if found.get("examples"):
+            found["examples"] = self.path.parent / expanded(found["examples"])
         return {"llm" if key == "model" else key: value for key, value in found.items()}
 
     def is_remote(self, name: str) -> bool:

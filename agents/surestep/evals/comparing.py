@@ -10,6 +10,8 @@ from surestep.system.console import note, tool_output_to_stderr
 from surestep.system.home import home
 from surestep.system.loops import run_blocking
 
+UNTAUGHT = ", without examples"
+
 
 def compare(
     agents: Sequence[ReActAgent],
@@ -26,11 +28,14 @@ def compare(
     for agent in agents:
         facts = run_blocking(agent.model.facts())
         protocol = agent.protocol_for(facts).name
-        names.append((facts.name, f"auto ({protocol})" if agent.protocol == "auto" else protocol))
+        label = f"auto ({protocol})" if agent.protocol == "auto" else protocol
+        names.append((facts.name, label + UNTAUGHT * (agent.examples is False)))
         tools = [tool.line for tool in agent.tool_schemas]
         limits = (agent.system_prompt, agent.max_steps, agent.tool_timeout, agent.max_tools)
         helps = (agent.checks, agent.fallback and agent.fallback.metadata.model_name)
-        settings.append((facts, agent.model.identity(), tools, limits, helps))
+        settings.append(
+            (facts, agent.model.identity(), tools, limits, helps, agent.taught_examples())
+        )
     path = home("evals") / f"{fingerprint(names, settings, tasks, sources)}.jsonl"
     if fresh:
         path.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     r"(?<![a-z\d.])(?<![a-z]-)(?:(?<![\d)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
     r"(?:e[-+]?\d{1,3})?"
 )
+_WITH_DECIMAL_COMMA = re.compile(r"(?<![\w.,\[])-?(?:\d{1,3}(?:\.\d{3})+|\d+),\d{1,2}(?!\d|,\d)")
 _PROTOCOL_TEXT = re.compile(
     r"^\W*(?:Thought|Action|Action Input|Observation)\W{0,2}:|</?tool_(?:call|response)>"
     r'|^\W*"name"\s*:.*"(?:arguments|parameters)"',
@@ -60,7 +61,9 @@ def holds(text: str, value: str) -> bool:
     decimals = 0 if wanted == wanted.to_integral() else -int(wanted.as_tuple().exponent)
     # 3.14 is met by 3.14159, but 3 is not met by 3.4.
     slack = Decimal(10) ** -decimals / 2 if decimals else 0
-    return any(abs(Decimal(n.replace(",", "")) - wanted) <= slack for n in _NUMBER.findall(text))
+    found = [n.replace(",", "") for n in _NUMBER.findall(text)]
+    found += [n.replace(".", "").replace(",", ".") for n in _WITH_DECIMAL_COMMA.findall(text)]
+    return any(abs(Decimal(number) - wanted) <= slack for number in found)
 
 
 def _same(expected: Any, given: Any) -> bool:

@@ -7,7 +7,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,25 @@ from pydantic import ValidationError
 from surestep.errors import UsageError
 from surestep.evals.tasks import Task
 from surestep.protocols.tool_schema import ToolSchema
+from surestep.system.console import note
 from surestep.system.files import read_text
 from surestep.text.formatting import suggest
+from surestep_tools import ToolError
+from surestep_tools.common.sheets import WORKBOOKS, sheets
 
 LARGEST_FILE = 20 * 2**20
 _FIELDS = {name: name for name in Task.model_fields} | {
     **dict.fromkeys(("prompt", "input", "问题"), "question"),
     **dict.fromkeys(("expected", "expect", "expected_values", "answer", "答案"), "answer_has"),
+    **dict.fromkeys(("expected_answer", "expected_value", "correct_answer"), "answer_has"),
     "expected_calls": "calls",
 }
+
+# A column of such a name is meant to be checked, and is not the user's own notes.
+_EXPECTS = re.compile(
+    "expect|answer|result|output|correct|gold|truth|target|should|must|答|期望|预期"
+)
+_AMOUNT = re.compile(r"(?:[$€£¥￥]|EUR|USD|CHF)?\s?(-?\d[\d.,\s]*?)\s?(?:[$€£¥￥元]|EUR|USD|CHF)?")
 
 Row = tuple[int, Mapping[str, Any]]
 
@@ -35,11 +45,30 @@ class _BadRowError(ValueError):
         self.line = line
 
 
+def _text_of(path: Path) -> str:
+    """A workbook's first sheet is given as tab-separated text."""
+    if path.suffix.lower() not in WORKBOOKS:
+        return read_text(path, LARGEST_FILE)
+    try:
+        _, rows = next(sheets(path), ("", []))
+    except ToolError as error:
+        raise UsageError(str(error)) from None
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def has_header(text: str) -> bool:
+    """Whether it is a table with a column of questions."""
+    with suppress(_BadRowError):
+        return bool(_find_header(text.split("\n", 20)))
+    return False
+
+
 @contextmanager
 def _rows(path: Path) -> Iterator[Iterator[Row]]:
     """A file's rows. A bad one, also if the caller finds it so, is an error with its line."""
     # Tasks that were pasted from a chat come in a code fence. The line numbers stay the same.
-    text = re.sub(r"\A```\w*|(?<=\n)```\s*\Z", "", read_text(path, LARGEST_FILE))
+    text = re.sub(r"\A```\w*|(?<=\n)```\s*\Z", "", _text_of(path))
     is_json = path.suffix.lower() in (".jsonl", ".json", ".ndjson") or text.lstrip()[:1] in "{["
     try:
         yield _json_rows(text) if is_json else _table_rows(text)
@@ -60,14 +89,27 @@ def read_rows(path: Path) -> list[Row]:
         ]
 
 
-def read_tasks(path: Path, tools: Iterable[ToolSchema] | None = None) -> list[Task]:
-    """All the tasks, with their calls checked against `tools`, or an error with the bad line."""
+def read_tasks(
+    path: Path, tools: Iterable[ToolSchema] | None = None, agent: str | None = None
+) -> list[Task]:
+    """The tasks for that agent, with calls checked against `tools`, or an error with the line."""
     schemas = None if tools is None else {tool.name: tool for tool in tools}
     with _rows(path) as rows:
-        tasks = [_task(line, row, schemas) for line, row in rows]
+        every = list(rows)
+        own = [(line, row) for line, row in every if _is_for(agent, row)]
+        tasks = [_task(line, row, schemas) for line, row in own]
+    if len(own) < len(every):
+        note(f"Leaving out {len(every) - len(own)} tasks that are for other agents.")
+    if unread := {key for _, row in own for key in row if key and _field(key) not in _FIELDS}:
+        note(f"warning: these columns are not scored: {', '.join(sorted(unread))}.", "yellow")
     if not tasks:
         raise UsageError(f"{path} holds no tasks. Add a row with a question and its answer_has.")
     return tasks
+
+
+def _is_for(agent: str | None, row: Mapping[str, Any]) -> bool:
+    named = next((str(v or "").strip() for key, v in row.items() if _field(key) == "agent"), "")
+    return not (agent and named) or named.lower() == agent.lower()
 
 
 def _field(name: str) -> str:
@@ -81,6 +123,10 @@ def _task(line: int, row: Mapping[str, Any], tools: Mapping[str, ToolSchema] | N
         # Other columns are the user's own notes, but a near miss would silently weaken the check.
         if name is None and (near := difflib.get_close_matches(_field(key), _FIELDS, 1, 0.8)):
             raise _BadRowError(line, f'there is no field "{key}". Did you mean {near[0]}?')
+        if name is None and _EXPECTS.search(_field(key)):
+            raise _BadRowError(
+                line, f'there is no field "{key}". Name it answer_has, calls or notes'
+            )
         if name in fields:
             raise _BadRowError(line, f"{name} is given twice")
         if name and value is not None and not (isinstance(value, str) and not value.strip()):
@@ -173,6 +219,12 @@ def _cell(column: str, text: str, delimiter: str, line: int) -> str:
     """Where cells are not split on commas, a spreadsheet may have written 41.4 as 41,4."""
     if _FIELDS.get(_field(column)) != "answer_has":
         return text
+    return "|".join(_expected(part, delimiter, line) for part in text.split("|"))
+
+
+def _expected(text: str, delimiter: str, line: int) -> str:
+    if amount := _AMOUNT.fullmatch(text.strip()):  # An answer may name the currency in any way.
+        text = re.sub(r"\s(?=\d{3}\b)", "", amount[1])
     if re.fullmatch(r"-?[\d.]+E\+\d+", text.strip()):
         raise _BadRowError(line, f"{text} looks rounded by a spreadsheet; write the number in full")
     if delimiter == ";" and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text.strip()):

@@ -24,6 +24,8 @@ class ExpectedCall(Record):
 class Task(Record):
     id: str = ""
     kind: str = ""
+    agent: str = ""
+    """The one that it is for, if the file holds tasks for several."""
     question: str = Field(min_length=1)
     earlier: tuple[str, ...] = ()
     """Questions asked first in the same conversation. They are not scored."""
@@ -32,7 +34,7 @@ class Task(Record):
     calls: tuple[ExpectedCall, ...] | None = None
     needs_tools: bool = True
 
-    @field_validator("id", "kind", "question", mode="before")
+    @field_validator("id", "kind", "agent", "question", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> Any:
         return as_text(value).strip() if isinstance(value, str | int | float) else value

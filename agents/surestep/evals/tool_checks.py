@@ -1,6 +1,6 @@
 """Pointing at tools that a model is likely to misuse. Nothing here runs one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
 
@@ -30,4 +30,20 @@ def tool_problems(tools: Sequence[ToolSchema]) -> Iterator[str]:
         if first.description and _alike(first.description, second.description):
             yield (
                 f"{first.name} and {second.name} are described almost alike. Say when to use which."
+            )
+
+
+def sql_problems(tools: Iterable[ToolSchema]) -> Iterator[str]:
+    for tool in tools:
+        takes_text = any(field.get("type") == "string" for field in tool.properties.values())
+        said = f"{tool.line} {tool.description}".lower()
+        if (
+            takes_text
+            and not tool.read_only
+            and "sql" in said
+            and {"query", "sql"} & set(tool.properties)
+        ):
+            yield (
+                f"{tool.name} runs any SQL that the model writes, DROP TABLE too. Give it a "
+                "read-only account or needs_approval, or use --tools tables:PATH."
             )

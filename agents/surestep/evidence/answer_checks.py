@@ -1,10 +1,10 @@
 """Letting an answer through only if it is true to what happened, and not given too soon."""
 
 from surestep.events import Checked
-from surestep.evidence import claims, outcomes, persistence, receipts
+from surestep.evidence import citations, claims, outcomes, persistence, receipts
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
-from surestep.protocols import relevance
+from surestep.protocols import quoting, relevance
 from surestep.protocols.labels import without_labels
 from surestep.protocols.language import is_written_in, users_language
 from surestep.protocols.steps import Answer, Decision, Retry
@@ -43,11 +43,17 @@ def _asks(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     """An answer that no tool was asked for has to be general knowledge."""
     view = inquiry.view
+    if view.calls and all(call.passages for call in view.calls):
+        return (yield from _from_passages(inquiry, answer))
     if view.calls:
         return (yield from _after_nothing(inquiry, answer))
-    unsupported = receipts.check(answer.text, view.message, [], view.history, view.instructions)[1]
+    found, unsupported = receipts.check(answer.text, view.message, [], view.history, view.briefing)
     remembered = any(past.calls for past in view.history)
+    if [receipt.source for receipt in found if receipt.kind == "date"] == ["instructions"]:
+        remembered = not any(relevance.scores(view.question, view.tools).values())
     if not unsupported and (remembered or is_question(answer.text) or view.steps):
+        return answer
+    if view.examples and not view.examples[-1].calls and not unsupported:
         return answer
     thorough = "sources" in inquiry.thorough
     verdict = (yield from inquiry.judge.verdict("general", view.question)) if thorough else None
@@ -68,12 +74,30 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return answer.model_copy(update={"from_nowhere": True})
 
 
+def _from_passages(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
+    """A search always finds something, and a small model answers whether or not that says so."""
+    view = inquiry.view
+    passages = [passage for call in view.calls for passage in call.passages]
+    if "sources" not in inquiry.thorough or view.closing or inquiry.sent_back("no_passage"):
+        return answer
+    if citations.behind(answer.text, view.question, passages) or is_question(answer.text):
+        return answer
+    invented = receipts.check(answer.text, view.message, view.calls, view.history, view.briefing)[1]
+    if not invented and citations.in_other_words(answer.text, passages):
+        return answer
+    return (
+        yield from inquiry.send_back(
+            "sources", "no_passage", answer.text, choices=[], start="failed"
+        )
+    )
+
+
 def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     """After a call that gave nothing, a new value is more likely made up than worked out."""
     view = inquiry.view
     if "sources" not in inquiry.thorough or not any(map(outcomes.found_nothing, view.calls)):
         return answer
-    said = (view.message, view.calls, view.history, view.instructions)
+    said = (view.message, view.calls, view.history, view.briefing)
     invented = receipts.check(answer.text, *said)[1]
     if not invented or view.closing or inquiry.sent_back("invented"):
         return answer
@@ -88,10 +112,15 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
 
 def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view = inquiry.view
-    if (text := without_labels(answer.text)) and text != answer.text:
+    text = without_labels(answer.text, observes=not quoting.answer_stop(view))
+    if text and text != answer.text:
         yield Checked(check="wording", passed=False, reason="protocol text was cut from the answer")
         answer = answer.model_copy(update={"text": text})
-    echo = bool(view.calls) and is_question(text) and text.rstrip("?？") in view.question
+    said, asked = text.rstrip("?？"), view.question.strip()
+    echo = (is_question(text) and said in asked) or (
+        said and text.endswith(asked) and len(asked) > 8
+    )
+    echo = bool(view.calls) and echo
     if echo and not (view.closing or inquiry.sent_back("echo")):
         return (yield from inquiry.send_back("wording", "echo", text, choices=[], start="answer"))
     language = users_language(view)

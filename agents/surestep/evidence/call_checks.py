@@ -1,7 +1,7 @@
 """Letting a call run only if the user asked for it, with values that somebody gave."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding, omissions, tool_choice, value_checks
+from surestep.evidence import grounding, omissions, teaching, tool_choice, value_checks
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
@@ -18,7 +18,8 @@ def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
     for request in calls.requests:
         outcome: Request | Objection = request
         alone = len(calls.requests) == 1 and "asked" in inquiry.thorough
-        if alone and not (yield from inquiry.writes(request.tool)):
+        alone = alone and not teaching.was_taught(inquiry.view, request.tool)
+        if alone and not (yield from inquiry.call_writes(request)):
             outcome = yield from tool_choice.review(inquiry, request, calls.thought)
         if isinstance(outcome, Request):
             outcome = yield from _review(inquiry, outcome, passed)
@@ -37,12 +38,14 @@ def _review(
     inquiry: Inquiry, request: Request, beside: list[Request]
 ) -> Checking[Request | Objection]:
     view, on = inquiry.view, inquiry.enabled
+    if objection := (yield from teaching.copied(inquiry, request)):
+        return objection
     if not on & {"asked", "values"}:
         return request
     tool = view.all_tools[request.tool]
     gaps = grounding.gaps(request, tool, view) if "values" in on and not tool.delegates else []
     invented = [gap for gap in gaps if gap.is_id and gap.fault == "made_up"]
-    first = not (view.steps or beside or view.ordered)
+    first = not (view.steps or beside or view.ordered or teaching.was_taught(view, request.tool))
     if first and (yield from inquiry.needs_no_tool()):
         return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
     if "values" in inquiry.thorough and (said := omissions.number(inquiry, request, beside)):
@@ -51,7 +54,7 @@ def _review(
                 "values", "left_out", str(request), choices=[request.tool], words=said
             )
         )
-    if not (yield from inquiry.writes(request.tool, suspect=bool(invented))):
+    if not (yield from inquiry.call_writes(request, suspect=bool(invented))):
         if "values" not in inquiry.thorough:
             return request
         needed = [gap for gap in gaps if gap.parameter in tool.required]

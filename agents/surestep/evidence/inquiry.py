@@ -28,6 +28,10 @@ _QUESTION_WEIGHT = 0.1
 # A judgement that leans less than this is asked again in other words, and the two are averaged.
 _CLEAR_FROM = 0.35
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
+_CHANGING_SQL = re.compile(
+    r"(?i)(?:^|[;()]|\*/)\s{0,40}(?:(?:drop|alter|create|truncate)\s+(?:table|database|view|index|schema)"
+    r"|delete\s+from|(?:insert|replace|merge)\s+into|update\s+\S+\s+set)\b"
+)
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
 
 
@@ -79,6 +83,14 @@ class Inquiry:
     def writes(self, name: str, *, suspect: bool = False) -> Judging[bool]:
         return (yield from self.effect(name, suspect=suspect)) in ("yes", "unsure")
 
+    def call_writes(self, request: Request, *, suspect: bool = False) -> Judging[bool]:
+        """A tool that takes SQL reads or writes according to what it is given."""
+        tool = self.view.all_tools.get(request.tool)
+        texts = (value for value in request.args.values() if isinstance(value, str))
+        if tool and not tool.read_only and any(map(_CHANGING_SQL.search, texts)):
+            return True
+        return (yield from self.writes(request.tool, suspect=suspect))
+
     def tools_that(self, *, write: bool) -> Judging[list[str]]:
         """Of those that the model is shown."""
         found = []
@@ -107,7 +119,7 @@ class Inquiry:
     def attempted_writes(self) -> Judging[list[Call]]:
         found = []
         for call in self.view.calls:
-            if (yield from self.writes(call.tool)):
+            if (yield from self.call_writes(call)):
                 found.append(call)
         return found
 
@@ -164,9 +176,12 @@ class Inquiry:
         verdict = yield from self.own_order()
         # "Book it. What is its number?" orders something, though it ends as a question.
         if verdict != "yes" and (lead := _before_the_question(question)):
-            lean = yield from self.judge.lean("orders", lead)
-            verdict = "yes" if lean is not None and lean >= _CLEAR_FROM else verdict
+            verdict = "yes" if (yield from self.clearly_orders(lead)) else verdict
         return verdict or ("unsure" if doubtful else "yes")
+
+    def clearly_orders(self, part: str) -> Judging[bool]:
+        lean = yield from self.judge.lean("orders", part)
+        return lean is not None and lean >= _CLEAR_FROM
 
     def own_order(self) -> Judging[Verdict | None]:
         """The same for the message as it stands, whatever it replies to."""

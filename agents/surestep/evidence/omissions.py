@@ -7,7 +7,7 @@ from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema
-from surestep.text.formatting import as_text, to_json
+from surestep.text.formatting import as_text, leaves, to_json
 from surestep.types import Request
 
 
@@ -39,6 +39,15 @@ def unused(view: StepInput) -> list[str]:
     taken = [Source(f"{to_json(call.args)} {call.observation}", "tool") for call in view.calls]
     values = (value for value in values_in(message) if value.kind in ("number", "identifier"))
     return [message[v.start : v.end] for v in values if not source_of(v, message, taken)]
+
+
+def after_the_used(view: StepInput, value: str) -> str:
+    """The message from the last argument that comes before `value`."""
+    message = view.question
+    taken = (as_text(leaf).lower() for call in view.calls for leaf in leaves(call.args))
+    before = message[: message.find(value)].lower()
+    ends = (before.rfind(text) + len(text) for text in taken if text in before)
+    return message[max(ends, default=0) :].lstrip(" ,.;，。")
 
 
 def is_like_an_argument(value: str, call: Request) -> bool:

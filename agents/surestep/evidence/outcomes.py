@@ -7,6 +7,7 @@ from typing import Any
 from surestep.protocols.prompts import say
 from surestep.text.formatting import leaves
 from surestep.types import Call
+from surestep_tools.common.text import NOTHING_FOUND
 
 _LONGEST_READ = 2000
 # How programmers begin such a result, or fill in its status.
@@ -42,4 +43,4 @@ def found_nothing(call: Call) -> bool:
     data = _data(call)
     if isinstance(data, dict) and [] in data.values():  # As in {"total": 0, "results": []}.
         return not any(leaf and leaf is not True for leaf in leaves(data))
-    return failed(call) or data in (None, [], {}, "", say("empty_result"))
+    return failed(call) or data in (None, [], {}, "", say("empty_result"), NOTHING_FOUND)

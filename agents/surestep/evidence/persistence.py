@@ -20,7 +20,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return answer
     if attempts := (yield from inquiry.attempted_writes()):
         if not (left := (yield from _left_undone(inquiry, attempts))):
-            return answer
+            return (yield from _second_record(inquiry, answer, attempts[-1])) or answer
         return (
             yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
         )
@@ -66,18 +66,44 @@ def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None
     failed = [c for c in earlier if outcomes.failed(c) and c.tool != last.tool]
     arithmetic = [name for name, tool in view.tools.items() if sums.is_arithmetic(tool)]
     spare = omissions.unused(view)
+    likes = [value for value in spare if omissions.is_like_an_argument(value, last)]
+    leads: list[tuple[str, list[str], str]] = []
     if failed and sum(call.tool == failed[-1].tool for call in view.calls) == 1:
-        fault, choices, value = "try_again", [failed[-1].tool], result
-    elif like := next((v for v in spare if omissions.is_like_an_argument(v, last)), None):
-        fault, choices, value = "same_for", [last.tool], like
-    elif spare and arithmetic and _NUMBER.fullmatch(result) and _NUMBER.fullmatch(spare[0]):
-        fault, choices, value = "combine", arithmetic, spare[0]
-    else:
+        leads.append(("try_again", [failed[-1].tool], result))
+    leads += [("same_for", [last.tool], value) for value in likes[:1]]
+    if spare and arithmetic and _NUMBER.fullmatch(result) and _NUMBER.fullmatch(spare[0]):
+        leads.append(("combine", arithmetic, spare[0]))
+    for fault, choices, value in leads:
+        if not inquiry.sent_back(fault):
+            words = {"tool": choices[0], "value": value, "result": result}
+            return (
+                yield from inquiry.send_back(
+                    "persist", fault, answer.text, choices=choices, **words
+                )
+            )
+    return None
+
+
+def _second_record(inquiry: Inquiry, answer: Answer, done: Call) -> Checking[Retry | None]:
+    """The answer tells of a record that no call took, and the words about it are an order too."""
+    view = inquiry.view
+    if inquiry.sent_back("same_for") or outcomes.write_failed(done):
         return None
-    if inquiry.sent_back(fault):
-        return None
-    words = {"tool": choices[0], "value": value, "result": result}
-    return (yield from inquiry.send_back("persist", fault, answer.text, choices=choices, **words))
+    for value in omissions.unused(view):
+        if grounding.is_id("", value) and omissions.is_like_an_argument(value, done):
+            rest = omissions.after_the_used(view, value)
+            if value in answer.text and (yield from inquiry.clearly_orders(rest)):
+                return (
+                    yield from inquiry.send_back(
+                        "persist",
+                        "same_for",
+                        answer.text,
+                        choices=[done.tool],
+                        tool=done.tool,
+                        value=value,
+                    )
+                )
+    return None
 
 
 def reminder(inquiry: Inquiry) -> str:

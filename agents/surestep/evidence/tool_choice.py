@@ -3,6 +3,7 @@
 from surestep.events import Checked
 from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.steps import Retry
 from surestep.protocols.tool_schema import ToolSchema
@@ -32,6 +33,8 @@ def review(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request
             reason = f"the message is about {alike.name}, and not {request.tool}"
             yield Checked(check="asked", passed=False, reason=reason)
             return request.model_copy(update={"tool": alike.name})
+        if not any(value.kind == "number" for value in values_in(view.question)):
+            better = [tool for tool in better if not _needs_a_number(tool)]
         # A tool that needs an id is often the end of a chain, of which this call is the start.
         if better and not (own or view.calls or _feeds(chosen, better[0])):
             name = better[0].name
@@ -41,6 +44,10 @@ def review(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request
                 )
             )
     return request
+
+
+def _needs_a_number(tool: ToolSchema) -> bool:
+    return any(tool.properties[name].get("type") in ("integer", "number") for name in tool.required)
 
 
 def _takes(tool: ToolSchema, request: Request) -> bool:

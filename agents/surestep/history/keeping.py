@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,7 @@ def keep(
     name = _free_name(name or json.loads(redacted_json(turn.question)), folder, tasks)
     task: dict[str, Any] = {"id": name, "question": turn.question}
     task |= {"earlier": [past.question for past in history]} if history else {}
+    task |= {"agent": setup.declared[1]} if setup.declared else {}
     task |= _task(turn, details.reply, expected)
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -107,6 +109,7 @@ def keep(
         steps=turn.steps,
         completions=[e.completion for e in details.events if isinstance(e, events.ModelReplied)],
         history=tuple(history),
+        today=date.fromtimestamp(turn.at),
         steered=any(map(_steers, details.events)),
         setup=setup.model_copy(
             update={"sources": [] if setup.declared else sources, "declared": None}

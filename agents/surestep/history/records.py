@@ -1,6 +1,6 @@
 """What is kept of a conversation. These are stored, so a field is only ever added."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -59,6 +59,16 @@ class Details(Record):
     setup: Setup | None = None
     hide_content: bool = False
     """Whether its text was to be kept out of traces."""
+
+    def is_of(self, name: str, tools: Collection[str] | None) -> bool:
+        """Whether the turn was that agent's. One with no name is known by a tool in common."""
+        first = self.events[0]
+        if not isinstance(first, events.TurnStarted) or first.agent.lower() != name.lower():
+            return False
+        if tools is None or self.setup is None:
+            return True
+        had = {tool.name for tool in self.setup.tools}
+        return bool(had & set(tools)) or not (had or tools)
 
     @property
     def reply(self) -> Reply | None:

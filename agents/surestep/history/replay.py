@@ -4,13 +4,16 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from llama_index.core.llms import LLM
 
 from surestep import events
+from surestep.agent.base import reply_of
 from surestep.agent.react_agent import build_agent
+from surestep.agent.scope import Scope
 from surestep.agent.toolbox import check_tools
 from surestep.errors import ModelError, SurestepError, UsageError
 from surestep.events import Event
@@ -21,6 +24,7 @@ from surestep.models.recorded import RecordedLLM
 from surestep.models.specs import resolve_llm
 from surestep.protocols.steps import Acted, Exchange
 from surestep.system.files import read_text
+from surestep.system.loops import iterate_blocking, run_blocking
 from surestep.text.formatting import call_text, clip, printable, to_json
 from surestep.text.secrets import redact
 from surestep.tools.loading import load_tools, rebased
@@ -42,6 +46,7 @@ class Recording(Record):
     completions: list[Completion]
     history: tuple[Exchange, ...] = ()
     setup: Setup
+    today: date | None = None
     steered: bool = False
     """Whether a check or a fallback took part, so that the completions alone do not tell it."""
 
@@ -129,10 +134,11 @@ def replay(
         options |= {"protocol": "react", "strict": False, "max_steps": len(completions)}
         options["max_tools"] = len(offered) or None
     llm = RecordedLLM.of(setup.facts, completions)
-    agent = build_agent(offered.values(), llm, **options | {"checks": False})
+    agent = build_agent(offered.values(), llm, **options | {"checks": False, "examples": False})
     wanted = [*_lines(kept.steps, real), f"answers {kept.answer}"]
     log: list[Event] = []
-    with closing(agent.conversation(kept.history).stream(kept.question)) as turn:
+    asking = agent.conversation(kept.history).astream(kept.question, within=Scope(today=kept.today))
+    with closing(iterate_blocking(asking)) as turn:
         try:
             for event in turn:
                 log.append(event)
@@ -162,7 +168,8 @@ def rerun(
         tools = [stand_ins.tool(record) for record in setup.tools]
         chat = build_agent(tools, model, protocol=protocol, **setup.options).conversation(history)
         try:
-            yield turn, chat.chat(turn.question)
+            then = Scope(today=date.fromtimestamp(turn.at))
+            yield turn, run_blocking(reply_of(chat.astream(turn.question, within=then)))
         except SurestepError as error:
             yield turn, error
         history = chat.history

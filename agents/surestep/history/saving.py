@@ -1,6 +1,8 @@
 """Conversations that save each of their turns."""
 
 import asyncio
+import hashlib
+import json
 import time
 import uuid
 from collections.abc import AsyncGenerator, Sequence
@@ -9,12 +11,13 @@ from contextlib import aclosing, suppress
 from surestep import events
 from surestep.agent.base import Agent, Chat, Configuration
 from surestep.agent.scope import Scope
-from surestep.errors import SurestepError
+from surestep.errors import SurestepError, TooLongError, UsageError
 from surestep.events import Event
 from surestep.history.records import (
     CANCELLED,
     FAILED,
     Details,
+    SavedConversation,
     SavedTurn,
     Setup,
     ToolRecord,
@@ -24,8 +27,10 @@ from surestep.history.records import (
 from surestep.history.store import Store
 from surestep.system.console import note
 from surestep.system.loops import in_thread
+from surestep.text.formatting import clip
 
 _MANY_TOOLS = 40
+_OF_A_REFUSED = 4000
 
 
 def _setup_of(built: Configuration, log: Sequence[Event]) -> Setup:
@@ -40,6 +45,21 @@ def _setup_of(built: Configuration, log: Sequence[Event]) -> Setup:
     return Setup(facts=built.facts, protocol=built.protocol, options=built.options, tools=tools)
 
 
+def _id_for(agent: Agent, name: str) -> str:
+    """It is longer than other ids, by which a named conversation is never taken for the latest."""
+    if not (isinstance(name, str) and name.strip()):
+        raise UsageError(
+            f"{name!r:.40} is no name for a conversation. Give text, such as a user's id."
+        )
+    return hashlib.sha256(json.dumps([agent.identity, name]).encode()).hexdigest()[:40]
+
+
+def latest_with(store: Store, agent: Agent) -> SavedConversation:
+    unnamed = agent.identity != agent.name
+    tools = [tool.name for tool in getattr(agent, "tool_schemas", ())] if unnamed else None
+    return store.latest_of(agent.name, tools)
+
+
 class SavedChat(Chat):
     """Keeps its last turn for `/keep`, and saves every turn if it has a store."""
 
@@ -50,18 +70,21 @@ class SavedChat(Chat):
         *,
         resume: str | None = None,
         sources: Sequence[str] = (),
+        name: str | None = None,
     ) -> None:
         self.agent, self.store, self._sources = agent, store, sources
         self.hide_content = False
         self.declared: tuple[str, str] | None = None
-        self._begin(store.turns(resume) if store and resume else [])
+        named = None if name is None else _id_for(agent, name)
+        resume = named if store and named and store.has(named) else resume
+        self._begin(store.turns(resume) if store and resume else [], named)
 
-    def _begin(self, turns: list[SavedTurn]) -> None:
+    def _begin(self, turns: list[SavedTurn], named: str | None = None) -> None:
         self.turns = turns
         self.details = self.store.details(turns[-1]) if self.store and turns else None
         self.inner = self.agent.conversation(exchanges(turns))
         # The same id as the session in Phoenix.
-        self.id = self.inner.id = turns[0].conversation if turns else uuid.uuid4().hex
+        self.id = self.inner.id = turns[0].conversation if turns else named or uuid.uuid4().hex
 
     def reset(self) -> None:
         """Start a new conversation. The old one stays saved."""
@@ -82,6 +105,10 @@ class SavedChat(Chat):
                         await self._save(log, reply.status, reply.text, reply.trace_url)
                     yield event
         except SurestepError as error:
+            if isinstance(error, TooLongError) and log and isinstance(log[0], events.TurnStarted):
+                log[0] = log[0].model_copy(
+                    update={"question": clip(log[0].question, _OF_A_REFUSED)}
+                )
             await self._save(log, FAILED, str(error), None)
             raise
         except (GeneratorExit, asyncio.CancelledError):
@@ -128,5 +155,10 @@ class History(Store):
         return SavedChat(agent, self)
 
     def resume(self, agent: Agent, conversation: str | None = None) -> SavedChat:
-        """Carry on the conversation whose id starts so, or else the latest."""
-        return SavedChat(agent, self, resume=self.find(conversation).id)
+        """Carry on the conversation whose id starts so, or else this agent's latest."""
+        found = latest_with(self, agent) if conversation is None else self.find(conversation)
+        return SavedChat(agent, self, resume=found.id)
+
+    def named(self, agent: Agent, name: str) -> SavedChat:
+        """This agent's conversation of that name, such as a user's id. It is made on first use."""
+        return SavedChat(agent, self, name=name)

@@ -13,7 +13,7 @@ from surestep.text.formatting import plain
 from surestep.tools.options import ToolOptions
 from surestep.tools.wrapping import CheckedTool
 from surestep.types import Call
-from surestep_tools.common.making import model_from_schema
+from surestep_tools.common.schemas import model_from_schema
 
 
 class StandIns:
@@ -27,7 +27,7 @@ class StandIns:
         self._unused, self._seen = list(calls), [*reversed(calls), *self._seen]
 
     def tool(self, record: ToolRecord) -> CheckedTool:
-        arguments = model_from_schema(record.parameters)
+        arguments = model_from_schema(record.parameters, nulls=True)
         metadata = ToolMetadata(record.description, record.name, arguments, record.return_direct)
         declared = record.read_only if record.read_only or record.writes else None
         options = ToolOptions(repeatable=record.repeatable, read_only=declared)

@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import unicodedata
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -98,7 +98,8 @@ class Store:
     def find(self, start: str | None = None) -> SavedConversation:
         """The conversation whose id starts so, or else the latest one with an agent."""
         if start is None:
-            if found := self._conversations("WHERE kind = 'agent' ORDER BY updated DESC LIMIT 1"):
+            latest = "WHERE kind = 'agent' AND length(id) = 32 ORDER BY updated DESC LIMIT 1"
+            if found := self._conversations(latest):
                 return found[0]
             raise UsageError("there is no saved conversation yet. Start one with `surestep chat`.")
         key = valid_unicode(start).strip().lower()
@@ -109,6 +110,20 @@ class Store:
             return found[0]
         problem = "several conversations have" if found else "no saved conversation has"
         raise UsageError(f'{problem} an id that starts with "{key}". See `surestep history`.')
+
+    def latest_of(self, name: str, tools: Collection[str] | None = None) -> SavedConversation:
+        """That agent's latest conversation. Those that have a name are found only by it."""
+        clause = "WHERE length(id) = 32 ORDER BY updated DESC"
+        for found in self._conversations(clause):
+            last = self._turns("WHERE conversation = ? ORDER BY id DESC LIMIT 1", found.id)
+            if last and self.details(last[0]).is_of(name, tools):
+                return found
+        raise UsageError(
+            "there is no saved conversation with this agent. Start one, or give another's id."
+        )
+
+    def has(self, conversation: str) -> bool:
+        return bool(self._conversations("WHERE id = ?", conversation))
 
     def turns(self, conversation: str) -> list[SavedTurn]:
         return self._turns("WHERE conversation = ? ORDER BY id", self.find(conversation).id)

@@ -119,7 +119,7 @@ class OllamaModel(Model):
     def _find_rendering(
         self, shown: ollama.ShowResponse, context: int, *, has_tools: bool
     ) -> Rendering:
-        request = {
+        request: dict[str, Any] = {
             "model": self.name,
             "think": self.llm.thinking,
             "keep_alive": self.llm.keep_alive,

@@ -67,6 +67,8 @@ class PanelConversation(Thread):
 
     async def _ask(self, message: str, within: Scope | None, relay: Relay) -> Reply:
         panel, question = self.panel, checked_question(message)
+        if within:
+            within.refuse_output(panel.name)
         orders = within.instructions if within else ""
         scope = Scope.below(within, panel, panel.name, instructions=orders)
         last = self.latest

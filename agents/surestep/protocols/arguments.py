@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 from pydantic import ValidationError
@@ -112,9 +113,10 @@ def _bind(arguments: Arguments, tool: ToolSchema) -> dict[str, Any]:
         raise ValueError(f"it takes {len(names)} arguments, not {len(positional)}")
 
     bound = dict(zip(names, positional, strict=False))
+    takes_more = tool.parameters.get("additionalProperties", "properties" not in tool.parameters)
     for key, value in named.items():
         name = same_name(key, names)
-        if name is None and not tool.parameters.get("additionalProperties"):
+        if name is None and not takes_more:
             raise ValueError(f'there is no argument "{key}"')
         if (name or key) in bound:
             raise ValueError(f'"{name}" is given twice')
@@ -136,11 +138,15 @@ def _coerce(value: Any, schema: Schema) -> Any:
         raise ValueError(say("nested_call", name=value.name))
     if "anyOf" in schema:
         kinds = {option.get("type") for option in schema["anyOf"]}
-        value = value if "string" in kinds else from_text(value)
+        value = value if kinds & {"string", None} else from_text(value)
     kind = schema.get("type")
     if isinstance(value, WrittenNumber):
         value = value.spelling if kind == "string" else float(value)
-    if schema.get("format") in ("date", "date-time") and re.fullmatch(r"[\d.]+", str(value)):
+    if (
+        kind == "string"
+        and schema.get("format") in ("date", "date-time")
+        and re.fullmatch(r"[\d.]+", str(value))
+    ):
         raise ValueError(f"{value} is not a date in the form YYYY-MM-DD")  # It would be seconds.
     if kind == "boolean" and str(value).lower() in ("true", "false"):
         return str(value).lower() == "true"
@@ -155,7 +161,8 @@ def _coerce(value: Any, schema: Schema) -> Any:
         # "a, b" could be one item or two, so it is left for validation to send back.
         value = value if isinstance(value, str) and re.search("[,，\\[]", value) else [value]
     if isinstance(value, list):
-        return [_coerce(item, schema.get("items", {})) for item in value]
+        places = chain(schema.get("prefixItems", ()), repeat(schema.get("items", {})))
+        return list(map(_coerce, value, places))
     if "enum" in schema and value not in schema["enum"]:
         same = [o for o in schema["enum"] if str(o).casefold() == str(value).strip().casefold()]
         return same[0] if len(same) == 1 else value

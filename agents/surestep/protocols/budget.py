@@ -18,6 +18,7 @@ _PIECE = re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}|\s{2,8}|[^ ]")
 _PER_MESSAGE = 6
 _LONGEST_RESULT = 16_000
 _SHORTEST_RESULT = 16
+_LONGEST_COUNTED = 200_000
 
 
 def estimate_tokens(text: str) -> int:
@@ -52,7 +53,10 @@ def fit(view: StepInput, render: Callable[[StepInput], Prompt]) -> StepInput:
         for candidate in _shrinking(view, room):
             if prompt_tokens(render(candidate)) <= room:
                 return candidate
-    question = estimate_tokens(view.question[: room * 8]) * max(1, len(view.question) // (room * 8))
+    parts = max(1, len(view.question) // _LONGEST_COUNTED)
+    # Of a huge one, pieces from all over are counted, since its start may be unlike the rest.
+    pieces = (view.question[at : at + 1000] for at in range(0, len(view.question), 1000 * parts))
+    question = estimate_tokens("".join(pieces)) * parts
     bare = prompt_tokens(render(replace(view, question="", framed="", history=(), steps=())))
     fix = "Shorten it" if question > bare else "Offer fewer tools or shorter instructions"
     raise TooLongError(

@@ -1,11 +1,12 @@
 """Telling a repeated call from one that may give something new."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 from surestep.protocols.steps import Acted
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.types import Request
+from surestep.types import Call, Request
 
 
 def repeats(
@@ -29,6 +30,21 @@ def repeats(
         and (circling or key in keys[:index] or _still_current(key, past, tools))
         for index, (request, key) in enumerate(zip(requests, keys, strict=True))
     ]
+
+
+def feeds_itself(request: Request, calls: Sequence[Call]) -> bool:
+    """Whether a tool is given its own result, though that is another kind of code than it took."""
+
+    def form(value: object) -> str:
+        return re.sub(r"\d+", "9", re.sub("[A-Za-z]", "A", str(value)))
+
+    if not calls or calls[-1].tool != request.tool or len(calls[-1].args) != 1:
+        return False
+    [taken], result = calls[-1].args.values(), calls[-1].observation
+    is_code = "9" in form(taken) and "A" in form(taken)
+    return (
+        is_code and [*map(str, request.args.values())] == [result] and form(result) != form(taken)
+    )
 
 
 def _still_current(key: str, steps: Sequence[Acted], tools: Mapping[str, ToolSchema]) -> bool:

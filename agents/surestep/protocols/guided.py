@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from surestep.protocols import guard, prompts, sums
+from surestep.protocols import guard, prompts, quoting, sums
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import (
     Ask,
@@ -91,7 +91,8 @@ class Guided(StepProtocol):
         elif "\nAction" in text or isinstance(found, Written):
             written = _innermost(found.calls) if isinstance(found, Written) else []
             calls = yield from _mended(view, thought, written, choices)
-            if calls and not all(guard.repeats(calls.requests, view.acted, view.all_tools)):
+            idle = calls and all(guard.repeats(calls.requests, view.acted, view.all_tools))
+            if calls and not (idle or guard.feeds_itself(calls.requests[0], view.calls)):
                 return calls
             thought = _phrase("done" if view.calls else "no_tool")
         return (yield from _answer(view, thought))
@@ -173,10 +174,11 @@ def _prompt(view: StepInput, prefill: str, schema: Schema | None = None) -> Prom
     if not view.model.continues:
         text = question.content + (_phrase("so_far", transcript=so_far.strip()) if so_far else "")
         text += _phrase("begin_with", prefill=prefill) if so_far or prefill != _THOUGHT else ""
-        return Prompt(messages=(*earlier, user(text)), stop=_STOP[:1])
+        return Prompt(messages=(*earlier, user(text)), stop=quoting.answer_stop(view))
     messages = (*earlier, question, assistant(_wants(view.ordered) + so_far + prefill))
     if "\nAnswer:" in prefill:
-        return Prompt(messages=messages, stop=(*_STOP, "\nAction:", "\nAnswer:", _ASIDE))
+        stop = (*quoting.answer_stop(view), *_STOP[1:], "\nAction:", "\nAnswer:", _ASIDE)
+        return Prompt(messages=messages, stop=stop)
     return Prompt(
         messages=messages, stop=(*_STOP, "\nAnswer"), max_tokens=_DRAFT_TOKENS, json_schema=schema
     )
@@ -186,7 +188,14 @@ def _conversation(view: StepInput) -> list[Message]:
     """The tools come with the first question only, so that each prompt extends the one before."""
     tools = _phrase("instructions", instructions=view.instructions) if view.instructions else ""
     tools += _phrase("tools", tools=_listing(view.tools.values()))
+    tools += f"{view.date_line}\n\n" if view.date_line else ""
     found = [*_examples()]
+    for example in view.examples:
+        calls = ", ".join(map(str, example.calls))
+        thought = f'{_phrase("goal")} "{example.calls[0].tool}".' if calls else _phrase("no_tool")
+        reply = f"{_THOUGHT} {thought}\nAction: {calls or _NO_TOOL}"
+        found += [_question(example.question, tools), assistant(reply)]
+        tools = ""
     for past in view.history:
         reply = f"{_transcript(past.steps)}{_THOUGHT} {_phrase('past')}\nAnswer: {past.answer}"
         found += [_question(past.question, tools), assistant(_wants(past.ordered) + reply)]
@@ -235,5 +244,5 @@ def _transcript(steps: Iterable[Acted]) -> str:
         if step.ran:
             lines.append(f"{_THOUGHT} {step.thought}")
             lines.append(f"Action: {', '.join(call_text(c.tool, c.args) for c in step.ran)}")
-            lines += [f"Observation: {call.observation}" for call in step.ran]
+            lines += [quoting.observation(call.observation) for call in step.ran]
     return "".join(f"{line}\n" for line in lines)

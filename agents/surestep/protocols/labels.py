@@ -63,11 +63,17 @@ def first_label(text: str) -> re.Match[str] | None:
     return LINE_LABEL.match(text, text.rfind("\n", 0, fence.end()) + 1 if fence else 0)
 
 
-def without_labels(answer: str) -> str:
-    """An answer up to where the model went on to write another step or the user's next turn."""
+def without_labels(answer: str, *, observes: bool = False) -> str:
+    """An answer up to where the model went on to write another step or the user's next turn.
+
+    With `observes`, a line that starts "Observation:" is part of the answer.
+    """
     while (label := LINE_LABEL.match(answer)) and label["answer"]:
         answer = answer[label.end() :]
-    end = _GOING_ON.search(answer)
+    ends = (
+        end for end in _GOING_ON.finditer(answer) if not (observes and end[0] == "Observation:")
+    )
+    end = next(ends, None)
     return answer[: end.start()].rstrip() if end and not FENCE.search(answer) else answer
 
 

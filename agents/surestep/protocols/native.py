@@ -23,6 +23,7 @@ from surestep.protocols.literals import (
     WrittenCall,
     read_value,
 )
+from surestep.protocols.quoting import without_step_marks
 from surestep.protocols.reading import answer_so_far, checked, read_reply
 from surestep.protocols.steps import Calls, Decision, Retry, Step, StepInput
 from surestep.protocols.tool_schema import wire_name
@@ -39,7 +40,7 @@ class Native(StepProtocol):
         rules = (
             prompts.load("native")["system"] if view.tools else prompts.load("react")["no_tools"]
         )
-        messages = [system(view.instructions, rules)]
+        messages = [system(view.instructions, rules, view.notes)]
         for past in view.history:
             steps = past.steps if view.tools else ()
             messages += [user(past.question), *_messages(steps), assistant(past.answer)]
@@ -97,4 +98,6 @@ def _messages(steps: Iterable[Step]) -> Iterator[Message]:
             role="assistant", content=step.thought, calls=requests, original=step.original
         )
         for request, call in zip(requests, step.calls, strict=True):
-            yield Message(role="tool", content=call.observation, calls=(request,))
+            yield Message(
+                role="tool", content=without_step_marks(call.observation), calls=(request,)
+            )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from surestep.protocols import prompts
+from surestep.protocols import prompts, quoting
 from surestep.protocols.base import (
     Ask,
     Dialogue,
@@ -40,14 +40,14 @@ class React(StepProtocol):
         if self._header:
             known = {"tool_desc": tools, "tool_names": ", ".join(view.tools), "context": ""}
             rules = _FIELD.sub(lambda m: known.get(m[1], m[0]) if m[1] else m[0][0], self._header)
-        messages = [system(view.instructions, rules)]
+        messages = [system(view.instructions, rules, view.notes)]
         for past in view.history:
             answer = f"Answer: {past.answer}" if tools else past.answer
             messages += [user(past.question), *_messages(past.steps), assistant(answer)]
         messages += [user(view.message), *_messages(view.steps)]
         if view.closing:
             messages[-1] = user(f"{messages[-1].content}\n\n{prompts.say('closing')}")
-        return Prompt(messages=tuple(messages), stop=("\nObservation:",) if tools else ())
+        return Prompt(messages=tuple(messages), stop=quoting.answer_stop(view) if tools else ())
 
     def step(self, view: StepInput) -> Dialogue:
         preview = partial(answer_so_far, wait_for_label=bool(view.tools))
@@ -69,4 +69,4 @@ def _messages(steps: Iterable[Step]) -> Iterator[Message]:
         lines = [f"Thought: {step.thought}"] if step.thought else []
         lines += [f"Action: {c.tool}\nAction Input: {to_json(c.args)}" for c in step.calls]
         yield assistant("\n".join(lines))
-        yield user("\n".join(f"Observation: {call.observation}" for call in step.calls))
+        yield user("\n".join(quoting.observation(call.observation) for call in step.calls))

@@ -6,7 +6,9 @@ from typing import Any
 
 from pydantic import Field
 
+from surestep.protocols.prompts import say
 from surestep.protocols.tool_schema import ToolSchema
+from surestep.text.formatting import to_json
 from surestep.types import Call, ModelFacts, Record, Request, Status
 
 
@@ -87,6 +89,13 @@ class Exchange(Record):
         return [call for step in self.steps for call in step.ran]
 
 
+class Example(Record):
+    """A question, and the calls that its agent was taught to make for it."""
+
+    question: str
+    calls: tuple[Request, ...]
+
+
 @dataclass(frozen=True)
 class StepInput:
     """All that a protocol may know when it renders a prompt."""
@@ -110,6 +119,24 @@ class StepInput:
     """The question with the workflow's state or a memory block round it, if it has any."""
     hidden: Mapping[str, ToolSchema] = field(default_factory=dict)
     """Tools that are left out of the prompt, though a call to one is still run."""
+
+    date_line: str = ""
+    """Today's date, as the model is told it."""
+    examples: tuple[Example, ...] = ()
+    """The taught ones that are most like the question, the closest last."""
+
+    @property
+    def notes(self) -> str:
+        """The date and the examples, for the end of a system message."""
+        calls = [", ".join(map(str, e.calls)) or say("no_call") for e in self.examples]
+        pairs = zip(self.examples, calls, strict=True)
+        lines = "\n".join(f"- {to_json(example.question)}: {made}" for example, made in pairs)
+        return "\n\n".join(filter(None, [self.date_line, lines and say("taught", examples=lines)]))
+
+    @property
+    def briefing(self) -> str:
+        """The instructions and the date. An answer may quote either, and a write only the first."""
+        return f"{self.instructions}\n{self.date_line}"
 
     @property
     def message(self) -> str:

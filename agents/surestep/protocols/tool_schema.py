@@ -12,7 +12,6 @@ from surestep.text.formatting import one_line, to_json
 Schema = dict[str, Any]
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
-_DEEPEST = 5
 _NOT_IN_GRAMMARS = {"pattern", "minLength", "maxLength", "minItems", "maxItems"}
 _NOT_IN_GRAMMARS |= {"description", "default"}
 
@@ -32,6 +31,8 @@ class ToolSchema:
     """What its author declared, if anything."""
     delegates: bool = False
     """It hands the job to another agent, which checks its own calls."""
+    advanced: bool = False
+    """A small model is not shown it."""
 
     @property
     def properties(self) -> dict[str, Schema]:
@@ -76,41 +77,14 @@ def wire_name(name: str) -> str:
     return name if allowed == name else f"{allowed[:55]}_{zlib.crc32(name.encode()):08x}"
 
 
-def simplify(schema: Any, root: Schema | None = None, depth: int = 0) -> Schema:
-    """Inline references, read `X or null` as X, and drop titles. Recursive types are cut off."""
-    if not isinstance(schema, dict):
-        return {}
-    root = schema if root is None else root
-    rest = {k: v for k, v in schema.items() if k not in ("title", "$defs", "definitions")}
-    if reference := rest.pop("$ref", None):
-        definitions = {**root.get("definitions", {}), **root.get("$defs", {})}
-        target = definitions.get(reference.rpartition("/")[2], {}) if depth < _DEEPEST else {}
-        return simplify({**target, **rest}, root, depth + 1)
-    if options := rest.pop("anyOf", None) or rest.pop("oneOf", None):
-        if rest.get("default") is not None and {"type": "null"} in options:
-            rest["nullable"] = True
-        options = [simplify(o, root, depth) for o in options if o.get("type") != "null"]
-        if {o.get("type") for o in options} == {"integer", "number"}:
-            options = [{"type": "number"}]
-        return {**options[0], **rest} if len(options) == 1 else {"anyOf": options, **rest}
-    if "const" in rest:
-        rest["enum"] = [rest.pop("const")]
-    if isinstance(rest.get("type"), list):
-        kinds = [kind for kind in rest.pop("type") if kind != "null"]
-        rest |= {"type": kinds[0]} if len(kinds) == 1 else {}
-    if "properties" in rest:
-        rest["properties"] = {k: simplify(v, root, depth) for k, v in rest["properties"].items()}
-    for key in ("items", "additionalProperties"):
-        if isinstance(rest.get(key), dict):
-            rest[key] = simplify(rest[key], root, depth) or (key != "items" or {})
-    return rest
-
-
 def for_grammar(schema: Schema) -> Schema:
     """Without the keywords on which servers fail when they turn a schema into a grammar."""
     kept = {k: v for k, v in schema.items() if k not in _NOT_IN_GRAMMARS}
     if "properties" in kept:
         kept["properties"] = {k: for_grammar(v) for k, v in kept["properties"].items()}
+    if "prefixItems" in kept:
+        kept["prefixItems"] = [for_grammar(place) for place in kept["prefixItems"]]
+        del kept["items"]
     if "items" in kept:
         kept["items"] = for_grammar(kept["items"])
     if "anyOf" in kept:
@@ -126,6 +100,8 @@ def type_text(schema: Schema) -> str:
     if "anyOf" in schema:
         return "|".join(map(type_text, schema["anyOf"]))
     kind = schema.get("type", "")
+    if "prefixItems" in schema:
+        return f"[{', '.join(type_text(place) or 'any' for place in schema['prefixItems'])}]"
     if kind == "array":
         return f"list[{item}]" if (item := type_text(schema.get("items", {}))) else "list"
     if kind == "object":

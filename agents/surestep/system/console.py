@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -27,6 +28,17 @@ def note(text: str, style: str = "dim") -> None:
     stderr.print(styled(text, style), soft_wrap=True)
 
 
+class _ForTheAnswer:
+    """A tool that has timed out goes on in its thread, and may print at any moment."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._owner = stream, threading.current_thread()
+
+    def __getattr__(self, name: str) -> Any:
+        is_own = threading.current_thread() in (self._owner, threading.main_thread())
+        return getattr(self._stream if is_own else sys.stderr, name)
+
+
 @contextmanager
 def tool_output_to_stderr() -> Iterator[None]:
     """Keep stdout for the answer, whatever tools and the programs that they start may print."""
@@ -39,6 +51,8 @@ def tool_output_to_stderr() -> Iterator[None]:
     finally:
         os.dup2(saved, 1)
         os.close(saved)
+        if not isinstance(sys.stdout, _ForTheAnswer):
+            sys.stdout = _ForTheAnswer(sys.stdout)
 
 
 @contextmanager

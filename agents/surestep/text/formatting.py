@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from surestep.text.secrets import hide_keys
@@ -50,10 +53,55 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def plain(value: Any) -> Any:
     """A value as JSON data. What JSON cannot hold becomes its `str`."""
-    try:
-        return _tidy(to_jsonable_python(value, fallback=str, inf_nan_mode="strings"))
-    except (ValueError, RecursionError):
-        return valid_unicode(str(value))
+    for has_bytes in (False, True):
+        with suppress(ValueError, TypeError, RecursionError):
+            ready = _without_bytes(value) if has_bytes else value
+            return _tidy(to_jsonable_python(ready, fallback=_data, inf_nan_mode="strings"))
+    return valid_unicode(str(value))
+
+
+def _data(value: Any) -> Any:
+    """Printed, a data frame or an array loses its middle, and a NumPy number is no number."""
+    library = type(value).__module__.partition(".")[0]
+    if library == "numpy" and hasattr(value, "dtype"):
+        if value.dtype.kind in "mM":
+            return value.astype(str).tolist()
+        # A 32-bit 0.1 is 0.10000000149 as a Python float.
+        return (value.astype(str).astype(float) if value.dtype.kind == "f" else value).tolist()
+    if hasattr(value, "to_json") and hasattr(value, "iloc"):
+        return _pandas_data(value)
+    methods = ("to_dicts", "to_pylist", "to_list", "as_py")
+    found = (getattr(value, name) for name in methods if hasattr(value, name))
+    method = next(found, None) if library in ("pandas", "polars", "pyarrow") else None
+    return method() if method else str(value)
+
+
+def _pandas_data(table: Any) -> Any:
+    if table.index.names != [None] or table.index.dtype.kind not in "iu":
+        table = table.reset_index(allow_duplicates=True)  # Its labels say what each row is.
+    options = {"date_format": "iso", "date_unit": "s", "double_precision": 15}
+    rows = json.loads(table.to_json(orient="values", default_handler=str, **options))
+    if table.ndim == 1:
+        return rows
+    names = [" ".join(map(str, c)).strip() if type(c) is tuple else str(c) for c in table.columns]
+    if len(set(names)) < len(names):
+        return [names, *rows]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _without_bytes(value: Any) -> Any:
+    """So that the text beside them is not lost."""
+    if isinstance(value, bytes | bytearray):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+        return f"({len(value):,} bytes that are not text)"
+    if isinstance(value, BaseModel) or (is_dataclass(value) and hasattr(value, "__dict__")):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {as_text(key): _without_bytes(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_without_bytes(item) for item in value]
+    return valid_unicode(value) if isinstance(value, str) else value
 
 
 def _tidy(value: Any) -> Any:

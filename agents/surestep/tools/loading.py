@@ -28,7 +28,7 @@ from surestep.tools.signatures import checked_options, underlying
 from surestep_tools import ToolError
 from surestep_tools.common.text import expand
 
-_WITH_SOURCE = ("documents", "mcp", "openapi")
+_WITH_SOURCE = ("documents", "mcp", "openapi", "tables")
 
 
 def tool_sets() -> list[str]:
@@ -76,6 +76,12 @@ class ToolSpec:
     @property
     def is_built_in(self) -> bool:
         return self.source in tool_sets()
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether loading it starts a program, or fetches or builds something."""
+        is_url = "://" in str(self.options.get("source"))
+        return self.source in ("documents", "mcp") or (self.source == "openapi" and is_url)
 
     def __str__(self) -> str:
         return ":".join(

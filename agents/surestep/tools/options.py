@@ -19,6 +19,7 @@ class ToolOptions:
     read_only: bool | None = None
     needs_approval: bool = False
     timeout: float | None = None
+    advanced: bool = False
 
 
 def options_of(*holders: object) -> ToolOptions:
@@ -47,6 +48,7 @@ def tool(
     read_only: bool = ...,
     needs_approval: bool = ...,
     timeout: float = ...,
+    advanced: bool = ...,
 ) -> F: ...
 @overload
 def tool(
@@ -55,6 +57,7 @@ def tool(
     read_only: bool = ...,
     needs_approval: bool = ...,
     timeout: float = ...,
+    advanced: bool = ...,
 ) -> Callable[[F], F]: ...
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Set a tool's options. The function itself is unchanged.
@@ -64,6 +67,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         read_only: True if it changes nothing, and False if it does, so that it runs only when
             asked for. If this is left out, the model judges.
         needs_approval: It runs only if the agent's `approve` says yes.
+        advanced: A small model is not shown it, since other tools serve that one better.
         timeout: Seconds to wait for it, instead of the agent's `tool_timeout`.
     """
     if unknown := set(options) - set(ToolOptions.__dataclass_fields__):

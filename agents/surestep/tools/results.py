@@ -2,10 +2,17 @@
 
 from typing import Any
 
+from llama_index.core.base.response.schema import Response
 from llama_index.core.llms import ImageBlock, TextBlock
+from llama_index.core.schema import NodeWithScore
 from llama_index.core.tools import ToolOutput
 
-from surestep.text.formatting import as_text
+from surestep.text.formatting import as_text, clip
+from surestep.types import Passage
+from surestep_tools.common.passages import Found
+
+_MOST_PASSAGES = 20
+_LONGEST_PASSAGE = 8000
 
 
 def as_output(tool: str, result: Any, args: dict[str, Any] | None = None) -> ToolOutput:
@@ -21,6 +28,27 @@ def as_output(tool: str, result: Any, args: dict[str, Any] | None = None) -> Too
 
 def pictures_in(output: ToolOutput) -> list[ImageBlock]:
     return [block for block in output.blocks if isinstance(block, ImageBlock)]
+
+
+def passages_in(result: Any) -> tuple[Passage, ...]:
+    """From a document search, a LlamaIndex retriever or a query engine."""
+    if isinstance(result, Found):
+        return tuple(Passage(file=c.file, page=c.page, text=c.text) for c in result.chunks)
+    nodes = result.source_nodes if isinstance(result, Response) else result
+    if not (isinstance(nodes, list) and all(isinstance(n, NodeWithScore) for n in nodes)):
+        return ()
+    return tuple(map(_passage, nodes[:_MOST_PASSAGES]))
+
+
+def _passage(found: NodeWithScore) -> Passage:
+    facts = found.node.metadata
+    names = (facts.get(key) for key in ("file_name", "file_path", "source", "url", "title"))
+    page = str(facts.get("page_label", facts.get("page", "")))
+    return Passage(
+        file=str(next(filter(None, names), found.node.ref_doc_id or found.node_id)),
+        page=int(page) if page.isdecimal() else None,
+        text=clip(found.get_content(), _LONGEST_PASSAGE),
+    )
 
 
 def _text(result: Any) -> str:

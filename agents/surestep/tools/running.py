@@ -12,6 +12,7 @@ from surestep.protocols.budget import cut_to
 from surestep.protocols.prompts import say
 from surestep.text.formatting import clip, valid_unicode
 from surestep.text.secrets import hide_keys, redact
+from surestep.tools.results import passages_in
 from surestep.types import Call, Request
 from surestep_tools import ToolError
 
@@ -59,4 +60,5 @@ def record_call(
         error=error,
         observation=observation if observation.strip() else say("empty_result"),
         seconds=seconds,
+        passages=passages_in(result),
     )

@@ -4,22 +4,37 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from surestep.protocols import prompts, relevance
-from surestep.protocols.base import Ask, assistant, system, user
+from surestep.protocols.base import Ask, StepProtocol, assistant, system, user
+from surestep.protocols.budget import estimate_tokens
 from surestep.protocols.labels import unwrap
 from surestep.protocols.steps import StepInput
+from surestep.text.formatting import to_json
 from surestep.types import Completion, Prompt
 
 _FOR_SMALL_MODELS = 12
 _FOR_OTHERS = 20
 _LEADERS = 3
+# The rest is for the question, the results and the earlier turns.
+_SHARE_OF_THE_ROOM = 0.55
 
 
-def shortlist(view: StepInput, limit: int | None) -> Generator[Ask, Completion, list[str]]:
+def shortlist(
+    view: StepInput, limit: int | None, protocol: StepProtocol
+) -> Generator[Ask, Completion, list[str]]:
     """The names of the tools to show for this turn, in their own order."""
     limit = limit or (_FOR_SMALL_MODELS if view.model.small else _FOR_OTHERS)
-    if len(view.tools) <= limit:
+    if view.model.small:
+        view = replace(view, tools={n: t for n, t in view.tools.items() if not t.advanced})
+    room = (view.model.context_window - view.model.max_output) * _SHARE_OF_THE_ROOM
+
+    def cost(name: str) -> int:
+        tool = view.tools[name]
+        return estimate_tokens(to_json(tool.native) if protocol.name == "native" else tool.line)
+
+    if len(view.tools) <= limit and (len(view.tools) == 1 or sum(map(cost, view.tools)) <= room):
         return list(view.tools)
     recent = [call.tool for past in view.history[-1:] for call in past.calls]
+    recent += [call.tool for example in view.examples for call in example.calls]
     scores = relevance.scores(view.question, view.tools)
     if not any(scores.values()):
         # The question is in another language than the tools, or in other words.
@@ -39,7 +54,11 @@ def shortlist(view: StepInput, limit: int | None) -> Generator[Ask, Completion, 
         *feeders,
         *ranked,
     ]
-    chosen = list(dict.fromkeys(wanted))[:limit]
+    chosen: list[str] = []
+    for name in list(dict.fromkeys(wanted))[: limit * 2]:
+        if len(chosen) < limit and (cost(name) <= room or not chosen):
+            chosen.append(name)
+            room -= cost(name)
     return [name for name in view.tools if name in chosen]
 
 

@@ -9,7 +9,10 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from llama_index.core.base.base_query_engine import BaseQueryEngine
+from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.base.response.schema import AsyncStreamingResponse, StreamingResponse
+from llama_index.core.indices.base import BaseIndex
 from llama_index.core.tools import (
     AsyncBaseTool,
     BaseTool,
@@ -23,7 +26,9 @@ from llama_index.core.tools.types import DefaultToolFnSchema
 from pydantic import BaseModel
 
 from surestep.errors import UsageError, describe
-from surestep.protocols.tool_schema import ToolSchema, simplify
+from surestep.protocols.prompts import say
+from surestep.protocols.simple_schema import simplify
+from surestep.protocols.tool_schema import ToolSchema
 from surestep.system.loops import in_thread, run_blocking, run_on
 from surestep.tools import signatures
 from surestep.tools.options import ToolOptions, options_of
@@ -68,6 +73,7 @@ class CheckedTool(FunctionTool):
             repeatable=options.repeatable,
             read_only=options.read_only,
             delegates=name == HANDOFF,
+            advanced=options.advanced,
         )
 
     async def _run(self, /, **given: Any) -> Any:
@@ -197,6 +203,10 @@ def _from_llama_index(tool: BaseTool, timeout: float | None) -> CheckedTool:
 
     async def invoke(arguments: dict[str, Any]) -> Any:
         arguments = arguments | tool.partial_params
+        if inspect.isasyncgenfunction(function):  # LlamaIndex would await it.
+            return await _call_function(function, arguments)
+        if "self" in arguments:  # LlamaIndex's methods take no argument of that name.
+            return await _settled(await tool.async_fn(**arguments))
         if pooled and type(tool) is FunctionTool and not tool._async_callback:
             output = await in_thread(partial(tool.call, **arguments))
         else:
@@ -207,9 +217,20 @@ def _from_llama_index(tool: BaseTool, timeout: float | None) -> CheckedTool:
     return CheckedTool(invoke, metadata, options_of(function, tool), timeout, function)
 
 
+def _search_tool(item: object) -> BaseTool | None:
+    """An index is searched and not asked, which would take a second model."""
+    if isinstance(item, BaseIndex | BaseRetriever):
+        retriever = item.as_retriever() if isinstance(item, BaseIndex) else item
+        return RetrieverTool(retriever, ToolMetadata(say("search_documents"), "search_documents"))
+    if isinstance(item, BaseQueryEngine):
+        return QueryEngineTool(item, ToolMetadata(say("ask_documents"), "ask_documents"))
+    return None
+
+
 def wrap(item: object, timeout: float | None) -> CheckedTool:
     if isinstance(item, CheckedTool):
         return item
+    item = _search_tool(item) or item
     if not callable(item):
         raise UsageError(
             f"{item!r:.60} is not a tool. Pass functions, LlamaIndex tools, tool specs or agents."

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -5,10 +6,14 @@ import pytest
 from surestep import ServiceError, SurestepError, UsageError, get_local_ollama
 
 REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+TEMPLATE = (
+    "{% for m in messages %}<{{ m.role }}>{{ m.content }}{{ eos_token }}{% endfor %}"
+    "{% if add_generation_prompt %}<assistant>{% endif %}"
+)
 CONTENT = {
     "model.safetensors": b"weights",
     "config.json": b"{}",
-    "tokenizer_config.json": b'{"chat_template": "<|im_start|>"}',
+    "tokenizer_config.json": json.dumps({"chat_template": TEMPLATE, "eos_token": "<end>"}).encode(),
 }
 
 
@@ -45,10 +50,25 @@ def test_if_that_fails_the_fallback_is_announced_and_imported_once(ollama, hub, 
     name = get_local_ollama().model
     assert f"Using hf:{REPO} instead" in capsys.readouterr().err
     assert get_local_ollama(f"hf:{REPO}").model == get_local_ollama().model == name
-    [created] = ollama.bodies("/api/create")
+    created, quantised = ollama.bodies("/api/create")
     assert set(created["files"]) == set(CONTENT)
-    assert created["quantize"] == "q4_K_M"
-    assert '(and $last (eq .Role "assistant"))' in created["template"]
+    assert (quantised["quantize"], list(ollama.models)) == ("q4_K_M", [name])
+    assert created["template"].startswith('{{ "<system>" }}{{ .System }}{{ "<end><user>" }}')
+
+
+def test_what_ollama_cannot_convert_is_refused_before_the_weights_are_fetched(ollama, hub):
+    hub.files[f"/{REPO}/resolve/c0/config.json"] = b'{"architectures": ["GraniteForCausalLM"]}'
+    with pytest.raises(UsageError, match=r"GraniteForCausalLM.\nUse a GGUF"):
+        get_local_ollama(f"hf:{REPO}")
+    assert not hub.bodies(f"/{REPO}/resolve/c0/model")
+
+
+def test_a_model_with_no_chat_format_is_refused_and_removed(ollama):
+    ollama.own_template = "{{ .Prompt }}"
+    Path("base.gguf").write_bytes(b"weights")
+    with pytest.raises(UsageError, match="no chat template"):
+        get_local_ollama("hf:base.gguf")
+    assert list(ollama.models) == ["plain:8b"]
 
 
 def test_a_folder_is_imported_again_only_when_it_changes(ollama):
