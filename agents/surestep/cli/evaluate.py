@@ -76,7 +76,9 @@ def run(args: argparse.Namespace) -> int:
         for protocol in dict.fromkeys(args.protocol or [None])
     ]
     for agent in [agent for agent in agents if agent.taught_examples()]:
-        agents.append(options.agent_from(args, model=agent.llm, protocol=agent.protocol, examples=False))
+        agents.append(
+            options.agent_from(args, model=agent.llm, protocol=agent.protocol, examples=False)
+        )
     results = measure(args, agents, tasks)
     if args.json:
         output.show_json({"results": [result.model_dump(mode="json") for result in results]})
