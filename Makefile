@@ -17,6 +17,8 @@ test: postgres
 	$(RUN) --group bench pytest -q
 
 test-ollama: $(UV)
+	command -v ollama || SURESTEP_HOME=.ollama $(RUN) python -c \
+		'from surestep.models.local.ollama_install import install; install()'
 	$(RUN) pytest -q tests/real_ollama
 
 lint: $(UV)

@@ -38,6 +38,9 @@ class FakeAnthropic(Server):
         events = [{"type": "message_start", "message": message | {"model": "m", "usage": usage}}]
         texts = [{"type": "text_delta", "text": piece} for piece in pieces(reply.text)]
         blocks = [({"type": "text", "text": ""}, texts)] if texts else []
+        if reply.thinking is not None:
+            signed = {"type": "signature_delta", "signature": "signed"}
+            blocks.insert(0, ({"type": "thinking", "thinking": "", "signature": ""}, [signed]))
         for name, args in reply.calls:
             text = args if isinstance(args, str) else json.dumps(args)
             start = {"type": "tool_use", "id": f"toolu_{len(self.log)}_{len(blocks)}", "name": name}
@@ -66,6 +69,7 @@ def gemini_error(status, kind, message, delay=None):
 
 class FakeGemini(Server):
     SIGNATURE = "c2lnbmVk"
+    gives_ids = False
 
     @property
     def chats(self):
@@ -94,6 +98,8 @@ class FakeGemini(Server):
             return
         parts = [[{"text": piece}] for piece in pieces(reply.text)]
         if calls := [{"functionCall": {"name": name, "args": args}} for name, args in reply.calls]:
+            for number, call in enumerate(calls if self.gives_ids else ()):
+                call["functionCall"]["id"] = f"call_416277{number}"
             parts.append([calls[0] | {"thoughtSignature": self.SIGNATURE}, *calls[1:]])
         chunks = [{"candidates": [{"content": {"role": "model", "parts": p}}]} for p in parts]
         if reply.end == "blocked":
@@ -103,6 +109,7 @@ class FakeGemini(Server):
         elif reply.end not in ("drop", "silence"):
             reason = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[reply.end]
             usage = {"promptTokenCount": 100, "candidatesTokenCount": 10}
+            usage |= {"thoughtsTokenCount": len(pieces(reply.thinking))} if reply.thinking else {}
             chunks.append({"candidates": [{"finishReason": reason}], "usageMetadata": usage})
         lines = (f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in chunks)
         http.stream(lines, "text/event-stream", delay=reply.delay, drop=reply.end == "drop")

@@ -29,6 +29,7 @@ class Say:
     """A finish reason; or "drop", "silence" or "error" for the ways in which a stream breaks."""
     delay: float = 0
     odds: dict = field(default_factory=dict)
+    thinking: str | None = None
 
 
 def pieces(text):
@@ -233,6 +234,7 @@ class FakeOpenAI(Server):
         if not (reply := self.next_reply(http)):
             return
         deltas = [{"role": "assistant", "content": ""}]
+        deltas += [{"reasoning_content": piece} for piece in pieces(reply.thinking or "")]
         key = "refusal" if reply.end == "refusal" else "content"
         deltas += [{key: piece} for piece in pieces(reply.text)]
         for index, (name, args) in enumerate(reply.calls):

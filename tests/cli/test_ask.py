@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -113,3 +114,10 @@ def test_the_demo_asks_both_questions_and_links_their_traces(cli, ollama, collec
     assert (ran.code, ran.out) == (0, "28\n20 度\n")
     assert ran.err.count(f"trace: {collector.url}/redirects/traces/") == 2
     assert 'get_weather(city="NY") -> 20' in ran.err
+
+
+def test_a_question_that_is_far_too_long_is_refused_and_not_saved_whole(cli, ollama, tmp_path):
+    ran = cli("ask", stdin="word " * 200_000 + "茶" * 1_000_000)
+    tokens = int(re.search(r"about ([\d,]+)", ran.err)[1].replace(",", ""))
+    assert (ran.code, tokens > 2_000_000, ollama.chats) == (1, True, [])
+    assert sum(file.stat().st_size for file in tmp_path.glob("home/history*")) < 500_000

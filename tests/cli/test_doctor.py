@@ -90,3 +90,16 @@ def test_a_bad_tuning_file_stops_no_chat_and_is_not_overwritten(tuned, cli, caps
     assert "Delete it" in capsys.readouterr().err
     assert cli("doctor", "--tune").code == 1
     assert Path("home/tuned.json").read_text() == content
+
+
+def test_a_tool_that_runs_any_sql_is_pointed_at(cli, ollama):
+    Path("db.py").write_text('def load(query: str):\n    """Run an SQL query."""\n')
+    assert "load runs any SQL" in " ".join(cli("doctor", "-t", "db.py").out.split())
+
+
+def test_a_config_s_servers_and_indexes_are_left_alone_unless_asked_for(cli, ollama):
+    Path("surestep.toml").write_text('[agents.a]\ntools = ["mcp:touch started", "documents:."]')
+    assert "--load starts or fetches" in " ".join(cli("doctor", "--trust").out.split())
+    assert not Path("started").exists()
+    cli("doctor", "--trust", "--load")
+    assert Path("started").exists()

@@ -1,4 +1,4 @@
-"""An MCP server for the tests. It lists one tool a page, and with a port serves HTTP."""
+"""An MCP server for the tests. It lists one tool a page, and takes a transport and a port."""
 
 import os
 import sys
@@ -39,4 +39,4 @@ def crash() -> str:
     os._exit(1)
 
 
-server.run("streamable-http", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
+server.run(sys.argv[1], port=int(sys.argv[2])) if sys.argv[1:] else server.run()

@@ -1,9 +1,11 @@
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from helpers import scripted
 from surestep import UsageError
+from surestep.durable.question_files import read_questions
 from surestep.evals.task_files import read_tasks
 from surestep.tools.loading import load_tools
 from surestep_tools.demo import add
@@ -85,3 +87,40 @@ def test_the_suite_names_only_tools_and_arguments_that_exist(name):
     tools = scripted(load_tools([str(path.with_suffix(".py"))])).tool_schemas
     kinds = {task.kind for task in read_tasks(path, tools)}
     assert kinds == {"single", "several", "chain", "none", "follow-up", "failure"}
+
+
+def test_a_column_that_looks_like_the_expected_answer_is_never_dropped():
+    [task] = read("t.csv", 'question,Expected answer,calls\nSum?,5,"add(a=2, b=3)"')
+    assert task.answer_has == read("u.csv", "question,answer_has\nSum?,5")[0].answer_has
+    with pytest.raises(UsageError, match='no field "Correct result"'):
+        read("t.csv", 'question,Correct result,calls\nSum?,5,"add(a=2, b=3)"')
+
+
+def test_an_amount_with_a_decimal_comma_is_a_number():
+    [task] = read("t.csv", "question;answer_has\nPrix?;1 212,50 €", "cp1252")
+    assert task.answer_has == read("u.csv", "question,answer_has\nPrix?,1212.50")[0].answer_has
+
+
+@pytest.mark.parametrize(
+    ("question", "encoding"),
+    [
+        ("Qual a SITUAÇÃO do pedido?", "cp1252"),
+        ("請問我的訂單現在送到哪裡了？", "big5"),
+        ("注文の状況を教えてください。", "shift_jis"),
+        ("Где сейчас мой заказ?", "cp1251"),
+    ],
+)
+def test_questions_are_read_in_the_encoding_that_they_were_saved_in(question, encoding):
+    Path("q.txt").write_bytes(question.encode(encoding))
+    assert read_questions(Path("q.txt")) == [(question, None)]
+
+
+def test_questions_are_read_from_a_table_whatever_its_name():
+    Path("q.txt").write_text("id\tquestion\n7\tWhere is it?")
+    book = openpyxl.Workbook()
+    for row in (["Open questions"], ["ID", "Question"], [7, "Where is it?"]):
+        book.active.append(row)
+    book.save("q.xlsx")
+    assert (
+        read_questions(Path("q.txt")) == read_questions(Path("q.xlsx")) == [("Where is it?", "7")]
+    )

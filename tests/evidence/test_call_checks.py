@@ -291,3 +291,18 @@ def test_a_hosted_model_pays_one_short_call_for_a_write_and_none_for_a_read(open
     openai.script(action("wipe", sku="TP-31"), "info", "It would be lost.", "info")
     built.chat("What would wiping TP-31 do?")
     assert room.writes == ["BX-20"]
+
+
+def test_sql_that_changes_something_is_a_write_whatever_its_tool_seems(judge):
+    ran = []
+
+    def load_data(query: str) -> list:
+        """Load rows."""
+        ran.append(query)
+        return [[3]]
+
+    steps = [action("load_data", query=q) for q in ("DROP TABLE logs", "SELECT count(*) FROM logs")]
+    judge.script(*steps, "Answer: There are 3.", "Answer: There are 3.")
+    build_agent([load_data], "local:8b").chat("How many rows of data has logs?")
+    assert "DROP TABLE logs" not in ran
+    assert ran == ["SELECT count(*) FROM logs"]

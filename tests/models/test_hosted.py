@@ -180,3 +180,18 @@ def test_a_key_comes_from_colab_s_secrets(monkeypatch):
     colab.userdata = types.SimpleNamespace(get={"GEMINI_API_KEY": "from-colab"}.__getitem__)
     monkeypatch.setitem(sys.modules, "google.colab", colab)
     assert (access("gemini").key, access("openai").key) == ("from-colab", "")
+
+
+def test_gemini_s_own_call_ids_go_back_with_the_results_and_its_thinking_is_counted(gemini):
+    gemini.gives_ids = True
+    gemini.script(Say(calls=[("add", {"a": 1, "b": 2})]), Say("3", thinking="one two three"))
+    reply = build_agent([add], SPECS["gemini"]).chat("1+2?")
+    assert gemini.chats[1]["contents"][-1]["parts"][0]["functionResponse"]["id"] == "call_4162770"
+    assert reply.usage.completion_tokens == 23
+
+
+def test_claude_s_signed_thinking_goes_back_though_it_has_no_text(anthropic):
+    anthropic.script(Say(calls=[("add", {"a": 1, "b": 2})], thinking=""), "3")
+    build_agent([add], SPECS["anthropic"]).chat("1+2?")
+    block = anthropic.chats[1]["messages"][1]["content"][0]
+    assert (block["type"], block["thinking"], block["signature"]) == ("thinking", "", "signed")

@@ -1,6 +1,8 @@
 import asyncio
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -251,3 +253,35 @@ def test_the_three_process_example_is_one_trace(ollama, collector):
     by_name = {span.name: span.trace for span in collector.spans}
     assert len({span.trace for span in collector.spans}) == 2
     assert by_name["get_weather"] == by_name["front"] != by_name["calculate"]
+
+
+def test_a_peer_s_tokens_count_in_its_caller_s_usage(served, ollama):
+    ollama.script(*SUM)
+    remote = remote_agent(served(build_agent([add], name="maths")))
+    assert scripted([remote], ASK, "Answer: 28").chat("20+8?").usage.prompt_tokens == 200
+
+
+def test_a_busy_peer_is_asked_again(served):
+    started = threading.Event()
+
+    async def slow() -> str:
+        started.set()
+        await asyncio.sleep(0.7)
+        return "done"
+
+    url = served(scripted([slow], action("slow"), "Answer: First.", "Second."), max_turns=1)
+    first, second = remote_agent(url), remote_agent(url)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(first.chat, "Wait")
+        assert started.wait(30)
+        assert second.chat("Hi").text == "Second."
+
+
+def test_peers_side_by_side_share_the_steps_that_are_left(served):
+    sums = [action("add", a=n, b=1) for n in range(9)]
+    names = ("one", "two")
+    peers = [remote_agent(served(scripted([add], *sums, name=name))) for name in names]
+    both = "\n".join(action(name, task="Count on") for name in names)
+    happened = scripted(peers, both, "Answer: Enough.", max_steps=5).stream("Count")
+    inner = [event.innermost for event in happened if isinstance(event, events.Nested)]
+    assert sum(isinstance(event, events.PeerCalled) for event in inner) == 4

@@ -15,6 +15,7 @@ from surestep.system.daemons import free_port
 from surestep_tools import ToolError, mcp_tools
 
 SERVER = [sys.executable, str(Path(__file__).parents[1] / "data/mcp_server.py")]
+PLAIN = [sys.executable, str(Path(__file__).parents[1] / "data/plain_mcp_server.py")]
 
 
 def ends(pid):
@@ -63,7 +64,9 @@ def test_no_server_outlives_the_program():
 def test_streamable_http_and_two_servers_with_the_same_tools():
     port = free_port()
     url = f"http://127.0.0.1:{port}/mcp"
-    with subprocess.Popen([*SERVER, str(port)], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*SERVER, "streamable-http", str(port)], stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             assert any("running on" in line for line in process.stderr)
             tools = mcp_tools(
@@ -106,3 +109,44 @@ def test_a_refused_key_shows_its_status_and_a_key_in_a_command_is_hidden(site, m
     entry = {"command": sys.executable, "args": ["-c", "raise SystemExit('bad ${MY_KEY}')"]}
     with pytest.raises(ToolError, match=r"bad \[redacted\]"):
         mcp_tools({"servers": {"a": entry, "b": {}}}, servers=["a"])
+
+
+def test_a_url_with_no_type_may_be_the_older_transport():
+    port = free_port()
+    with subprocess.Popen(
+        [*SERVER, "sse", str(port)], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert any("running on" in line for line in process.stderr)
+            assert mcp_tools(f"http://127.0.0.1:{port}/sse", only=["double"])[0].fn(n=4) == "8"
+        finally:
+            process.kill()
+
+
+def test_structured_content_is_shown_unless_the_text_repeats_it():
+    [echo] = mcp_tools(PLAIN)
+
+    def shown(text):
+        content = [{"type": "text", "text": text}]
+        return echo.fn(result={"content": content, "structuredContent": {"free": [3, 5]}})
+
+    assert shown("Two are free.") == 'Two are free.\n{"free": [3, 5]}'
+    assert shown('{"free":[3,5]}') == '{"free":[3,5]}'
+
+
+def test_a_server_s_own_error_does_not_restart_it():
+    [echo] = mcp_tools(PLAIN)
+    first = echo.fn()
+    with pytest.raises(ToolError, match="no such session"):
+        echo.fn(error={"code": -32000, "message": "no such session"})
+    assert echo.fn() == first
+
+
+def test_a_tool_that_writes_and_says_no_more_needs_approval():
+    assert scripted(mcp_tools(PLAIN), action("echo"), "Answer: No.").chat("Go").calls[0].refused
+
+
+def test_one_failing_server_leaves_the_others(capsys):
+    servers = {"gone": {"command": "absent"}, "plain": {"command": PLAIN[0], "args": PLAIN[1:]}}
+    assert [tool.metadata.name for tool in mcp_tools(servers)] == ["echo"]
+    assert '"gone" did not start' in capsys.readouterr().err

@@ -5,7 +5,8 @@ import pytest
 
 from fake_tools import Site, moved
 from fakes import Fail
-from helpers import action, scripted
+from helpers import action, scripted, sent
+from surestep import build_agent
 from surestep_tools import ToolError, openapi_tools
 
 SPEC = Path(__file__).parents[1] / "data/shop.yaml"
@@ -143,3 +144,60 @@ def test_a_body_of_several_shapes_takes_each_and_a_fixed_header_stays_secret(sit
     agent = scripted(tools, action("post_pets", kind="dog", v=3), "Answer: ok")
     assert agent.tool_schemas[0].signature == 'post_pets(kind: "cat"|"dog", v = null)'
     assert agent.chat("Go").calls[0].result == '[{"kind": "dog", "v": 3}, "Bearer [redacted]"]'
+
+
+def tools_for(site, paths, key_env=None, **more):
+    spec = {"openapi": "3.0.3", "servers": [{"url": site.url}], "paths": paths, **more}
+    Path("api.json").write_text(json.dumps(spec))
+    return openapi_tools("api.json", key_env=key_env)
+
+
+def test_the_key_goes_neither_to_an_open_operation_nor_to_another_server(site, monkeypatch):
+    monkeypatch.setenv("SHOP", KEY)
+    with Site() as other:
+        elsewhere = {"get": {"servers": [{"url": other.url}]}}
+        paths = {"/open": {"get": {"security": []}}, "/far": elsewhere, "/own": {"get": {}}}
+        for tool in tools_for(site, paths, "SHOP"):
+            tool.fn()
+    assert [KEY in str(request) for request in (*other.log, *site.log)] == [False, False, True]
+
+
+def test_a_reference_to_another_file_is_followed_or_named(site, capsys):
+    Path("parts.yaml").write_text("Size: {name: size, in: query, schema: {type: integer}}")
+    parameters = [{"$ref": "parts.yaml#/Size"}, {"$ref": "lost.yaml#/Colour"}]
+    tools = tools_for(site, {"/hats": {"get": {"parameters": parameters}}})
+    assert scripted(tools).tool_schemas[0].signature == "get_hats(size: int = null)"
+    assert "lost.yaml, which is left out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("form", "query"),
+    [
+        ({"content": {"application/json": {"schema": {}}}}, {"box": ['{"w":1,"h":2}']}),
+        ({"explode": False}, {"box": ["w,1,h,2"]}),
+        ({"style": "deepObject"}, {"box[w]": ["1"], "box[h]": ["2"]}),
+        ({}, {"w": ["1"], "h": ["2"]}),
+    ],
+)
+def test_an_object_in_the_query_is_written_as_the_spec_says(site, form, query):
+    paths = {"/find": {"get": {"parameters": [{"name": "box", "in": "query", **form}]}}}
+    assert json.loads(tools_for(site, paths)[0].fn(box={"w": 1, "h": 2}))["query"] == query
+
+
+def test_names_that_differ_by_a_sign_are_spelt_out(site):
+    parameters = [{"name": name, "in": "query"} for name in ("Due", "Due<", "Due>")]
+    [tool] = tools_for(site, {"/bills": {"get": {"parameters": parameters}}})
+    assert json.loads(tool.fn(Due_less_than="May"))["query"] == {"Due<": ["May"]}
+
+
+def test_many_large_operations_are_shortlisted_to_fit_the_window(site, ollama):
+    fields = {
+        f"field_{n}": {"type": "string", "description": "Some words. " * 9} for n in range(30)
+    }
+    schema = {"$ref": "#/components/schemas/Big"}
+    post = {"post": {"requestBody": {"content": {"application/json": {"schema": schema}}}}}
+    paths = {f"/{name}": post for name in (*(f"thing{n}" for n in range(100)), "invoice")}
+    tools = tools_for(site, paths, components={"schemas": {"Big": {"properties": fields}}})
+    ollama.script("Answer: Which one?")
+    assert build_agent(tools).chat("Make an invoice").text == "Which one?"
+    assert "post_invoice(" in sent(ollama.chats[0])

@@ -79,6 +79,10 @@ def meteo(site, monkeypatch):
             {"name": "York", "country": "United States", "latitude": 2},
             {"name": "York", "country": "United Kingdom", "latitude": 54, "population": 150_000},
         ],
+        ("Wien", "en"): [
+            {"name": "Vienna", "country": "Austria", "latitude": 48, "population": 10**6},
+            {"name": "Wien", "country": "United States", "latitude": 39, "population": 90},
+        ],
         ("北京市", "zh"): [
             {"name": "北京市", "admin1": "北京市", "country": "中国", "latitude": 40}
         ],
@@ -102,6 +106,7 @@ def test_the_weather_names_the_place_that_it_chose(meteo):
         == "York, United Kingdom: 7.5°C, overcast, wind 12 km/h (open-meteo.com)"
     )
     assert "latitude=54&longitude=0&timezone=auto" in meteo.log[-1][0]
+    assert get_weather("Wien").startswith("Vienna, Austria")
     assert get_weather("北京").startswith("北京市, 中国: 7.5°C, 阴")
     assert "on 2027-03-04: -2 to 6.5°C (" in get_weather("York", 1)
 

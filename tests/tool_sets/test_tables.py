@@ -97,8 +97,8 @@ SAVED = {
     "tabs": lambda: lines("\t", "%m/%d/%Y").encode("utf-16"),
     "titled": lambda: f"Sales report,,,,\n\n{lines(day='%d %b %Y')}\n,,,,\n".encode("utf-8-sig"),
     "dollars": lambda: lines(amount='"${:,.2f}"'.format).replace("\n", "\r\n").encode(),
-    "totalled": lambda: (lines() + "Total,,,15,1566.25\n").encode(),
-    "declared": lambda: ("sep=|\n" + lines("|", "%Y/%m/%d")).encode(),
+    "totalled": (lines() + "Total,,,15,1566.25\n").encode,
+    "declared": ("sep=|\n" + lines("|", "%Y/%m/%d")).encode,
 }
 
 

@@ -71,8 +71,8 @@ def _body(function: Function) -> Any:
 def docstring_of(function: Function) -> str:
     """An object that is called may be described on its `__call__`, on its class or on both."""
     inner, body = underlying(function), _body(function)
-    texts = [inspect.getdoc(inner), body is not inner and body.__doc__ and inspect.getdoc(body)]
-    return "\n\n".join(filter(None, texts))
+    on_call = inspect.getdoc(body) if body is not inner and body.__doc__ else None
+    return "\n\n".join(filter(None, [inspect.getdoc(inner), on_call]))
 
 
 def _hints(function: Function) -> dict[str, Any]:

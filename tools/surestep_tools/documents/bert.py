@@ -36,7 +36,8 @@ def session_from_weights(folder: Path) -> InferenceSession:
     stored = _weights(path := (folder / "model.safetensors").resolve())
     if config["model_type"] != "bert" or not stored:
         raise ValueError("it has no onnx/model.onnx, and is not a BERT model with 32-bit weights")
-    nodes, weights = [], []
+    nodes: list[Any] = []
+    weights: list[Any] = []
 
     def weight(name: str) -> str:
         weights.append(stored[name])
