@@ -66,12 +66,12 @@ def test_a_tool_that_raises_a_way_out_has_only_failed(error, asker):
         raise error
 
     agent = scripted([leave], action("leave"), "Answer: It failed.")
-    assert asker(agent)("Go") == "It failed."
+    assert asker(agent)("Go").text == "It failed."
 
 
 def test_what_a_timed_out_tool_prints_later_stays_out_of_the_json(ollama):
     Path("t.py").write_text(
-        "import time\ndef slow():\n    while True:\n        print('late')\n        time.sleep(0.001)\n"
+        "import time\ndef slow():\n    while True:\n        print('late'); time.sleep(0.001)\n"
     )
     ollama.script(action("slow"), "Answer: No result.")
     command = [*SURESTEP, "ask", "-t", "t.py", "--json", "--tool-timeout", "0.1", "Go"]
