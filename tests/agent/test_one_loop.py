@@ -149,9 +149,9 @@ class Total(BaseModel):
 
 def test_a_typed_answer_is_corrected_until_it_fits(asker):
     steps = (action("add", a=7, b=5), "Twelve.", '{"total": "many"}', '```json\n{"total": 12}\n```')
-    agent = scripted([add], *steps, output_cls=Total)
+    agent = scripted([add], *steps, '{"total": 999}', output_cls=Total)
     assert asker(agent)("7+5?").output == {"total": 12}
-    assert "total: Input should be a valid integer" in agent.llm.prompts[-1]
+    assert "total: Input should be a valid integer" in agent.llm.prompts[3]
 
 
 def test_a_typed_answer_that_cannot_be_had_is_an_error(asker):

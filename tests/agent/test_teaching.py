@@ -102,7 +102,7 @@ def test_the_last_turn_is_taught_in_the_repl_and_eval_reports_with_and_without(c
     ollama.script(*[taught_or_not] * 3)
     Path("tasks.csv").write_text("question,answer_has\nHow far down does Garda go?,346\n")
     results = json.loads(cli("eval", "tasks.csv", "-t", "lakes.py", "--json").out)["results"]
-    scores = {result["protocol"]: result["share"] for result in results}
+    scores = {result["protocol"]: result["right"] for result in results}
     assert scores == {"auto (react)": 1, "auto (react), without examples": 0}
 
 

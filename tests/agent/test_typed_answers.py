@@ -77,7 +77,7 @@ def test_ask_takes_a_schema_and_prints_only_json(cli, ollama, given):
     Path("sum.json").write_text(json.dumps(Sum.model_json_schema()), "utf-8-sig")
     ollama.script(*SUM, '{"total": 0}', '{"total": 28}')
     ran = cli("ask", "-t", "demo", "--schema", given, "20+8?")
-    assert (json.loads(ran.out), "total: 28 ← add(" in ran.err) == ({"total": 28}, True)
+    assert (json.loads(ran.out), "total = 28 ← add(" in ran.err) == ({"total": 28}, True)
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,10 @@ class Actor:
         loop, thread, ctx = asyncio.get_running_loop(), threading.get_ident(), copy.copy(ctx)
 
         def write(event: Any) -> None:
-            data = plain(dict(event) | dict(event.items())) if event is not None else {}
+            fields = {
+                name: getattr(event, name) for name in getattr(type(event), "model_fields", ())
+            }
+            data = plain(fields | dict(event.items())) if event is not None else {}
             progress = events.ToolProgress(request=request, name=type(event).__name__, data=data)
             if threading.get_ident() == thread:
                 self.relay.emit(progress)

@@ -1,5 +1,6 @@
 """One turn's decisions: ask the model for steps until it calls tools or answers."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel
 from surestep import events
 from surestep.agent.acting import Actor
 from surestep.agent.dialogue import Speaker, talk
-from surestep.errors import SurestepError
+from surestep.errors import ModelError, SurestepError
 from surestep.evidence.checks import checked_step
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.judging import Judge
@@ -35,6 +36,10 @@ class Turn:
     strict: bool
     max_tools: int | None
     examples: tuple[Example, ...] = ()
+    must_call: tuple[str, ...] = ()
+    """The tools of which the next step has to call one, if its caller demands that."""
+    only_answer: bool = False
+    """Its caller allows no further call."""
 
     def __post_init__(self) -> None:
         self.state, self.scope, self.relay = self.actor.state, self.actor.scope, self.actor.relay
@@ -51,20 +56,37 @@ class Turn:
                 self.state.steps.append(Acted(calls=(call,)))
 
     async def advance(self) -> None:
-        """Take steps until there are calls to run or a reply."""
+        """Take steps until there are approved calls to run, or a reply."""
+        while not (self.state.reply or self.state.pending):
+            await self.decide()
+            if self.state.pending:
+                await self.actor.prepare()
+
+    async def decide(self) -> None:
+        """Take steps until there are calls that have passed the checks, or a reply."""
         state = self.state
         while not (state.reply or state.pending):
-            forced = ending.reason_to_end(state.steps, self.scope.steps_left)
+            forced = self._reason_to_end()
             # The step is taken from the budget first, since specialists draw on it side by side.
             self.scope.spend(1)
             try:
-                await self._decide(forced)
+                await self._decide_once(forced)
             except TimeoutError:
                 self.accept(self._salvage(state.streamed), "out_of_time")
             if state.reply:
                 self.scope.spend(-1)
-            elif state.pending:
-                await self.actor.prepare()
+
+    def _reason_to_end(self) -> Status | None:
+        steps = self.state.steps
+        if self.only_answer:
+            return "answered"
+        reason = ending.reason_to_end(steps, math.inf if self.must_call else self.scope.steps_left)
+        if reason and self.must_call:
+            raise ModelError(
+                f"{self.speaker.facts.name} wrote no call that could be used.\n"
+                "Simplify the tool's parameters, or use a stronger model."
+            )
+        return reason
 
     async def output(self, kind: type[BaseModel], answer: str) -> BaseModel:
         """The answer as an instance of `kind`."""
@@ -82,7 +104,7 @@ class Turn:
             text=state.sent_back or text or ending.last_resort(state.question, state.calls)
         )
 
-    async def _decide(self, forced: Status | None) -> None:
+    async def _decide_once(self, forced: Status | None) -> None:
         state = self.state
         if state.shown is None:
             choosing = shortlist(self._view(self.speaker), self.max_tools, self.speaker.protocol)
@@ -128,7 +150,9 @@ class Turn:
         if model is not speaker.model:
             facts = await model.facts()
             speaker = Speaker(model, facts, choose_protocol("auto", facts))
-        view = showing(self._view(speaker, closing=closing), state.shown or [])
+        named = len(self.must_call) == 1
+        shown = [*self.must_call] if named else state.shown or []
+        view = showing(self._view(speaker, closing=closing), shown)
         view = budget.fit(view, speaker.protocol.render)
         if (forgotten := len(state.history) - len(view.history)) > state.forgotten:
             state.forgotten = forgotten
@@ -137,6 +161,10 @@ class Turn:
         if not speaker.facts.scripted:  # A fallback gets past no check that the first model met.
             firsts = chosen(self.checks, self.speaker.facts)
             enabled, thorough = enabled | firsts[0], thorough | firsts[1]
+        if named:  # The caller has asked for the call, so only a made-up value may stop it.
+            enabled, thorough = enabled & {"values", "claims"}, thorough & {"claims"}
+        elif self.must_call:
+            enabled, thorough = enabled - {"sources"}, thorough - {"sources"}
         judge = Judge(speaker.facts, await model.judgements(), state.judged)
         inquiry = Inquiry(view, speaker.protocol, judge, enabled, thorough)
         return await self._talk(speaker, checked_step(inquiry))
@@ -163,13 +191,14 @@ class Turn:
             framed=state.framed,
             date_line=state.date_line,
             examples=self.examples,
+            must_call=self.must_call,
         )
 
     def accept(self, decision: Decision, forced: Status | None = None) -> None:
         state = self.state
         after: list[events.Event] = []
         if isinstance(decision, Answer):
-            status = forced or decision.status
+            status = decision.status if forced is None or self.only_answer else forced
             state.finish(decision.text, status, from_nowhere=decision.from_nowhere)
         elif isinstance(decision, Retry):
             state.steps.append(decision)
@@ -177,6 +206,7 @@ class Turn:
         else:
             requests = [request.with_id() for request in decision.requests]
             repeated = guard.repeats(requests, state.acted, self._view(self.speaker).tools)
+            repeated = [False] * len(requests) if self.must_call else repeated
             state.pending = decision.model_copy(update={"requests": tuple(requests)})
             state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
             if not state.to_run:

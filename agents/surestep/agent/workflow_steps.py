@@ -42,6 +42,14 @@ _BOOKKEEPING = {
 OpenTurn = Callable[[TurnState, Sequence[AsyncBaseTool], RunContext], Awaitable[Turn]]
 
 
+class _TypedOutput(AgentOutput):
+    """`AgentWorkflow` goes on to make a typed answer of its own, which no check has seen."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "structured_response":
+            super().__setattr__(name, value)
+
+
 @dataclass
 class _Live:
     context: RunContext
@@ -129,7 +137,8 @@ class Steps:
                 typed = output_fn(await memory.aget())
                 typed = await typed if inspect.isawaitable(typed) else typed
         if typed is not None:
-            output.structured_response = typed.model_dump() if output_cls else typed
+            data = typed.model_dump() if output_cls else typed
+            output = _TypedOutput(**vars(output) | {"structured_response": data})
         context.lasting.history.append(state.remembered(reply.text))
         reply = reply.model_copy(update={"output": typed, "usage": state.usage})
         context.reply = turn.relay.finish(reply)

@@ -11,6 +11,19 @@ if TYPE_CHECKING:
 _UNNAMED = "agent"
 
 
+def add_server_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="any but loopback needs SURESTEP_API_KEY"
+    )
+    parser.add_argument("--port", type=int, default=8000, help="0 for any (default: 8000)")
+    parser.add_argument(
+        "--max-turns", type=options.positive, default=64, metavar="N", help="at once (default: 64)"
+    )
+    parser.add_argument(
+        "--max-body", type=options.positive, default=2**20, metavar="BYTES", help="(default: 1 MB)"
+    )
+
+
 def add_flags(parser: argparse.ArgumentParser, in_flight: str) -> None:
     options.add_agent_flags(parser)
     parser.add_argument("--name", help=f"for the agent that flags describe (default: {_UNNAMED})")
@@ -21,6 +34,10 @@ def add_flags(parser: argparse.ArgumentParser, in_flight: str) -> None:
         metavar="TOOL",
         help="let it run without approval; may be repeated",
     )
+    add_grace_flag(parser, in_flight)
+
+
+def add_grace_flag(parser: argparse.ArgumentParser, in_flight: str) -> None:
     parser.add_argument(
         "--grace",
         type=options.seconds,

@@ -53,14 +53,22 @@ def add_tools_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def add_turn_flags(parser: argparse.ArgumentParser) -> None:
+    add_step_flags(parser, 10)
+    parser.add_argument("--tool-timeout", type=seconds, metavar="SECONDS", help="(default: 60)")
+    parser.add_argument(
+        "--examples", metavar="FILE", help="where taught examples are (default: in SURESTEP_HOME)"
+    )
+
+
+def add_step_flags(parser: argparse.ArgumentParser, max_steps: int) -> None:
+    """Those that hold whoever runs the tools."""
     parser.add_argument("--instructions", metavar="TEXT", help="standing orders for the agent")
     parser.add_argument(
-        "--max-steps", type=positive, metavar="N", help="steps in a turn (default: 10)"
+        "--max-steps", type=positive, metavar="N", help=f"steps in a turn (default: {max_steps})"
     )
     parser.add_argument(
         "--max-tools", type=positive, metavar="N", help="tools shown in a turn (default: 12 or 20)"
     )
-    parser.add_argument("--tool-timeout", type=seconds, metavar="SECONDS", help="(default: 60)")
     parser.add_argument("--deadline", type=seconds, metavar="SECONDS", help="for a whole turn")
     parser.add_argument(
         "--context-window", type=positive, metavar="TOKENS", help="(default: 8192 on Ollama)"
@@ -90,9 +98,6 @@ def add_turn_flags(parser: argparse.ArgumentParser) -> None:
             if on
             else "turn a check off; may be repeated",
         )
-    parser.add_argument(
-        "--examples", metavar="FILE", help="where taught examples are (default: in SURESTEP_HOME)"
-    )
     parser.add_argument(
         "--fallback",
         metavar="SPEC",

@@ -2,20 +2,11 @@
 
 import argparse
 
-from surestep.cli import hosting, options
+from surestep.cli import hosting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--host", default="127.0.0.1", help="any but loopback needs SURESTEP_API_KEY"
-    )
-    parser.add_argument("--port", type=int, default=8000, help="0 for any (default: 8000)")
-    parser.add_argument(
-        "--max-turns", type=options.positive, default=64, metavar="N", help="at once (default: 64)"
-    )
-    parser.add_argument(
-        "--max-body", type=options.positive, default=2**20, metavar="BYTES", help="(default: 1 MB)"
-    )
+    hosting.add_server_flags(parser)
     hosting.add_flags(parser, "turns")
 
 

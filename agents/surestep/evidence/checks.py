@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from surestep.evidence import answer_checks, call_checks, persistence
+from surestep.evidence import answer_checks, call_checks, persistence, required_calls
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import write_failed
 from surestep.protocols import relevance
@@ -54,6 +54,8 @@ def _pick(inquiry: Inquiry, names: list[str]) -> Checking[str | None]:
 
 def review(inquiry: Inquiry, decision: Decision) -> Checking[Decision]:
     """The decision, or what takes its place."""
+    if retry := (yield from required_calls.review(inquiry, decision)):
+        return retry
     if isinstance(decision, Calls) and not inquiry.view.closing:
         return (yield from call_checks.review(inquiry, decision))
     if isinstance(decision, Answer):

@@ -103,7 +103,8 @@ class Inquiry:
         """The words of the message that these calls are not about."""
         found = relevance.words(self.request)
         for call in calls:
-            found -= relevance.vocabulary(self.view.all_tools[call.tool])
+            if tool := self.view.all_tools.get(call.tool):
+                found -= relevance.vocabulary(tool)
             found -= relevance.words(as_text(call.args))
         return found
 

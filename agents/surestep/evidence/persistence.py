@@ -74,7 +74,7 @@ def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None
     if spare and arithmetic and _NUMBER.fullmatch(result) and _NUMBER.fullmatch(spare[0]):
         leads.append(("combine", arithmetic, spare[0]))
     for fault, choices, value in leads:
-        if not inquiry.sent_back(fault):
+        if choices[0] in view.all_tools and not inquiry.sent_back(fault):
             words = {"tool": choices[0], "value": value, "result": result}
             return (
                 yield from inquiry.send_back(
@@ -174,7 +174,8 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
     untried = {name: view.tools[name] for name in (yield from inquiry.untried())}
     if _all_fruitless(view.calls) and not any(values_in(inquiry.request)):  # There is no id yet.
         untried = {name: tool for name, tool in untried.items() if not grounding.needs_id(tool)}
-    last = view.all_tools[view.calls[-1].tool]
+    if (last := view.all_tools.get(view.calls[-1].tool)) is None:  # Tools can change in a turn.
+        return list(untried)
     scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
     fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
     can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())

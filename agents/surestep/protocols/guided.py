@@ -78,7 +78,10 @@ class Guided(StepProtocol):
         operation = None if told else sums.next_operation(view)
         given = told.thought if told else _phrase("operation", what=operation) if operation else ""
         prefill = " ".join(filter(None, (_THOUGHT, "" if operation else goal, given)))
-        choices = (told and told.choices) or tuple(view.all_tools)
+        choices = (told and told.choices) or view.must_call or tuple(view.all_tools)
+        if view.must_call:
+            calls = yield from _required(view, prefill, choices)
+            return calls or Retry(advice=prompts.say("no_step"))
         text, completion = yield from _write(
             view, prefill + "\nAction:" * bool(operation or (told and told.choices))
         )
@@ -103,6 +106,16 @@ def _goal(tool: ToolSchema) -> str:
     return f'{_phrase("goal")} "{tool.name}". {needs}'.strip()
 
 
+def _required(
+    view: StepInput, prefill: str, choices: Sequence[str]
+) -> Generator[Ask, Completion, Calls | None]:
+    name = f" {choices[0]}" if len(choices) == 1 else ""
+    text, _ = yield from _write(view, f"{prefill}\nAction:{name}")
+    found = read_written(text, view.all_tools)
+    written = _innermost(found.calls) if isinstance(found, Written) else []
+    return (yield from _mended(view, prefill.removeprefix(_THOUGHT).strip(), written, choices))
+
+
 def _mended(
     view: StepInput, thought: str, written: Sequence[WrittenCall], choices: Sequence[str]
 ) -> Generator[Ask, Completion, Calls | None]:
@@ -116,8 +129,8 @@ def _mended(
     if tool is None:
         if not (view.model.schemas and view.model.continues):
             return None
-        names: Schema = {"enum": [*(name for name in tools if name in view.tools), _NO_TOOL]}
-        completion = yield Ask(_prompt(view, action, names))
+        names = [name for name in tools if name in view.tools] + [_NO_TOOL] * (not view.must_call)
+        completion = yield Ask(_prompt(view, action, {"enum": names}))
         if not (tool := find_tool(completion.text, tools)):
             return None
         attempts.append((f"{action} {tool.name}", None))

@@ -124,14 +124,22 @@ class StepInput:
     """Today's date, as the model is told it."""
     examples: tuple[Example, ...] = ()
     """The taught ones that are most like the question, the closest last."""
+    must_call: tuple[str, ...] = ()
+    """The tools of which the step has to call one, if its caller demands that."""
+
+    @property
+    def has_to_call(self) -> bool:
+        """A check that has stopped a write, and asks for an answer, overrules the caller."""
+        return bool(self.must_call) and not (self.told and self.told.choices == ())
 
     @property
     def notes(self) -> str:
-        """The date and the examples, for the end of a system message."""
+        """The date, the examples and a demand for a call, for the end of a system message."""
         calls = [", ".join(map(str, e.calls)) or say("no_call") for e in self.examples]
         pairs = zip(self.examples, calls, strict=True)
         lines = "\n".join(f"- {to_json(example.question)}: {made}" for example, made in pairs)
-        return "\n\n".join(filter(None, [self.date_line, lines and say("taught", examples=lines)]))
+        parts = [self.date_line, lines and say("taught", examples=lines)]
+        return "\n\n".join(filter(None, [*parts, say("must_call") * self.has_to_call]))
 
     @property
     def briefing(self) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -14,13 +14,14 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
+from starlette.types import Lifespan
 
 from surestep.agent.roster import Agents, by_name
 from surestep.errors import UsageError
 from surestep.server import openai_api
 from surestep.server.a2a_api import A2A
-from surestep.server.guard import CARD, HEALTH, RequestGuard
+from surestep.server.guard import HEALTH, RequestGuard
 from surestep.server.registry import AgentRegistry, RefusedError
 from surestep.system import process, settings
 from surestep.text.secrets import remember_secret
@@ -48,13 +49,9 @@ def create_app(
         log: Write a line to stderr for each turn.
     """
     process.check_positive(max_turns=max_turns, max_body=max_body, grace=grace)
-    key = api_key or settings.find_key(KEY_VARIABLE)[0]
-    remember_secret(key)
+    key = find_key(api_key)
     registry = AgentRegistry(by_name(agents), max_turns, log=log)
     a2a = A2A(registry, keyed=bool(key), grace=grace)
-
-    async def health(_: Request) -> Response:
-        return JSONResponse({"status": "ok", "turns": registry.turns})
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -64,15 +61,32 @@ def create_app(
         for handler in a2a.handlers.values():
             await handler.aclose()
 
+    routes = openai_api.routes(registry.agents, registry.find, openai_api.AgentTurns(registry))
+    return guarded_app([*routes, *a2a.routes()], registry, key, max_body, lifespan)
+
+
+def find_key(given: str | None) -> str:
+    """The key that requests must bring, if there is one."""
+    key = given or settings.find_key(KEY_VARIABLE)[0]
+    remember_secret(key)
+    return key
+
+
+def guarded_app(
+    routes: Sequence[BaseRoute],
+    registry: AgentRegistry,
+    key: str,
+    max_body: int,
+    lifespan: Lifespan[Starlette] | None = None,
+) -> Starlette:
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": "ok", "turns": registry.turns})
+
     # A page has no way in but the key, or else being served from this machine.
     pages = ".*" if key else r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?"
     anything = {"allow_methods": ["GET", "POST"], "allow_headers": ["*"]}
     return Starlette(
-        routes=[
-            *(Route(path, health) for path in HEALTH),
-            *openai_api.routes(registry),
-            *a2a.routes(),
-        ],
+        routes=[*(Route(path, health) for path in HEALTH), *routes],
         middleware=[
             Middleware(CORSMiddleware, allow_origin_regex=pages, **anything),  # type: ignore[arg-type]
             Middleware(RequestGuard, key, max_body),
@@ -85,7 +99,7 @@ def create_app(
 async def _no_such_route(request: Request, error: Exception) -> Response:
     message = (
         f"there is no {request.method} {request.url.path:.200} here. "
-        f"Use GET /v1/models, POST /v1/chat/completions, GET {CARD} or GET /health."
+        "Use GET /v1/models, POST /v1/chat/completions or GET /health. A base URL ends in /v1."
     )
     return RefusedError(getattr(error, "status_code", 404), message, "unknown_url").response()
 
@@ -93,9 +107,9 @@ async def _no_such_route(request: Request, error: Exception) -> Response:
 def listen(host: str, port: int, api_key: str | None = None) -> socket.socket:
     """A socket whose connections wait until the server starts."""
     host = host.strip("[]")
-    if not (process.is_loopback(host) or api_key or settings.find_key(KEY_VARIABLE)[0]):
+    if not (process.is_loopback(host) or find_key(api_key)):
         raise UsageError(
-            f"serving on {host or 'every address'} would let the whole network use your tools.\n"
+            f"serving on {host or 'every address'} would let the whole network use it.\n"
             f"Set {KEY_VARIABLE} to a long secret, or leave the host at 127.0.0.1."
         )
     # asyncio turns Nagle's algorithm off only for a socket that names its protocol.

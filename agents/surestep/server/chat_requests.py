@@ -35,29 +35,29 @@ def _text(content: Any) -> Any:
     )
 
 
-class _Lenient(BaseModel):
-    """Front ends always send sampling settings, and may send tools. The agent has its own."""
+class Lenient(BaseModel):
+    """Clients always send sampling settings, which a checked step has no use for."""
 
     model_config = ConfigDict(strict=True, extra="ignore")
 
 
-class _Message(_Lenient):
+class ChatMessage(Lenient):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: Annotated[str, BeforeValidator(_text)] = ""
 
 
-class _StreamOptions(_Lenient):
+class _StreamOptions(Lenient):
     include_usage: bool | None = False
 
 
-class _Format(_Lenient):
+class _Format(Lenient):
     type: Literal["text", "json_object", "json_schema"]
     json_schema: dict[str, Any] | None = None
 
 
-class ChatRequest(_Lenient):
+class ChatRequest(Lenient):
     model: str
-    messages: list[_Message] = Field(min_length=1)
+    messages: list[ChatMessage] = Field(min_length=1)
     stream: bool | None = False
     stream_options: _StreamOptions | None = None
     n: Literal[1] | None = 1
@@ -74,25 +74,33 @@ class ChatRequest(_Lenient):
         except (ValueError, RecursionError):
             data = None
         if not isinstance(data, dict):
-            raise _bad("the body is not a JSON object. Send one with model and messages.", None)
+            raise bad_request(
+                "the body is not a JSON object. Send one with model and messages.", None
+            )
         try:
             request = cls.model_validate(data)
         except ValidationError as error:
             first = error.errors()[0]
             where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
             cause = first["msg"].removeprefix("Value error, ").partition(" or instance of")[0]
-            raise _bad(f"{where}: {cause}.", where) from None
-        request.check(data["messages"][-1].get("content"))
+            raise bad_request(f"{where}: {cause}.", where) from None
+        last = data["messages"][-1].get("content")
+        if isinstance(last, list) and None in map(_part_text, last):
+            where = f"messages[{len(request.messages) - 1}].content"
+            raise bad_request(
+                f"{where}: only text is understood, so leave out images and files.", where
+            )
+        request.check()
+        request.output_cls  # noqa: B018  A wrong schema is refused before any model call.
         return request
 
-    def check(self, last_content: Any) -> None:
-        if isinstance(last_content, list) and None in map(_part_text, last_content):
-            where = f"messages[{len(self.messages) - 1}].content"
-            raise _bad(f"{where}: only text is understood, so leave out images and files.", where)
+    def check(self) -> None:
         if not self.question.strip():
-            raise _bad("there is no question. End messages with one from the user.", "messages")
+            raise bad_request(
+                "there is no question. End messages with one from the user.", "messages"
+            )
         if self.tool_choice not in (None, "auto", "none"):
-            raise _bad(
+            raise bad_request(
                 "tool_choice: an agent runs its own tools, and gives no calls. "
                 "Use `surestep proxy` for tools of yours.",
                 "tool_choice",
@@ -101,6 +109,10 @@ class ChatRequest(_Lenient):
     @property
     def cap(self) -> int | None:
         return self.max_completion_tokens or self.max_tokens
+
+    @property
+    def longest_reply(self) -> int | None:
+        return self.cap and self.cap + _ROOM_FOR_A_STEP
 
     @property
     def stops(self) -> list[str]:
@@ -119,13 +131,13 @@ class ChatRequest(_Lenient):
         try:
             return output_class(anything or (wanted.json_schema or {}).get("schema"))
         except UsageError as error:
-            raise _bad(f"response_format: {error}", "response_format") from None
+            raise bad_request(f"response_format: {error}", "response_format") from None
 
     def scope(self) -> Scope:
         return Scope(
             instructions=self.instructions,
             without_tools=self.tool_choice == "none" or bool(_ABOUT_THE_CHAT.search(self.question)),
-            longest_reply=self.cap and self.cap + _ROOM_FOR_A_STEP,
+            longest_reply=self.longest_reply,
             output_cls=self.output_cls,
         )
 
@@ -150,5 +162,5 @@ class ChatRequest(_Lenient):
         return [(role, "\n\n".join(m.content for m in run).strip()) for role, run in sides]
 
 
-def _bad(message: str, param: str | None) -> RefusedError:
+def bad_request(message: str, param: str | None) -> RefusedError:
     return RefusedError(400, message, "invalid_request", param)

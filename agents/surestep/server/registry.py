@@ -79,7 +79,7 @@ class AgentRegistry:
         while self.turns:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
-    async def turn(
+    def turn(
         self,
         name: str,
         question: str,
@@ -87,11 +87,17 @@ class AgentRegistry:
         scope: Scope,
         headers: Mapping[str, str],
     ) -> AsyncGenerator[Event, None]:
-        """One turn in a conversation of its own. Whatever goes wrong is a `SurestepError`."""
+        """One turn in a conversation of its own."""
+        scope.trace = TurnTrace.continuing(headers)
+        turn = self.agents[name].conversation(history).astream(question, within=scope)
+        return self.watched(name, turn)
+
+    async def watched(
+        self, name: str, turn: AsyncGenerator[Event, None]
+    ) -> AsyncGenerator[Event, None]:
+        """The same events, with a line in the log. Whatever goes wrong is a `SurestepError`."""
         started, ending = time.monotonic(), "cancelled"
         try:
-            scope.trace = TurnTrace.continuing(headers)
-            turn = self.agents[name].conversation(history).astream(question, within=scope)
             async with aclosing(turn):
                 async for event in turn:
                     if isinstance(event, events.TurnFinished):

@@ -1,0 +1,57 @@
+"""The proxy's routes."""
+
+from collections.abc import Mapping
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.types import Receive, Send
+from starlette.types import Scope as Connection
+
+from surestep.agent.react_agent import ReActAgent
+from surestep.errors import SurestepError
+from surestep.proxy.requests import ProxyRequest
+from surestep.proxy.stepper import Stepper
+from surestep.proxy.transcript import gives_the_answer
+from surestep.server import completions, openai_api
+from surestep.server.app import find_key, guarded_app
+from surestep.server.registry import AgentRegistry
+from surestep.system import process
+
+
+def create_proxy(
+    agent: ReActAgent,
+    *,
+    read_only: Mapping[str, bool] | None = None,
+    api_key: str | None = None,
+    max_turns: int = 64,
+    max_body: int = 2**20,
+    log: bool = False,
+) -> Starlette:
+    """An ASGI app that takes one step a request, with the model and the options of `agent`."""
+    process.check_positive(max_turns=max_turns, max_body=max_body)
+    registry = AgentRegistry({agent.model.name: agent}, max_turns, log=log)
+    steps = _Steps(agent, Stepper(agent, dict(read_only or {})), registry)
+    # A program keeps the name of the model that it was written for.
+    routes = openai_api.routes(registry.agents, lambda name: name, steps)
+    return guarded_app(routes, registry, find_key(api_key), max_body)
+
+
+class _Steps:
+    def __init__(self, agent: ReActAgent, stepper: Stepper, registry: AgentRegistry) -> None:
+        self._agent, self._stepper, self._registry = agent, stepper, registry
+
+    async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
+        request, name = Request(connection, receive), self._agent.model.name
+        asked = ProxyRequest.read(await request.body())
+        with self._registry.seat(request):
+            try:
+                step = await self._stepper.step(asked, request.headers)
+            except SurestepError as error:
+                raise completions.refusal(error) from None
+            # Where a call has to come, the model's words are not what is sent.
+            by_call = asked.must_call or any(map(gives_the_answer, asked.functions_by_name))
+            held = self._agent.strict or bool(by_call)
+            step = self._registry.watched(name, step)
+            response = await completions.respond(step, asked, name, send, held=held)
+        if response:
+            await response(connection, receive, send)

@@ -1,0 +1,143 @@
+"""The turn that a request's messages describe."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from surestep.agent.turn_state import TurnState
+from surestep.protocols.steps import Acted, Calls, Exchange
+from surestep.proxy.notes import Note, Notes
+from surestep.proxy.requests import ProxyMessage, ProxyRequest, ToolCall
+from surestep.proxy.results import output_of
+from surestep.server.chat_requests import bad_request
+from surestep.text.formatting import as_text
+from surestep.tools.running import record_call
+from surestep.types import Request
+
+
+def gives_the_answer(tool: str) -> bool:
+    """pydantic-ai and smolagents take the answer as a call to a tool of such a name."""
+    return tool in ("final_result", "final_answer")
+
+
+@dataclass
+class _Step:
+    said: str
+    calls: list[ToolCall]
+    results: list[str | None]
+
+
+@dataclass
+class _Turn:
+    question: list[str] = field(default_factory=list)
+    steps: list[_Step] = field(default_factory=list)
+    answer: list[str] = field(default_factory=list)
+
+
+def turn_of(asked: ProxyRequest, notes: Notes, allowance: int) -> tuple[TurnState, str]:
+    """The last turn so far, and the client's objection to its last answer, if it had one.
+
+    `allowance` is the most tokens that one result may take.
+    """
+    *earlier, last = _turns(asked.messages) or [_Turn()]
+    # A program that has no user puts its whole task in the system message.
+    question = "\n\n".join(last.question).strip()
+    instructions = asked.instructions if question else ""
+    if not (question := question or asked.instructions.strip()):
+        raise bad_request("there is no question. Send a message from the user.", "messages")
+    tools = tuple(asked.functions_by_name)
+    state = _state(question, last.steps, tools, notes, allowance)
+    state.instructions = instructions
+    state.history = tuple(_exchanges(earlier, notes, allowance))
+    if last.answer:  # Another agent of the client's has spoken since.
+        state.framed = "\n\n".join([question, *last.answer])
+    objections = [result for step in last.steps[-1:] for _, result in _answers(step)]
+    return state, "\n".join(objections)
+
+
+def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
+    turns: list[_Turn] = []
+    for at, message in enumerate(messages):
+        if message.role in ("system", "developer"):
+            continue
+        if not turns or (message.role == "user" and (turns[-1].steps or turns[-1].answer)):
+            turns.append(_Turn())
+        turn = turns[-1]
+        if message.role == "user":
+            turn.question.append(message.content)
+        elif message.role == "tool":
+            _add_result(turn, message, f"messages[{at}].tool_call_id")
+        elif calls := message.tool_calls:
+            said = "\n".join([*turn.answer, message.content]).strip()
+            turn.steps.append(_Step(said, calls, [None] * len(calls)))
+            turn.answer = []
+        elif message.content:
+            turn.answer.append(message.content)
+    for step in (step for turn in turns for step in turn.steps if None in step.results):
+        lacking = step.calls[step.results.index(None)].id
+        cause = f'messages: the call "{lacking:.80}" has no result. Add a tool message with its id.'
+        raise bad_request(cause, "messages")
+    return turns
+
+
+def _add_result(turn: _Turn, message: ProxyMessage, where: str) -> None:
+    for step in turn.steps[-1:]:
+        for at, call in enumerate(step.calls):
+            if call.id == message.tool_call_id and step.results[at] is None:
+                step.results[at] = message.content
+                return
+    raise bad_request(f"{where}: it answers no call. Put it after the one that it is for.", where)
+
+
+def _answers(step: _Step) -> list[tuple[ToolCall, str]]:
+    pairs = zip(step.calls, step.results, strict=True)
+    return [(call, result or "") for call, result in pairs if gives_the_answer(call.function.name)]
+
+
+def _exchanges(turns: Sequence[_Turn], notes: Notes, allowance: int) -> Iterator[Exchange]:
+    for turn in turns:
+        question = "\n\n".join(turn.question).strip() or "…"
+        given = [as_text(_arguments(call)) for step in turn.steps for call, _ in _answers(step)]
+        answer = "\n".join(turn.answer or given[-1:]) or "…"
+        state = _state(question, turn.steps, (), notes, allowance)
+        note = notes.find(question, answer)
+        if note.ordered is not None:
+            state.ordered, state.goal = note.ordered, note.goal
+        yield state.remembered(answer)
+
+
+def _state(
+    question: str, steps: Sequence[_Step], tools: tuple[str, ...], notes: Notes, allowance: int
+) -> TurnState:
+    state, note = TurnState(question=question), Note()
+    for step in steps:
+        if not _answers(step):
+            note = notes.find(question, step.calls[0].id)
+            state.steps += [*note.sent_back, _acted(step, note.calls, allowance)]
+    state.ordered, state.goal, state.judged = note.ordered, note.goal, dict(note.judged)
+    state.shown = note.shown.get(tools)
+    return state
+
+
+def _acted(step: _Step, written: Calls | None, allowance: int) -> Acted:
+    requests = tuple(
+        Request(tool=call.function.name, args=_arguments(call), id=call.id) for call in step.calls
+    )
+    if written is None or list(map(str, written.requests)) != list(map(str, requests)):
+        written = Calls(requests=requests, thought=step.said)
+    calls = (
+        record_call(request, output_of(request.tool, result or ""), allowance, 0, "")
+        for request, result in zip(written.requests, step.results, strict=True)
+    )
+    return Acted(calls=tuple(calls), thought=written.thought, original=written.original)
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    """Another model may have written the call, and badly."""
+    given: Any = call.function.arguments or {}
+    try:
+        read = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        read = given
+    return read if isinstance(read, dict) else {"input": read}

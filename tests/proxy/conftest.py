@@ -1,0 +1,35 @@
+import openai
+import pytest
+
+from serving import running
+from stockroom import Stockroom
+from surestep import build_agent
+from surestep.proxy.app import create_proxy
+
+
+@pytest.fixture
+def room():
+    return Stockroom()
+
+
+@pytest.fixture
+def proxy(judge, stack):
+    """Starts a proxy on a model that knows which tools write, and gives its base URL."""
+    judge.believe("writes", "take_out(", "scrap(", "ship(")
+    judge.believe("means")
+    judge.believe("orders", "Take", "Scrap")
+
+    def start(*replies, model="local:8b", checks=None, **options):
+        judge.script(*replies)
+        app = create_proxy(build_agent([], model, checks=checks), **options)
+        return f"{stack.enter_context(running(lambda _: app))}/v1"
+
+    return start
+
+
+@pytest.fixture
+def client(proxy):
+    def connect(*replies, **options):
+        return openai.OpenAI(base_url=proxy(*replies, **options), api_key="x", max_retries=0)
+
+    return connect
