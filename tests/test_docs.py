@@ -55,6 +55,19 @@ def test_the_documents_and_api_notebook(ollama, tmp_path):
     assert all(receipt in shown for receipt in ("17 ← get_stock", "K41 ← search_documents"))
 
 
+def test_the_own_data_notebook(ollama, tmp_path):
+    (tmp_path / MULTILINGUAL).parent.mkdir()
+    write_model(tmp_path / MULTILINGUAL, "honey", "market")
+    total = action("query_sales", get="total", product="honey", date="May")
+    ollama.script(total, "Answer: 72.5", action("search_documents", query="honey"))
+    typed = '{"name": "Birch Hill Apiary", "days_between_deliveries": 14}'
+    ollama.script("Answer: Birch Hill Apiary, every 14 days.", typed)
+    shown = outputs_of("own_data.ipynb")
+    assert '"total amount": 72.5' in shown
+    assert "days_between_deliveries = 14 ← search_documents" in shown
+    assert "['suppliers.md']" in shown
+
+
 def test_the_readme_s_first_example(ollama, capsys):
     ollama.script(*SUM)
     exec(

@@ -16,6 +16,7 @@ from surestep.server import completions, openai_api
 from surestep.server.app import find_key, guarded_app
 from surestep.server.registry import AgentRegistry
 from surestep.system import process
+from surestep.system.console import note
 
 
 def create_proxy(
@@ -39,10 +40,14 @@ def create_proxy(
 class _Steps:
     def __init__(self, agent: ReActAgent, stepper: Stepper, registry: AgentRegistry) -> None:
         self._agent, self._stepper, self._registry = agent, stepper, registry
+        self._has_warned = False
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
         request, name = Request(connection, receive), self._agent.model.name
         asked = ProxyRequest.read(await request.body())
+        if asked.temperature and not self._has_warned:
+            self._has_warned = True
+            note("warning: temperature has no effect, as the checks need the likeliest reply.")
         with self._registry.seat(request):
             try:
                 step = await self._stepper.step(asked, request.headers)

@@ -52,6 +52,7 @@ class ProxyRequest(ChatRequest):
     functions: Any = None
     logprobs: Any = None
     audio: Any = None
+    temperature: Any = None
 
     def check(self) -> None:
         if self.functions or any(message.role == "function" for message in self.messages):
