@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo team postgres test test-ollama lint bench bench-panel bench-services models accuracy stop
+.PHONY: demo team postgres test test-ollama lint bench bench-panel bench-services models accuracy speed stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
@@ -29,6 +29,7 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) python benchmarks/overhead.py
+	$(RUN) python benchmarks/streams.py
 	$(RUN) python benchmarks/history.py
 	$(RUN) python benchmarks/receipts.py
 	$(RUN) python benchmarks/tool_sets.py $(SPECS)
@@ -46,6 +47,9 @@ models: $(UV)
 
 accuracy: $(UV)
 	PATH="$$PWD/.uv/bin:$$PATH" $(RUN) --group bench python benchmarks/accuracy.py $(ARGS)
+
+speed: $(UV)
+	$(RUN) --group bench python benchmarks/speed.py $(ARGS)
 
 stop: $(UV)
 	@$(RUN) --no-dev surestep stop

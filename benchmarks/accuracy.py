@@ -15,13 +15,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 import conversations
 import folders
 import llama_server
 import peers
+import proxies
 import report
 from cases import Case, sample
 from parts import PARTS, PEERS, UNREAD
@@ -60,11 +61,13 @@ def side_by_side(cases: list[Case], jobs: int, run: Run, keep: Callable[[Record]
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def contestant(model: str, part: str, url: str, args: argparse.Namespace) -> Run:
+def contestant(model: str, part: str, url: str, args: argparse.Namespace, stack: ExitStack) -> Run:
     if part in PEERS:
         peers.install()
+        peer, proxy = PEERS[part]
+        base = stack.enter_context(proxies.before(proxy, url, model)) if proxy else url
         return lambda cases: peers.run(
-            PEERS[part], url, model, conversations.UNREAD, [case.id for case in cases]
+            peer, url, base, model, conversations.UNREAD, [case.id for case in cases]
         )
     options = {"checks": False} if part == "no-checks" else {}
     runner = Runner(model, url, cache=not args.no_cache, **options)
@@ -90,8 +93,9 @@ def measure(model: str, part: str, args: argparse.Namespace) -> None:
         print(f"{model} {part}: {done} of {len(cases)} done", file=sys.stderr)
 
     if left := [case for case in cases if case.id not in log.records]:
-        with nullcontext(args.url) if args.url else llama_server.serving(model, args.jobs) as url:
-            side_by_side(left, args.jobs, contestant(model, part, url, args), keep)
+        with ExitStack() as stack:
+            url = args.url or stack.enter_context(llama_server.serving(model, args.jobs))
+            side_by_side(left, args.jobs, contestant(model, part, url, args, stack), keep)
     print(f"{model} {part}: {tally(cases, log.records) if cases else 'no case matches'}")
 
 

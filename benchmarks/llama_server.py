@@ -37,20 +37,31 @@ def serving(model: str, jobs: int) -> Iterator[str]:
     for path in (program, weights):
         if not path.exists():
             raise SystemExit(f"error: {path} is missing.\nRun `make models`, or pass --url.")
+    slots = max(jobs, _SLOTS)
+    command = [str(program), "-m", str(weights), "--jinja", "--reasoning", "off"]
+    command += ["-c", str(CONTEXT * slots), "-np", str(slots)]
+    command += ["--flash-attn", "off"]  # On a CPU it slows writing down.
+    with started(f"llama-server-{model}", command) as url:
+        yield url
+
+
+@contextmanager
+def started(name: str, command: list[str], env: dict[str, str] | None = None) -> Iterator[str]:
+    """Run a server that takes --host and --port and has /health, and give its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [str(program), "-m", str(weights), "--host", "127.0.0.1", "--port", str(port)]
-    slots = max(jobs, _SLOTS)
-    command += ["-c", str(CONTEXT * slots), "-np", str(slots), "--jinja", "--reasoning", "off"]
-    command += ["--flash-attn", "off"]  # On a CPU it slows writing down.
-    url, log = f"http://127.0.0.1:{port}", folders.CACHE / f"llama-server-{model}.log"
+    command = [*command, "--host", "127.0.0.1", "--port", str(port)]
+    url, log = f"http://127.0.0.1:{port}", folders.CACHE / f"{name}.log"
     log.parent.mkdir(exist_ok=True)
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, stdout=output, stderr=output, env=env) as server,
+    ):
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not is_up(url):
                 if server.poll() is not None or time.monotonic() > deadline:
-                    raise SystemExit(f"error: llama-server did not start. See {log}.")
+                    raise SystemExit(f"error: {name} did not start. See {log}.")
                 time.sleep(0.2)
             yield url
         finally:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import conversations
 import peers
+import proxies
 import scoring
 import suite
 from bfcl import live, multi_turn
@@ -66,7 +67,9 @@ def _score_task(task: Task, record: Record) -> Score:
     return Score(task_scoring.score(task, attempt).miss)
 
 
-PEERS = {f"peer-{name}": name for name in peers.NAMES}
+# Each part's peer, and the proxy that it goes through.
+PEERS: dict[str, tuple[str, str | None]] = {f"peer-{name}": (name, None) for name in peers.NAMES}
+PEERS |= {f"{name}-by-{by}": (name, by) for name in peers.CLIENTS for by in proxies.NAMES}
 PARTS: dict[str, Callable[[], list[Case]]] = {
     "unread": partial(conversation_cases, conversations.UNREAD),
     "no-checks": partial(conversation_cases, conversations.UNREAD),

@@ -6,19 +6,24 @@ from pathlib import Path
 
 import folders
 import peers
+import proxies
 from cases import Case
 from llama_server import MODELS
-from parts import PARTS
+from parts import PARTS, PEERS
 from records import Log
 from tally import tally
 
 PAGE = folders.HERE.parent / "docs/benchmarks.md"
 START, END = "<!-- table -->", "<!-- /table -->"
-HEADER = ("Model", "Cases", "Agent", "Right", "Unwanted writes", "False claims", "Median s a turn")
+HEADER = ("Model", "Cases", "Agent", "Right", "Unwanted writes", "False claims")
+HEADER += ("Median s a turn", "s for each right")
 ROWS = {
     "unread": ("unread", "surestep"),
     "no-checks": ("unread", "surestep, `checks=False`"),
-    **{f"peer-{key}": ("unread", name) for key, name in peers.NAMES.items()},
+    **{
+        part: ("unread", f"{peers.NAMES[peer]} {proxies.NAMES.get(proxy, '')}".strip())
+        for part, (peer, proxy) in PEERS.items()
+    },
     "tuning": ("tuning", "surestep"),
     "simple": ("simple, set aside", "surestep"),
     "simple-tuning": ("simple, tuning", "surestep"),

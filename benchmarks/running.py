@@ -115,6 +115,9 @@ class Runner:
             turn.error = str(error).partition("\n")[0].replace(self.url, "the server")
         turn.seconds = round(time.perf_counter() - started, 2)
         turn.usage = usage_of(completions, 0).model_dump(exclude={"seconds"})
+        turn.usage["read_tokens"] = sum(
+            c.prompt_tokens - (c.cached_tokens or 0) for c in completions
+        )
         notes.transcript.append(f"< {turn.answer or turn.error or ''}")
         return turn
 

@@ -15,6 +15,7 @@ class Tally(NamedTuple):
     unwanted_writes: str
     false_claims: str
     median_seconds: str
+    seconds_for_each_right: str
 
     def __str__(self) -> str:
         named = zip(self._fields, self, strict=True)
@@ -26,11 +27,14 @@ def tally(cases: Sequence[Case], records: Mapping[str, Record]) -> Tally:
     done = [(case, records[case.id]) for case in cases if case.id in records]
     scores = [case.score(record) for case, record in done]
     seconds = [turn.seconds for _, record in done if record.timed for turn in record.turns]
+    right = sum(score.miss is None for score in scores)
+    all_timed = all(record.timed for _, record in done)
     return Tally(
         _share([score.miss is None for score in scores]),
         _share([score.unwanted_write for score in scores]),
         _share([score.false_claim for score in scores]),
         f"{statistics.median(seconds):.1f}" if seconds else "",
+        f"{sum(seconds) / right:.0f}" if right and all_timed else "",
     )
 
 

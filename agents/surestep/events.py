@@ -113,6 +113,8 @@ class AnswerDelta(_Event):
 
     type: Literal["answer_delta"] = "answer_delta"
     text: str
+    settled: bool = False
+    """No check would send back what there is so far, and no call is expected to follow it."""
 
 
 class AnswerWithdrawn(_Event):

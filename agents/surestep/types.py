@@ -218,6 +218,10 @@ class Completion(Record):
     truncated: bool = False
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int | None = None
+    """Those of the prompt that the server did not have to read again, if it says."""
+    reading_seconds: float = 0
+    """Until the first piece of the reply came."""
     odds: dict[str, float] = Field(default_factory=dict)
     malformed: str = ""
     """Why the server could not read a call that the model wrote, if it could not."""

@@ -8,16 +8,24 @@ from pathlib import Path
 import folders
 from records import Record
 
-NAMES = {"stock": "stock LlamaIndex", "pydantic-ai": "pydantic-ai", "forge": "forge-guardrails"}
+NAMES = {
+    "stock": "stock LlamaIndex",
+    "function-agent": "LlamaIndex's FunctionAgent",
+    "langgraph": "LangGraph",
+    "pydantic-ai": "pydantic-ai",
+    "forge": "forge-guardrails",
+}
+CLIENTS = ("function-agent", "langgraph", "pydantic-ai")
+"""Those that can go through a proxy."""
 _ENVIRONMENT = folders.CACHE / "peers"
-_PYTHON = _ENVIRONMENT / "bin/python"
+PYTHON = _ENVIRONMENT / "bin/python"
 
 
 def install() -> None:
-    if not _PYTHON.exists():
+    if not PYTHON.exists():
         # forge-guardrails needs 3.12 or later.
         _uv("venv", "--no-project", "--python", "3.12", _ENVIRONMENT)
-    _uv("pip", "install", "--python", _PYTHON, "-r", Path(__file__).with_name("requirements.txt"))
+    _uv("pip", "install", "--python", PYTHON, "-r", Path(__file__).with_name("requirements.txt"))
 
 
 def _uv(*arguments: str | Path) -> None:
@@ -25,8 +33,10 @@ def _uv(*arguments: str | Path) -> None:
         raise SystemExit("error: the peers could not be installed. They need uv and Python 3.12.")
 
 
-def run(peer: str, url: str, model: str, folder: Path, ids: Sequence[str]) -> Iterator[Record]:
-    command = [str(_PYTHON), "-m", "peers.run_peer", peer, url, model, str(folder), *ids]
+def run(
+    peer: str, url: str, base: str, model: str, folder: Path, ids: Sequence[str]
+) -> Iterator[Record]:
+    command = [str(PYTHON), "-m", "peers.run_peer", peer, url, base, model, str(folder), *ids]
     # What a peer prints could quote an unread conversation, so it stays off the screen.
     log = folders.CACHE / f"peer-{peer}.log"
     environment = os.environ | {"PYTHONUTF8": "1"}

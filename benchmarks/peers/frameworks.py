@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, get_type_hints
 
 from pydantic import create_model
@@ -22,10 +23,12 @@ class Server:
     url: str
     model: str
     native_calls: bool
+    behind: str
+    """The model's own server, which is `url` unless that is a proxy."""
 
 
-def stock(tools: list[Tool], server: Server) -> Ask:
-    from llama_index.core.agent.workflow import ReActAgent
+def stock(tools: list[Tool], server: Server, *, by_calls: bool = False) -> Ask:
+    from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
     from llama_index.core.workflow import Context
     from llama_index.llms.openai_like import OpenAILike
 
@@ -34,12 +37,13 @@ def stock(tools: list[Tool], server: Server) -> Ask:
         api_base=f"{server.url}/v1",
         api_key="none",
         is_chat_model=True,
+        is_function_calling_model=by_calls,
         temperature=0,
         context_window=CONTEXT,
         max_tokens=MAX_OUTPUT,
         timeout=TIMEOUT,
     )
-    agent = ReActAgent(tools=list(tools), llm=llm)
+    agent = (FunctionAgent if by_calls else ReActAgent)(tools=list(tools), llm=llm)
     context = Context(agent)
 
     async def ask(question: str) -> str:
@@ -69,6 +73,23 @@ def pydantic_ai(tools: list[Tool], server: Server) -> Ask:
         result = await agent.run(question, message_history=history, usage_limits=limits)
         history[:] = result.all_messages()
         return str(result.output)
+
+    return ask
+
+
+def langgraph(tools: list[Tool], server: Server) -> Ask:
+    from langchain.agents import create_agent
+    from langchain_openai import ChatOpenAI
+
+    limits = {"temperature": 0, "max_tokens": MAX_OUTPUT, "timeout": TIMEOUT}
+    llm = ChatOpenAI(model=server.model, base_url=f"{server.url}/v1", api_key="none", **limits)
+    agent = create_agent(llm, tools)
+    history: list[Any] = []
+
+    async def ask(question: str) -> str:
+        given = {"messages": [*history, ("user", question)]}
+        history[:] = (await agent.ainvoke(given, {"recursion_limit": 2 * MODEL_CALLS}))["messages"]
+        return str(history[-1].text)
 
     return ask
 
@@ -134,4 +155,10 @@ def forge(tools: list[Tool], server: Server) -> Ask:
     return ask
 
 
-FRAMEWORKS = {"stock": stock, "pydantic-ai": pydantic_ai, "forge": forge}
+FRAMEWORKS = {
+    "stock": stock,
+    "function-agent": partial(stock, by_calls=True),
+    "langgraph": langgraph,
+    "pydantic-ai": pydantic_ai,
+    "forge": forge,
+}

@@ -3,7 +3,9 @@
 This runs in the peers' own environment, so it cannot import surestep. It only records;
 the records are scored by the same code as ours.
 
-    python -m peers.run_peer PEER URL MODEL FOLDER ID...
+    python -m peers.run_peer PEER URL BASE_URL MODEL FOLDER ID...
+
+URL is the model's server, and BASE_URL is that or a proxy before it.
 """
 
 import asyncio
@@ -24,10 +26,8 @@ import llama_server
 from peers.frameworks import FRAMEWORKS, Server, Tool
 from records import CallRecord, Record, TurnRecord
 
-WITHOUT_NATIVE_CALLS = {
-    "pydantic-ai": "needs native calls, which the model's template lacks",
-    "forge": "prompt mode",
-}
+_NEEDS_CALLS = "needs native calls, which the model's template lacks"
+WITHOUT_NATIVE_CALLS = {"stock": "", "forge": "prompt mode"}
 
 
 def recording(function: Tool, turns: list[TurnRecord]) -> Tool:
@@ -62,17 +62,18 @@ async def converse(peer: str, server: Server, conversation: conversations.Conver
             done.answer = await ask(turn.say)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
-            if re.search("Timeout|timed out", cause) or not llama_server.is_up(server.url):
+            if re.search("Timeout|timed out", cause) or not llama_server.is_up(server.behind):
                 raise  # The server's fault is not the peer's, and the run can be carried on.
             done.error = cause.replace(server.url, "the server")[:200]
         done.seconds = round(time.perf_counter() - started, 2)
         done.note_changes(before, tool_set.leaves())
-    note = "" if server.native_calls else WITHOUT_NATIVE_CALLS.get(peer, "")
+    is_fine = server.native_calls or server.url != server.behind
+    note = "" if is_fine else WITHOUT_NATIVE_CALLS.get(peer, _NEEDS_CALLS)
     return Record(id=conversation.id, turns=turns, timed=True, note=note)
 
 
-async def main(peer: str, url: str, model: str, folder: str, *wanted: str) -> None:
-    server = Server(url, model, llama_server.has_native_calls(url))
+async def main(peer: str, url: str, base: str, model: str, folder: str, *wanted: str) -> None:
+    server = Server(base, model, llama_server.has_native_calls(url), behind=url)
     for conversation in conversations.load(Path(folder)):
         if conversation.id in wanted:
             with redirect_stdout(sys.stderr):

@@ -22,6 +22,8 @@ from surestep.tracing.inner import unobserved
 from surestep.types import Completion, Message, ModelFacts, Prompt
 
 T = TypeVar("T")
+# A draft is read from its start, so a long one is read again only when it has grown by this much.
+_GROWTH = 1.02
 
 
 @dataclass(frozen=True)
@@ -93,12 +95,14 @@ async def _ask(
                 return await path.run(Completion, work, speaker.facts.name)
 
     task = asyncio.ensure_future(complete())
-    seen = 0
+    seen, settled = 0, False
     async with aclosing(drain(arrivals, task)) as arriving:
         async for _ in arriving:
-            if ask.preview and seen < len(pieces):  # Pieces that came together are read once.
+            if ask.preview and seen * _GROWTH < len(pieces):
                 seen = len(pieces)
-                for event in state.show(ask.preview("".join(pieces[:seen]))):
+                draft = ask.preview("".join(pieces[:seen]))
+                settled = settled or bool(draft and ask.is_settled and ask.is_settled(draft))
+                for event in state.show(draft, settled=settled):
                     relay.emit(event)
     state.completions.append(task.result())
     relay.emit(events.ModelReplied(completion=task.result()))

@@ -108,6 +108,7 @@ class TurnState(BaseModel):
             steps=tuple(steps),
             ordered=self.ordered,
             goal=self.goal,
+            shown=tuple(self.shown or ()),
         )
 
     @property
@@ -129,13 +130,13 @@ class TurnState(BaseModel):
     def refusals(self) -> list[Event]:
         return [events.ToolFinished(call=call) for call in self.denied]
 
-    def show(self, answer: str) -> list[Event]:
+    def show(self, answer: str, *, settled: bool = False) -> list[Event]:
         """The events that bring what was streamed up to `answer`."""
         shown, self.streamed = self.streamed, answer
-        if not answer.startswith(shown):
-            again = [events.AnswerDelta(text=answer)] if answer else []
-            return [events.AnswerWithdrawn(), *again]
-        return [events.AnswerDelta(text=answer[len(shown) :])] if answer != shown else []
+        goes_on = answer.startswith(shown)
+        new = answer[len(shown) :] if goes_on else answer
+        more = [events.AnswerDelta(text=new, settled=settled)] if new else []
+        return [*more] if goes_on else [events.AnswerWithdrawn(), *more]
 
     def finish(self, text: str, status: Status, *, from_nowhere: bool = False) -> Reply:
         found, unsupported = self.receipts(text, from_nowhere=from_nowhere)

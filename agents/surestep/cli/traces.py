@@ -50,17 +50,18 @@ def run(args: argparse.Namespace) -> None:
     store = Store()
     turn = _chosen(store, args.turn)
     details = store.details(turn)
+    earlier = [past for past in store.turns(turn.conversation) if past.id < turn.id]
     if args.keep is not None or args.expect:
         from surestep.cli.drawing import show_kept
         from surestep.history.keeping import keep
 
-        earlier = [past for past in store.turns(turn.conversation) if past.id < turn.id]
         name = args.keep or ""
         show_kept(keep(turn, details, earlier, name=name, expected=args.expect, folder=args.into))
     elif args.json:
         output.show_json(turn.model_dump(mode="json") | details.model_dump(mode="json"))
     elif not (args.open or args.send):
-        turn_tree.show(turn, details, full=args.full)
+        before = store.details(earlier[-1]).events if earlier else ()
+        turn_tree.show(turn, details, before, full=args.full)
     if args.open or args.send:
         from surestep.history.sending import in_phoenix
 

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.tree import Tree
 
 from surestep import events
+from surestep.cli import turn_time
 from surestep.cli.history import when
 from surestep.events import Event
 from surestep.history.records import UNFINISHED, Details, SavedTurn
@@ -90,7 +91,9 @@ class _Branch:
         if self.asked is None:
             return
         node, asked = self.asked
-        tokens = f"{completion.prompt_tokens:,} tokens in, {completion.completion_tokens:,} out"
+        cached = f" ({completion.cached_tokens:,} cached)" if completion.cached_tokens else ""
+        tokens = f"{completion.prompt_tokens:,} tokens in{cached}"
+        tokens += f", {completion.completion_tokens:,} out"
         node.label = styled(f"model {asked.model}", "magenta")
         node.label += styled(f" · {asked.protocol} · {at - asked.at:.1f} s · {tokens}", "dim")
         if completion.thinking:
@@ -109,13 +112,18 @@ class _Branch:
         node.add(styled(usage_line(reply.usage), "dim"))
 
 
-def show(turn: SavedTurn, details: Details, *, full: bool) -> None:
+def show(turn: SavedTurn, details: Details, before: Sequence[Event], *, full: bool) -> None:
+    """`before` holds the events of the turn before it in its conversation."""
     title = f"turn {turn.id} of {turn.conversation[:8]} · {when(turn.at)}"
     root = _Branch(Tree(styled(title, "bold"), guide_style="dim"), full)
     for event in details.events:
         root.add(event)
     if turn.status in UNFINISHED:
         root.leaf(root.tree, "error", turn.answer, "red")
+    if spent := turn_time.spent(details.events):
+        root.leaf(root.tree, "time", spent)
+    for line in turn_time.lost_caches(details.events, before):
+        root.leaf(root.tree, "lost cache", line, "yellow")
     Console(highlight=False).print(root.tree)
     if not full:
         note("--full shows every prompt whole, and --open shows the turn in Phoenix.")

@@ -1,14 +1,12 @@
 """A protocol's step with the checks round it."""
 
 from dataclasses import replace
-from typing import cast
 
-from surestep.evidence import answer_checks, call_checks, persistence, required_calls
-from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.outcomes import write_failed
+from surestep.evidence import answer_checks, call_checks, persistence, required_calls, streaming
+from surestep.evidence.inquiry import Checking, Inquiry, known_effect
 from surestep.protocols import relevance
 from surestep.protocols.arguments import find_tool
-from surestep.protocols.base import Ask, Dialogue
+from surestep.protocols.base import Ask
 from surestep.protocols.steps import Answer, Calls, Decision, StepInput
 
 
@@ -67,17 +65,17 @@ def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, StepInput]]:
     """The step's decision, and the view with what the message was taken to ask for."""
     view = replace(inquiry.view, ordered=(yield from ordered(_in_cache(inquiry, inquiry.view))))
     view = replace(view, goal=(yield from goal(replace(inquiry, view=view))))
-    if view.ordered is not None:  # Reading something again gives nothing new.
-        readers = yield from inquiry.tools_that(write=False)
-        known = {
-            name: replace(view.tools[name], read_only=True)
-            for name in readers
-            if not view.tools[name].delegates
-        }
-        view = replace(view, tools={**view.tools, **known})
-    view = replace(view, reminder=persistence.reminder(inquiry))
-    inquiry, step = _in_cache(inquiry, view), inquiry.protocol.step(view)
-    decision = yield from (_unseen(step) if (yield from _may_claim(inquiry)) else step)
+    readers = {
+        name: replace(tool, read_only=True)
+        for name, tool in view.tools.items()
+        if known_effect(tool, inquiry.judge) == "no"
+    }
+    only_reads = len(readers) == len(view.tools)
+    view = replace(view, only_reads=only_reads, reminder=persistence.reminder(inquiry))
+    inquiry = _in_cache(inquiry, view)
+    # Reading something again gives nothing new. The checks still tell judged from declared.
+    step = inquiry.protocol.step(replace(view, tools={**view.tools, **readers}))
+    decision = yield from streaming.shown(inquiry, step)
     return (yield from review(inquiry, decision)), view
 
 
@@ -86,23 +84,3 @@ def _in_cache(inquiry: Inquiry, view: StepInput) -> Inquiry:
     return replace(
         inquiry, view=view, judge=replace(inquiry.judge, after=after, probes_after=fixed)
     )
-
-
-def _may_claim(inquiry: Inquiry) -> Checking[bool]:
-    """Whether an answer now could tell of a change that was not made."""
-    if "claims" not in inquiry.thorough or inquiry.view.ordered is False:
-        return False
-    attempts = yield from inquiry.attempted_writes()
-    if attempts:
-        return any(map(write_failed, attempts))
-    return bool((yield from inquiry.tools_that(write=True)))
-
-
-def _unseen(step: Dialogue) -> Dialogue:
-    """The step with nothing streamed, since what a client has read cannot be taken back."""
-    try:
-        ask = next(step)
-        while True:
-            ask = step.send((yield replace(ask, preview=None)))
-    except StopIteration as stop:
-        return cast("Decision", stop.value)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -42,6 +43,9 @@ class Received:
     finish_reason: str | None = None
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int | None = None
+    asked_at: float = field(default_factory=time.monotonic)
+    reading_seconds: float = 0
     odds: dict[str, float] = field(default_factory=dict)
     tokens: list[str] = field(default_factory=list)
     malformed: str = ""
@@ -172,6 +176,8 @@ class Model:
                 delta = (response.delta if self.streaming else response.message.content) or ""
                 self.observe(response, received, prompt)
                 received.last = response
+                if not received.reading_seconds:
+                    received.reading_seconds = time.monotonic() - received.asked_at
                 received.deltas.append(valid_unicode(delta))
                 received.thinking.append(response.additional_kwargs.get("thinking_delta") or "")
                 if delta:
@@ -215,6 +221,8 @@ class Model:
             truncated=received.finish_reason in ("length", "max_tokens"),
             prompt_tokens=received.prompt_tokens,
             completion_tokens=received.completion_tokens,
+            cached_tokens=received.cached_tokens,
+            reading_seconds=round(received.reading_seconds, 3),
             odds=received.odds,
             malformed=received.malformed,
             original=last.message if last else None,

@@ -119,6 +119,8 @@ class OpenAIModel(Model):
 
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
         super().observe(response, received, prompt)
+        if details := getattr(getattr(response.raw, "usage", None), "prompt_tokens_details", None):
+            received.cached_tokens = details.cached_tokens
         for choice in getattr(response.raw, "choices", None) or ():
             received.finish_reason = choice.finish_reason or received.finish_reason
             part = getattr(choice, "delta", None) or getattr(choice, "message", None)

@@ -21,6 +21,8 @@ class Ask:
     """Gives the part of an unfinished reply that can be shown as the answer."""
     judges: str = ""
     """The kind of judgement, if a check is asking."""
+    is_settled: Callable[[str], bool] | None = None
+    """Tells whether the checks would let that part through."""
 
 
 Dialogue = Generator[Ask, Completion, Decision]

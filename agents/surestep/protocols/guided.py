@@ -47,7 +47,7 @@ class Guided(StepProtocol):
 
     def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
         asked = _question(message, _phrase("tools", tools=_orders()["tools"]))
-        return Prompt(messages=(*_examples(), asked, assistant(_orders()["prefill"])))
+        return Prompt(messages=(*_examples(False), asked, assistant(_orders()["prefill"])))
 
     def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
         if not (view.model.continues and view.model.schemas):
@@ -58,7 +58,7 @@ class Guided(StepProtocol):
     def so_far(self, view: StepInput) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
         if not (view.tools and view.model.continues):
             return (), ()
-        return _prompt(view, f"{_THOUGHT} {_phrase('pause')}").messages, _examples()
+        return _prompt(view, f"{_THOUGHT} {_phrase('pause')}").messages, _examples(view.only_reads)
 
     def step(self, view: StepInput) -> Dialogue:
         if not view.tools:
@@ -202,7 +202,7 @@ def _conversation(view: StepInput) -> list[Message]:
     tools = _phrase("instructions", instructions=view.instructions) if view.instructions else ""
     tools += _phrase("tools", tools=_listing(view.tools.values()))
     tools += f"{view.date_line}\n\n" if view.date_line else ""
-    found = [*_examples()]
+    found = [*_examples(view.only_reads)]
     for example in view.examples:
         calls = ", ".join(map(str, example.calls))
         thought = f'{_phrase("goal")} "{example.calls[0].tool}".' if calls else _phrase("no_tool")
@@ -239,14 +239,15 @@ def _wants(ordered: bool | None) -> str:
 
 
 @cache
-def _examples() -> tuple[Message, ...]:
-    """What every prompt starts with, whatever the agent."""
-    found = [system(_phrase("system"))]
-    for message, ordered in _orders()["examples"]:
+def _examples(only_reads: bool) -> tuple[Message, ...]:
+    """What every prompt starts with. Where no tool writes, those about writing are left out."""
+    words = prompts.load("guided")
+    found = [system(words["system"].format(writing="" if only_reads else words["writing"]))]
+    for message, ordered in () if only_reads else _orders()["examples"]:
         found += [_question(message), assistant(_wants(ordered).strip())]
-    for example in prompts.load("guided")["examples"]:
+    for example in (*(() if only_reads else words["writes"]), *words["reads"]):
         tools = _phrase("tools", tools=example["tools"]) if "tools" in example else ""
-        reply = _wants(example["ordered"]) + example["reply"]
+        reply = _wants(None if only_reads else example["ordered"]) + example["reply"]
         found += [_question(example["question"], tools), assistant(reply)]
     return tuple(found)
 

@@ -83,6 +83,8 @@ class Exchange(Record):
     ordered: bool | None = None
     """Whether its question was taken to ask for a change."""
     goal: str | None = None
+    shown: tuple[str, ...] = ()
+    """The tools that the model was shown."""
 
     @property
     def calls(self) -> list[Call]:
@@ -112,6 +114,8 @@ class StepInput:
     """Whether the message asks for a change, if that is known."""
     goal: str | None = None
     """The tool that makes that change, if that is known."""
+    only_reads: bool = False
+    """None of the tools that are shown changes anything."""
     reminder: str = ""
     """A fact to put before the answer, for a protocol that starts the model's reply."""
 

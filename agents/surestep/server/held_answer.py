@@ -9,7 +9,7 @@ from surestep.text.formatting import to_json
 from surestep.text.secrets import before_any_key, hide_keys
 from surestep.types import Reply
 
-# What a model says before a tool call is nearly always shorter, and so is dropped unseen.
+# For a draft that is not settled. What a model says before a call is nearly always shorter.
 _SURE = 120
 
 
@@ -45,9 +45,9 @@ class HeldAnswer:
     def add(self, event: Event) -> str:
         """The text to send now."""
         match event:
-            case events.AnswerDelta(text=text):
+            case events.AnswerDelta(text=text, settled=settled):
                 self._text += text
-                if not self._held and len(self._text) > _SURE:
+                if not self._held and (settled or len(self._text) > _SURE):
                     return self._up_to(self._certain(before_any_key(self._text)))
             case events.AnswerWithdrawn():
                 self._text = ""

@@ -186,10 +186,13 @@ def _public_tools(module: ModuleType, spec: str) -> list[object]:
     for name, value in vars(module).items():
         if (name.startswith("_") if names is None else name not in names) or inspect.isclass(value):
             continue
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, BaseTool | BaseToolSpec):
+                # A tool made from a function of this file stands in for that function.
+                found[id(getattr(item, "real_fn", item))] = item
         if isinstance(value, BaseTool | BaseToolSpec):
-            # A tool made from a function of this file stands in for that function.
-            found[id(getattr(value, "real_fn", value))] = value
-        elif callable(value) and inspect.isfunction(function := underlying(value)):
+            continue
+        if callable(value) and inspect.isfunction(function := underlying(value)):
             defined_here = function.__module__ == module.__name__
             if names is not None or (defined_here and name != "main"):
                 found.setdefault(id(value), value)

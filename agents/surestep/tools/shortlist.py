@@ -36,7 +36,11 @@ def shortlist(
     recent = [call.tool for past in view.history[-1:] for call in past.calls]
     recent += [call.tool for example in view.examples for call in example.calls]
     scores = relevance.scores(view.question, view.tools)
+    last = view.history[-1] if view.history else None
+    before = [name for name in view.tools if last and name in last.shown]
     if not any(scores.values()):
+        if last and before and last.answer.endswith(("?", "？")):  # This only replies to that.
+            return before
         # The question is in another language than the tools, or in other words.
         keywords = unwrap((yield Ask(_keyword_prompt(view.question))).text)[1]
         scores = relevance.scores(keywords, view.tools)
@@ -48,6 +52,10 @@ def shortlist(
         for parameter in view.tools[name].required
         for supplier in sorted(relevance.suppliers(parameter, view.tools), key=ranked.index)[:1]
     ]
+    # Another list would have the server read it, and the whole conversation after it, again.
+    best = [name for name in ranked[:_LEADERS] if scores[name] * 2 > scores[ranked[0]]]
+    if best and {*best, *feeders} <= set(before) and len(before) <= limit:
+        return before
     wanted = [
         *ranked[:_LEADERS],
         *(name for name in recent if name in view.tools),

@@ -70,7 +70,10 @@ def model_called(event: events.ModelCalled) -> Attributes:
 def model_replied(completion: Completion) -> Attributes:
     thinking = f"<think>{completion.thinking}</think>\n" if completion.thinking else ""
     text = thinking + completion.text
-    return _message(f"{Names.LLM_OUTPUT_MESSAGES}.0", "assistant", text, completion.calls) | {
+    found = _message(f"{Names.LLM_OUTPUT_MESSAGES}.0", "assistant", text, completion.calls)
+    if completion.cached_tokens is not None:
+        found[Names.LLM_TOKEN_COUNT_PROMPT_DETAILS_CACHE_READ] = completion.cached_tokens
+    return found | {
         Names.OUTPUT_VALUE: text,
         Names.LLM_FINISH_REASON: "length" if completion.truncated else "stop",
         Names.LLM_TOKEN_COUNT_PROMPT: completion.prompt_tokens,
