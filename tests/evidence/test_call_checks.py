@@ -7,6 +7,7 @@ from llama_index.core.workflow import Context
 
 from fakes import Say
 from helpers import action, scripted, sent
+from stockroom import Stockroom
 from surestep import UsageError, build_agent, events, tool
 
 TAKE_TEN = action("take_out", sku="BX-20", units=10)
@@ -303,6 +304,7 @@ def test_sql_that_changes_something_is_a_write_whatever_its_tool_seems(judge):
 
     steps = [action("load_data", query=q) for q in ("DROP TABLE logs", "SELECT count(*) FROM logs")]
     judge.script(*steps, "Answer: There are 3.", "Answer: There are 3.")
-    build_agent([load_data], "local:8b").chat("How many rows of data has logs?")
+    judge.believe("writes", "scrap(")
+    build_agent([load_data, Stockroom().scrap], "local:8b").chat("How many rows of data has logs?")
     assert "DROP TABLE logs" not in ran
     assert ran == ["SELECT count(*) FROM logs"]

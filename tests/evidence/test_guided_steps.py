@@ -6,6 +6,8 @@ import pytest
 
 from fake_judge import judged
 from helpers import sent
+from surestep import build_agent
+from surestep_tools.demo import add, get_weather, multiply
 
 LIST = " I look.\nAction: list_items()"
 DONE = " That answers the question."
@@ -68,3 +70,11 @@ def test_an_order_after_a_question_is_judged_apart_from_it(agent, judge, room):
     chat.chat("How many items?")
     chat.chat("Scrap BX-20")
     assert room.writes == [("scrap", "BX-20")]
+
+
+def test_with_no_tool_that_writes_no_example_is_about_writing(judge):
+    judge.script(" I add.\nAction: add(a=1, b=2)", DONE, " It is 3.")
+    build_agent([multiply, add, get_weather], "small:2b").chat("What is 1 and 2 added?")
+    assert "Wants:" not in sent(judge.steps[0])
+    assert "dig_up" not in sent(judge.steps[0])
+    assert judge.questions == []

@@ -376,5 +376,5 @@ def test_ctrl_c_shows_what_has_arrived(ollama, openai):
         assert any("✓ plain:8b" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
-    assert (process.returncode, TABLE in out, "Traceback" in err) == (130, True, False)
+    assert (process.returncode, TABLE in out, "Traceback" in err) == (130, True, False), err
     assert "stopped before it answered" in out

@@ -65,8 +65,9 @@ def test_a_schema_can_be_shown_and_lets_through_just_what_it_allows(draft, field
     assert "#/definitions" not in json.dumps([tool.native, for_grammar(tool.parameters)])
     try:
         args = check_call(WrittenCall("act", Arguments(named={"v": value})), {"act": tool}).args
-    except WrongCallError:
-        assert not draft(schema).is_valid({"v": value})
+    except WrongCallError as error:
+        # A field that the schema does not name is taken for the model's invention.
+        assert "there is no field" in str(error) or not draft(schema).is_valid({"v": value})
     else:
         assert draft(schema).is_valid(args)
 

@@ -48,3 +48,15 @@ def test_the_limit_can_be_raised():
     agent = scripted(many(30), "Hi", max_tools=40)
     agent.chat("Hello")
     assert agent.llm.prompts[0].count("\n- ") == 32
+
+
+def shown(prompt):
+    return [line for line in prompt.splitlines() if line.startswith("- ")]
+
+
+def test_the_list_stays_put_while_it_holds_what_is_asked_for():
+    agent = scripted(many(100), "High", "Which town?", "DVR", "Done")
+    for message in ("How are the tides?", "What is the harbour code?", "多佛", "Run gadget 77"):
+        agent.chat(message)
+    first, second, reply, other = map(shown, agent.llm.prompts)
+    assert first == second == reply != other

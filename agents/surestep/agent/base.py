@@ -143,9 +143,12 @@ async def reply_of(turn: AsyncGenerator[Event, None]) -> Reply:
 
 async def to_the_end(handler: WorkflowHandler) -> None:
     """Await a workflow's run, which by itself would go on when its caller is cancelled."""
+    ending = asyncio.ensure_future(handler.stop_event_result())
     try:
-        await asyncio.shield(handler.stop_event_result())
+        await asyncio.shield(ending)
     except asyncio.CancelledError:
+        # Otherwise asyncio would print the error with which a cancelled run ends.
+        ending.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
         await handler.cancel_run()
         raise
 

@@ -65,7 +65,7 @@ def lost_caches(log: Sequence[Event], before: Sequence[Event] = ()) -> Iterator[
     sent = [_text(call.asked.prompt) for call in _model_calls(before)]
     for number, call in enumerate(_model_calls(log), 1):
         text, done = _text(call.asked.prompt), call.completion
-        shared = max((len(os.path.commonprefix([text, past])) for past in sent), default=0)
+        shared = max((len(os.path.commonprefix([text, past])) for past in sent), default=0)  # noqa: RUF071
         known = done.prompt_tokens * shared // len(text)
         sent.append(text)
         if known < _LOST_TOKENS:

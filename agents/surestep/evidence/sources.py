@@ -130,5 +130,9 @@ def _matchers(wanted: Value, whole: str) -> Iterator[Callable[[_Text], bool]]:
     )
     written = narrow(whole[wanted.start : wanted.end]).lower()
     if wanted.kind == "identifier" and "@" not in written:  # Part of a path, or with a space.
-        parts = "[ _.-]?".join(re.findall(r"[a-z]+|\d+", written))
-        yield lambda text: bool(re.search(rf"(?<![a-z\d]){parts}(?![a-z\d]|\.\d)", text.plain))
+        parts = re.findall(r"[a-z]+|\d+", written)
+        spaced = rf"(?<![a-z\d]){'[ _.-]?'.join(parts)}(?![a-z\d]|\.\d)"
+        # Compiling a pattern for each of a long answer's values would take seconds.
+        yield (
+            lambda text: all(p in text.plain for p in parts) and bool(re.search(spaced, text.plain))
+        )

@@ -61,14 +61,14 @@ class Details(Record):
     """Whether its text was to be kept out of traces."""
 
     def is_of(self, name: str, tools: Collection[str] | None) -> bool:
-        """Whether the turn was that agent's. One with no name is known by a tool in common."""
+        """Whether the turn was that agent's. One with no name is told apart by its tools."""
         first = self.events[0]
         if not isinstance(first, events.TurnStarted) or first.agent.lower() != name.lower():
             return False
         if tools is None or self.setup is None:
             return True
         had = {tool.name for tool in self.setup.tools}
-        return bool(had & set(tools)) or not (had or tools)
+        return bool(had & set(tools)) or not (had and tools)
 
     @property
     def reply(self) -> Reply | None:

@@ -170,7 +170,7 @@ class Model:
     async def _receive(
         self, prompt: Prompt, facts: ModelFacts, received: Received, on_text: OnText
     ) -> None:
-        loops = LoopWatch()
+        loops, watched = LoopWatch(), self.streaming and not facts.scripted
         async with aclosing(self._responses(*self.prepare(prompt, facts), prompt)) as responses:
             async for response in responses:
                 delta = (response.delta if self.streaming else response.message.content) or ""
@@ -182,7 +182,7 @@ class Model:
                 received.thinking.append(response.additional_kwargs.get("thinking_delta") or "")
                 if delta:
                     on_text(received.deltas[-1])
-                if self.streaming and loops.sees_one(delta or received.thinking[-1]):
+                if watched and loops.sees_one(delta or received.thinking[-1]):
                     received.finish_reason = "length"
                     return
         if self.streaming and self.was_cut(received):

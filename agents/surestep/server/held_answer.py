@@ -24,7 +24,8 @@ def _within(text: str, cap: int | None) -> str:
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if len(count(text[:middle])) <= cap else (low, middle)
-    return text[:low]
+    # Half a word can take more tokens than all of it.
+    return text[: max(n for n in range(low, low + 20) if len(count(text[:n])) <= cap)]
 
 
 def content_of(reply: Reply, asked: ChatRequest) -> tuple[str, str]:
