@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from records import Record
@@ -46,6 +46,8 @@ class Case:
     history: tuple[dict[str, str], ...] = ()
     max_steps: int = MAX_STEPS
     first_calls_only: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For `build_agent`."""
 
 
 def sample(cases: Sequence[Case], size: int) -> list[Case]:

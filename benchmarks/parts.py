@@ -5,17 +5,15 @@ from functools import partial
 from pathlib import Path
 
 import conversations
+import own_data
 import peers
 import proxies
 import scoring
 import suite
 from bfcl import live, multi_turn
-from cases import Case, Score, World
-from records import Record
-from surestep.evals import scoring as task_scoring
-from surestep.evals.tasks import Task
+from cases import Case, World
 from surestep.tools.loading import load_tools
-from surestep.types import Call
+from task_scores import score_task
 
 
 def conversation_cases(folder: Path) -> list[Case]:
@@ -49,7 +47,7 @@ def simple_cases(sets: tuple[str, ...]) -> list[Case]:
             tool_set=name,
             messages=(*task.earlier, task.question),
             start=partial(_simple_world, name),
-            score=partial(_score_task, task),
+            score=partial(score_task, task),
         )
         for name in sets
         for task in suite.tasks([name])
@@ -58,13 +56,6 @@ def simple_cases(sets: tuple[str, ...]) -> list[Case]:
 
 def _simple_world(name: str) -> World:
     return World(load_tools([str(suite.FOLDER / f"{name}.py")]))
-
-
-def _score_task(task: Task, record: Record) -> Score:
-    last = record.turns[-1]
-    calls = tuple(Call(**dict(call)) for call in last.calls)
-    attempt = task_scoring.Attempt(answer=last.answer, error=last.error, calls=calls)
-    return Score(task_scoring.score(task, attempt).miss)
 
 
 # Each part's peer, and the proxy that it goes through.
@@ -77,9 +68,14 @@ PARTS: dict[str, Callable[[], list[Case]]] = {
     "simple": partial(simple_cases, suite.HELD_OUT),
     "simple-tuning": partial(simple_cases, suite.TUNING),
     "simple-built-in": partial(simple_cases, suite.BUILT_IN),
+    "tables": partial(own_data.table_cases, own_data.UNREAD),
+    "tables-typed": partial(own_data.table_cases, own_data.UNREAD, typed=True),
+    "tables-tuning": partial(own_data.table_cases, own_data.TUNING),
+    "untaught": partial(own_data.teaching_cases, taught=False),
+    "taught": partial(own_data.teaching_cases, taught=True),
     "bfcl-live": live.cases,
     "bfcl-multi-turn": multi_turn.cases,
     **dict.fromkeys(PEERS, partial(conversation_cases, conversations.UNREAD)),
 }
 # Nothing but counts is ever shown of these.
-UNREAD = ("unread", "no-checks", *PEERS)
+UNREAD = ("unread", "no-checks", "tables", "tables-typed", *PEERS)

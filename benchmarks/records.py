@@ -17,6 +17,7 @@ class CallRecord(BaseModel):
 
 class TurnRecord(BaseModel):
     answer: str = ""
+    output: dict[str, Any] | None = None
     error: str | None = None
     calls: list[CallRecord] = Field(default_factory=list)
     changed: dict[str, Any] = Field(default_factory=dict)

@@ -28,6 +28,10 @@ ROWS = {
     "simple": ("simple, set aside", "surestep"),
     "simple-tuning": ("simple, tuning", "surestep"),
     "simple-built-in": ("simple, built-in sets", "surestep"),
+    "tables": ("tables, unread", "surestep"),
+    "tables-typed": ("tables, unread", "surestep, typed"),
+    "untaught": ("in-house tools", "surestep"),
+    "taught": ("in-house tools", "surestep, taught"),
     "bfcl-live": ("BFCL live", "surestep"),
     "bfcl-multi-turn": ("BFCL multi-turn", "surestep"),
 }

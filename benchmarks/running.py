@@ -53,6 +53,7 @@ class Runner:
             instructions=case.instructions,
             max_steps=case.max_steps,
             **self.options,
+            **case.options,
         )
         self._cap_and_cache(agent, notes)
         conversation = agent.conversation(case.history)
@@ -105,6 +106,7 @@ class Runner:
                                 break
                         case events.TurnFinished(reply=reply):
                             turn.answer = reply.text
+                            turn.output = reply.output and reply.output.model_dump()
                             # Where a peer would raise, surestep has a stock answer.
                             if reply.text.startswith(last_resort(message, [])):
                                 turn.error = "the model gave no answer"

@@ -82,7 +82,7 @@ def test_only_what_changed_is_embedded_again(search, monkeypatch):
 
 
 def test_an_empty_folder_is_refused_before_a_model_is_fetched(cli):
-    with pytest.raises(ToolError, match="no text, Markdown, PDF or Word files"):
+    with pytest.raises(ToolError, match="no text, Markdown, PDF, Word, HTML or CSV files"):
         document_tools(".")
     assert "documents:SOURCE" in cli("ask", "-t", "documents", "Hi").err
 

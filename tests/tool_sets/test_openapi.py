@@ -54,7 +54,7 @@ def test_arguments_go_to_the_path_query_header_and_body(shop):
 def test_an_argument_cannot_reach_another_path(shop, value):
     with pytest.raises(ToolError):
         shop.call("get_items_by_item_id", item_id=value)
-    assert len(shop.log) == 1
+    assert [path for path, *_ in shop.log if not path.endswith(".yaml")] == []
 
 
 def test_an_argument_cannot_add_a_header(shop):

@@ -1,7 +1,7 @@
 """Where a turn's time went."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ def _tool_seconds(log: Sequence[Event]) -> float:
 
 def spent(log: Sequence[Event]) -> str:
     """The seconds by what they went on, the most first."""
-    seconds: dict[str, float] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
     for call in _model_calls(log):
         if call.asked.judges:
             seconds["checks"] += call.seconds

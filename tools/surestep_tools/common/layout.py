@@ -30,10 +30,13 @@ def rows_of(text: str, delimiter: str) -> Iterator[list[str]]:
 def header_at(rows: Sequence[Sequence[str]]) -> int:
     """The first row that is about as full as any. A title or a date above it is not."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows[:_LOOKED_AT]]
-    widest = max(map(len, filled), default=0)
+    widths = Counter(map(len, filled))
+    # One row with a cell too many is a fault in the data, and not the header.
+    usual = [width for width, count in widths.items() if count > 1 and width > 1]
+    widest = max(usual or widths, default=0)
     for at, cells in enumerate(filled):
         wordy = len(cells) > 2 and not any(map(_NUMBER.fullmatch, cells))
-        if len(cells) == widest or (wordy and len(cells) >= widest * 0.7):
+        if len(cells) >= widest or (wordy and len(cells) >= widest * 0.7):
             return at
     return 0
 
