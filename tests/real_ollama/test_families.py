@@ -76,7 +76,7 @@ def test_a_call_runs_and_the_next_prompt_has_it_with_its_result_and_the_tools(
 ):
     reply = agent(family, CALLS[family], ANSWER, instructions="Be brief.").chat("How deep is it?")
     assert (reply.text, str(reply.calls)) == ("It is 425 m.", '[depth(lake="Como") -> 425]')
-    for part in ("Be brief.", "depth of a lake", "default: 2020", "array", "Como", "425"):
+    for part in ("Be brief.", "depth of a lake", "default: 2020", "list[int]", "Como", "425"):
         assert part in between.prompts[1]
     assert "unknown" not in between.prompts[1]
 

@@ -17,7 +17,7 @@ from surestep.models.base import SMALL_BELOW, Model, OnText, Received
 from surestep.models.local import ollama_api, ollama_models, ollama_server
 from surestep.models.ollama_requests import Rendering, Sender, guessed_rendering, seen_rendering
 from surestep.models.providers import HOSTED, PROVIDERS
-from surestep.protocols.markup import CALL_TAG
+from surestep.protocols.markup import CALL_TAG, is_cut_short
 from surestep.text.formatting import one_line, suggest
 from surestep.text.secrets import redact
 from surestep.types import Completion, ModelFacts, Prompt
@@ -184,6 +184,8 @@ class OllamaModel(Model):
         completion = super()._completion(received, prompt)
         written = "".join(received.tokens).rpartition("</think>")[2]
         tags = len(CALL_TAG.findall(written.replace("<function=", "")))
+        if completion.calls and is_cut_short(written):  # Gemma's parser closes it, and so guesses.
+            return completion.model_copy(update={"calls": (), "malformed": "it is not closed"})
         if tags <= (len(completion.calls) if prompt.tools else 0) or written in completion.text:
             return completion
         if "\ufffd" in written:  # A character that is split over two tokens is lost.

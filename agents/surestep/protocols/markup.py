@@ -42,6 +42,16 @@ def skip(pattern: re.Pattern[str], text: str, at: int) -> int:
     return found.end() if (found := pattern.match(text, at)) else at
 
 
+def is_cut_short(text: str) -> bool:
+    """Whether its last call, in one of the forms, breaks off."""
+    for tag in list(CALL_TAG.finditer(text))[-1:]:
+        try:
+            read_form(text, tag.end())
+        except UnreadableError as error:
+            return isinstance(error, CutShortError)
+    return False
+
+
 def read_form(text: str, at: int) -> tuple[WrittenCall, int] | None:
     """The call at `at` and where it ends, if it is in one of the forms."""
     at = skip(_SPACE, text, at)

@@ -61,8 +61,8 @@ class ToolSchema:
     @cached_property
     def native(self) -> Schema:
         """The tool as an entry of `Prompt.tools`."""
-        # Ollama's client drops the fields of a nested object, so the description repeats them.
-        nested = "{" in self.signature
+        # Ollama's renderers drop nested fields and unions, so the description repeats them.
+        nested = "{" in self.signature or any("anyOf" in p for p in self.properties.values())
         description = f"{self.description}\n{self.signature}" if nested else self.description
         return {
             "name": wire_name(self.name),
