@@ -16,6 +16,7 @@ from llama_index.core.llms import ChatMessage, ChatResponse
 from surestep import ReActAgent, ScriptedLLM, build_agent
 from surestep.protocols.prompts import load
 from surestep.proxy.app import create_proxy
+from surestep.tools.options import ToolOptions
 from surestep.types import Completion, Prompt
 from surestep_tools.demo import add
 
@@ -71,8 +72,8 @@ async def proxy_step() -> None:
         result = json.dumps([{"id": f"R{n}{row}", "name": "Bergen"} for row in range(10)])
         messages += [{"role": "assistant", "tool_calls": [call]}]
         messages += [{"role": "tool", "tool_call_id": str(n), "content": result}]
-    read_only = {f"find_{n}": n < 9 for n in range(12)}
-    transport, times = httpx.ASGITransport(create_proxy(agent, read_only=read_only)), []
+    declared = {f"find_{n}": ToolOptions(read_only=n < 9) for n in range(12)}
+    transport, times = httpx.ASGITransport(create_proxy(agent, declared=declared)), []
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
         for _ in range(_STEPS):
             started = time.perf_counter()

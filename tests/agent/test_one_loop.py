@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from llama_index.core import Document, MockEmbedding, SummaryIndex, VectorStoreIndex
+from llama_index.core.agent.workflow import AgentWorkflow
 from llama_index.core.callbacks import CallbackManager, TokenCountingHandler
 from llama_index.core.llms import AudioBlock, ChatMessage, ImageBlock, TextBlock
 from llama_index.core.memory import Memory, StaticMemoryBlock
@@ -15,6 +16,7 @@ from llama_index.core.tools import FunctionTool, QueryEngineTool
 from llama_index.core.workflow import Context
 from PIL import Image
 from pydantic import BaseModel
+from workflows.errors import WorkflowRuntimeError
 
 from fakes import Say
 from helpers import action, scripted, sent
@@ -29,6 +31,7 @@ from surestep import (
     tool,
 )
 from surestep_tools.demo import add, multiply
+from ways import Asker
 
 
 @pytest.fixture
@@ -260,3 +263,27 @@ def test_a_sound_in_the_question_is_refused(asker):
     question = ChatMessage(blocks=[TextBlock(text="Who sings?"), AudioBlock(audio=b"RIFF")])
     with pytest.raises(UsageError, match="AudioBlock"):
         asker(scripted([]))(question)
+
+
+def test_an_empty_question_is_refused(asker):
+    with pytest.raises(UsageError, match="empty"):
+        asker(scripted([], "Hello."))(" ")
+
+
+def test_a_history_that_the_agent_was_built_with_is_seen_by_run():
+    agent = scripted([], "Wen.", chat_history=[("user", "I am Wen."), ("assistant", "Hello.")])
+    Asker("run", agent)("Who am I?")
+    assert "I am Wen." in agent.llm.prompts[0]
+
+
+def test_agents_cannot_hand_a_question_round_for_ever():
+    def passing(name, to):
+        handoff = action("handoff", to_agent=to, reason="Yours.")
+        return scripted([], *[handoff] * 30, name=name, description="Passes it on.")
+
+    async def work():
+        agents = [passing("one", "two"), passing("two", "one")]
+        await AgentWorkflow(agents, root_agent="one").run("Go.", max_iterations=5)
+
+    with pytest.raises(WorkflowRuntimeError, match="Max iterations"):
+        asyncio.run(work())

@@ -21,10 +21,18 @@ def test_the_model_is_told_the_day_and_the_prompt_s_start_stays_the_same(ollama,
     assert second.startswith(first[: first.rindex("Hi")])
 
 
-def test_instructions_that_give_the_date_are_not_contradicted():
-    agent = scripted([add], "Answer: ok", instructions="Today is 3 March 2031.")
+@pytest.mark.parametrize(
+    ("instructions", "is_told"),
+    [
+        ("Today is 3 March 2031.", False),
+        ("The date is 2031-03-03.", False),
+        ("You are now the assistant for shop 1042.", True),
+    ],
+)
+def test_instructions_that_give_the_date_are_not_contradicted(instructions, is_told):
+    agent = scripted([add], "Answer: ok", instructions=instructions)
     agent.chat("Hi")
-    assert str(date.today()) not in agent.llm.prompts[0]
+    assert (str(date.today()) in agent.llm.prompts[0]) == is_told
 
 
 def test_a_replay_keeps_the_recorded_date(cli, ollama):

@@ -6,7 +6,16 @@ import pytest
 from pydantic import BaseModel, Field
 
 from helpers import action, scripted
-from surestep import ModelError, Runs, ScriptedLLM, UsageError, Worker, build_agent, build_panel
+from stockroom import Stockroom
+from surestep import (
+    ModelError,
+    Runs,
+    ScriptedLLM,
+    UsageError,
+    Worker,
+    build_agent,
+    build_panel,
+)
 from surestep_tools.demo import add
 
 SUM = (action("add", a=20, b=8), "Answer: It is 28.")
@@ -101,3 +110,22 @@ def test_a_durable_run_keeps_one():
     with Runs() as runs, Worker(scripted([add], *SUM, '{"total": 28}')):
         done = runs.wait(runs.submit("20+8?", output_cls=Sum), 60)
     assert (done.reply.output, done.answer) == ({"total": 28}, '{"total": 28}')
+
+
+def test_a_write_that_waits_for_the_user_gives_no_object(judge):
+    room = Stockroom()
+    judge.believe("writes", "take_out(")
+    judge.believe("orders")
+    judge.believe("means")
+    judge.script(action("take_out", sku="BX-20", units=5), "Answer: How many?", '{"total": 5}')
+    with pytest.raises(ModelError, match='waiting for the user: "How many'):
+        build_agent(room.tools, "local:8b").chat("Take out some BX-20", output_cls=Sum)
+
+
+def test_a_field_that_may_be_null_is_not_forced_to_a_value(judge):
+    class Left(BaseModel):
+        left: int | None
+
+    judge.script("I do not know.", '{"left": null}')
+    assert build_agent([], "local:8b").chat("How many?", output_cls=Left).output.left is None
+    assert {"type": "null"} in judge.steps[-1]["format"]["properties"]["left"]["anyOf"]

@@ -87,6 +87,17 @@ def test_pydantic_ai_gets_its_output_type_and_can_send_it_back(proxy, room, judg
     assert "Use capitals." in sent(judge.steps[-1])
 
 
+class Unknown(BaseModel):
+    reason: str
+
+
+def test_pydantic_ai_gets_the_one_of_its_output_types_that_fits(proxy, room):
+    form, filled = '{"form": "final_result_Stock"}', '{"sku": "BX-20", "left": 14}'
+    url = proxy(LOOK_UP, "Answer: 14 of BX-20.", form, filled)
+    agent = pydantic_agent(url, room.tools, output_type=[Unknown, Stock])
+    assert asyncio.run(agent.run("How many cardboard box?")).output == Stock(sku="BX-20", left=14)
+
+
 def test_langchain_gets_a_structured_output_by_a_named_function(proxy):
     url = proxy("Answer: Sure.", action("Stock", sku="BX-20", left=14))
     llm = ChatOpenAI(model="gpt-4o", base_url=url, api_key="x")

@@ -12,6 +12,7 @@ from helpers import action, sent
 from serving import eventually, process
 from surestep import trace
 from surestep.proxy.results import output_of
+from surestep.tools.options import ToolOptions
 from surestep.tracing.setup import stop_tracing
 
 
@@ -125,15 +126,63 @@ def test_required_does_not_let_a_question_or_a_made_up_id_write(client):
     assert (calls(done), done.choices[0].message.content) == ([], "Which item?")
 
 
-def test_a_failed_write_is_not_reported_as_done(client, judge):
+@pytest.mark.parametrize(
+    "result",
+    [
+        "locked\n\nFix the errors and try again.",
+        "The tool call was denied.",
+        json.dumps({"error": "locked", "log": "x" * 3000}),
+    ],
+)
+def test_a_failed_write_is_not_reported_as_done(client, judge, result):
     judge.believe("claims", "I scrapped")
     sdk = client(action("scrap", sku="BX-20"), "Answer: I scrapped it.", "Answer: It is locked.")
-    so_far = with_results(step(sdk, "Scrap BX-20"), "locked\n\nFix the errors and try again.")
+    so_far = with_results(step(sdk, "Scrap BX-20"), result)
     assert step(sdk, "Scrap BX-20", *so_far).choices[0].message.content == "It is locked."
 
 
+def test_required_does_not_make_a_write_twice(client):
+    scrap = action("scrap", sku="BX-20")
+    sdk = client(f"{scrap}\n{scrap}", "Answer: Done.", scrap, action("stock", sku="BX-20"))
+    so_far = with_results(step(sdk, "Scrap BX-20", tool_choice="required"), "ok")
+    done = step(sdk, "Scrap BX-20", *so_far, tool_choice="required")
+    assert calls(done) == [("stock", {"sku": "BX-20"})]
+
+
+def test_a_long_draft_that_is_sent_back_is_never_streamed(client, judge):
+    judge.believe("claims", "scrapped")
+    draft = Say("Answer: I scrapped all 99 of them" + ", and that is that" * 9, delay=0.005)
+    sdk = client(draft, action("stock", sku="BX-20"))
+    assert not step(sdk, "How many BX-20 are left?", stream=True).choices[0].message.content
+    sdk = client(action("scrap", sku="BX-20"), draft, "Answer: Perhaps.")
+    done = step(sdk, "Is it worth keeping?", tools=[SCRAP], stream=True)
+    assert done.choices[0].message.content == "Perhaps."
+
+
+def test_under_none_an_order_is_not_said_to_be_done(client, judge):
+    judge.believe("claims", "scrapped")
+    done = step(client("Answer: I scrapped BX-20."), "Scrap BX-20", tool_choice="none")
+    assert done.choices[0].message.content == "I have not changed anything."
+
+
+@pytest.mark.parametrize("note", [{}, {"note": "urgent and vital"}])
+def test_a_strict_tool_gets_null_for_what_nobody_gave(client, note):
+    units = {"type": "integer"}
+    take = function("take_out", "Take.", sku=TEXT, units=units, note={"type": ["string", "null"]})
+    sdk = client(action("take_out", sku="BX-20", units=2, **note))
+    done = step(sdk, "Take out 2 of BX-20", tools=[take])
+    assert calls(done) == [("take_out", {"sku": "BX-20", "units": 2, "note": None})]
+
+
+def test_a_tool_that_repeats_can_be_polled(client):
+    look = action("stock", sku="BX-20")
+    sdk = client(look, look, declared={"stock": ToolOptions(repeatable=True)})
+    so_far = with_results(step(sdk, "Stock of BX-20?"), "still counting")
+    assert calls(step(sdk, "Stock of BX-20?", *so_far)) == [("stock", {"sku": "BX-20"})]
+
+
 def test_a_declaration_wins_over_the_model_s_judgement(client):
-    sdk = client(action("scrap", sku="BX-20"), read_only={"scrap": True})
+    sdk = client(action("scrap", sku="BX-20"), declared={"scrap": ToolOptions(read_only=True)})
     assert calls(step(sdk, "What is BX-20 worth as scrap?")) == [("scrap", {"sku": "BX-20"})]
 
 

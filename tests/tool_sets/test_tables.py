@@ -71,6 +71,19 @@ def test_a_month_is_the_latest_that_has_rows_and_the_result_says_which(sales, ma
     assert found == {"day": "2026-05-01 to 2026-05-31", "total amount": 210.25}
 
 
+@pytest.mark.parametrize(
+    ("words", "meaning"),
+    [
+        ("before May", "< 2026-05-01"),
+        ("since May", ">= 2026-05-01"),
+        ("from April to May", "2026-04-01 to 2026-05-31"),
+        ("November..May", "2025-11-01 to 2026-05-31"),
+    ],
+)
+def test_a_span_in_words_is_not_taken_for_one_month(sales, words, meaning):
+    assert sales(get="count", day=words)["day"] == meaning
+
+
 def test_the_highest_row_is_given_whole(sales):
     row = {"day": "2026-04-30", "shop": "Leeds", "item": "toaster", "units": 2, "amount": 1250.5}
     assert sales(get="highest", of="amount") == {"rows": [row]}
@@ -84,6 +97,8 @@ def test_the_highest_row_is_given_whole(sales):
         ({"shop": "York", "item": "kettle"}, "no row has shop York and item kettle"),
         ({"day": "2022-05"}, "day has 2025-05-20 to 2026-06-13"),
         ({"shop": "x' OR '1'='1"}, "no row has shop"),
+        ({"day": "May last year"}, "day is a date"),
+        ({"day": "May, June"}, "day is a date"),
         ({"units": "many"}, "units is a number"),
     ],
 )

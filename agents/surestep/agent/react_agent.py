@@ -32,6 +32,7 @@ from surestep.agent.acting import Actor
 from surestep.agent.base import Agent, Configuration, checked_question
 from surestep.agent.conversation import Conversation
 from surestep.agent.dialogue import Speaker
+from surestep.agent.memory import memory_of
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.scope import Scope
@@ -48,7 +49,7 @@ from surestep.protocols.base import StepProtocol
 from surestep.protocols.choosing import check_protocol, choose_protocol
 from surestep.protocols.prompts import say
 from surestep.protocols.react import React
-from surestep.protocols.steps import Example
+from surestep.protocols.steps import Example, Exchange
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.system.files import expanded
 from surestep.system.home import home_path
@@ -92,6 +93,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
 
     _models: dict[str, tuple[LLM, Model]] = PrivateAttr(default_factory=dict)
     _conversation: Conversation = PrivateAttr()
+    _opening: list[Exchange] = PrivateAttr(default_factory=list)
 
     def __init__(
         self,
@@ -150,6 +152,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
             raise wrong_option(error) from error
         self.verbose = verbose  # LlamaIndex's own flag of this name prints workflow internals.
         self._conversation = Conversation(self, chat_history or (), memory)
+        self._opening = list(self._conversation.history)
         if self.tool_retriever:
             self.tool_retriever = CheckedRetriever(self.tool_retriever, tool_timeout)
 
@@ -334,6 +337,11 @@ class ReActAgent(workflow.ReActAgent, Agent):
             workflow_steps.expect(ctx, context)
         if self.memory and not ev.get("memory", default=None):
             await ctx.store.set("memory", self.memory)  # A saved `Context` cannot hold it.
+        elif self._opening and not (
+            ev.get("memory", default=None) or ev.get("chat_history", default=None)
+        ):
+            kept = await ctx.store.get("memory", default=None)
+            await ctx.store.set("memory", kept or memory_of(self._opening))
         await super()._init_context(ctx, ev)
 
     def _steps(self, ctx: Any) -> workflow_steps.Steps:

@@ -11,7 +11,7 @@ from surestep.agent.acting import Actor
 from surestep.agent.dialogue import Speaker, talk
 from surestep.errors import ModelError, SurestepError
 from surestep.evidence.checks import checked_step
-from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.judging import Judge
 from surestep.evidence.options import Choice, chosen
 from surestep.evidence.typed_output import typed_output
@@ -20,10 +20,12 @@ from surestep.protocols import budget, ending, guard
 from surestep.protocols.choosing import choose_protocol
 from surestep.protocols.prompts import say
 from surestep.protocols.steps import Acted, Answer, Decision, Example, Retry, StepInput
+from surestep.text.formatting import one_line
 from surestep.tools.shortlist import shortlist, showing
 from surestep.types import Request, Status
 
 T = TypeVar("T")
+_TOO_LATE = "the deadline passed before there was {}. Raise `deadline`."
 _STUCK = ("looped", "unreadable")
 
 
@@ -72,6 +74,8 @@ class Turn:
             try:
                 await self._decide_once(forced)
             except TimeoutError:
+                if self.must_call:
+                    raise SurestepError(_TOO_LATE.format("a call")) from None
                 self.accept(self._salvage(state.streamed), "out_of_time")
             if state.reply:
                 self.scope.spend(-1)
@@ -90,13 +94,16 @@ class Turn:
 
     async def output(self, kind: type[BaseModel], answer: str) -> BaseModel:
         """The answer as an instance of `kind`."""
+        if self.state.waits_for_user:  # Any object would tell of a job that has not been done.
+            raise ModelError(
+                f"there is no {kind.__name__}, as a change is waiting for the user: "
+                f'"{one_line(answer)}"\nAsk again with the answer to that.'
+            )
         view = self._view(self.speaker)
         try:
             return await self._talk(self.speaker, typed_output(view, answer, kind))
         except TimeoutError:
-            raise SurestepError(
-                f"the deadline passed before there was a {kind.__name__}. Raise `deadline`."
-            ) from None
+            raise SurestepError(_TOO_LATE.format(f"a {kind.__name__}")) from None
 
     def _salvage(self, text: str = "") -> Answer:
         state = self.state
@@ -199,14 +206,17 @@ class Turn:
         after: list[events.Event] = []
         if isinstance(decision, Answer):
             status = decision.status if forced is None or self.only_answer else forced
+            stopped = any(isinstance(step, Retry) and step.parameter for step in state.steps)
+            state.waits_for_user = (stopped or decision.stuck) and is_question(decision.text)
             state.finish(decision.text, status, from_nowhere=decision.from_nowhere)
         elif isinstance(decision, Retry):
             state.steps.append(decision)
             after += [] if decision.fault else [events.Corrected(advice=decision.advice)]
         else:
             requests = [request.with_id() for request in decision.requests]
-            repeated = guard.repeats(requests, state.acted, self._view(self.speaker).tools)
-            repeated = [False] * len(requests) if self.must_call else repeated
+            # A caller that names a tool wants it called, whatever it gave before.
+            before = [] if len(self.must_call) == 1 else state.acted
+            repeated = guard.repeats(requests, before, self._view(self.speaker).tools)
             state.pending = decision.model_copy(update={"requests": tuple(requests)})
             state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
             if not state.to_run:

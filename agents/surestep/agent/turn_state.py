@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from surestep import events
 from surestep.events import Event
 from surestep.evidence import citations, receipts
+from surestep.evidence.values import values_in
 from surestep.protocols.prompts import load, say
 from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step
 from surestep.types import (
@@ -24,6 +25,10 @@ from surestep.types import (
     Status,
     Usage,
     usage_of,
+)
+
+_TODAY_IS = re.compile(
+    r"(?i)(?:today|the date|current date|current time|\bnow\b|今天|当前)(.{0,40})"
 )
 
 
@@ -53,6 +58,8 @@ class TurnState(BaseModel):
     """Whether the question was taken to ask for a change."""
     goal: str | None = None
     """The tool that was picked to make that change."""
+    waits_for_user: bool = False
+    """The answer asks for a value or a yes, without which a check would not let a call run."""
     judged: dict[str, float] = Field(default_factory=dict)
     fallback: str | None = None
     reply: Reply | None = None
@@ -65,10 +72,8 @@ class TurnState(BaseModel):
     @property
     def date_line(self) -> str:
         """Empty if the instructions give the date themselves."""
-        if re.search(
-            r"(?i)(?:today|current date|\bnow\b|今天|当前日期)[^.。\n]{0,40}\d{4}",
-            self.instructions,
-        ):
+        leads = _TODAY_IS.findall(self.instructions)
+        if any(value.kind == "date" for lead in leads for value in values_in(lead)):
             return ""
         weekday = load("phrases")["weekdays"][self.today.weekday()]
         return say("today", weekday=weekday, date=self.today)

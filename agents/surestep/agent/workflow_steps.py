@@ -19,6 +19,7 @@ from llama_index.core.tools import AsyncBaseTool, ToolSelection
 from pydantic import BaseModel
 
 from surestep import events
+from surestep.agent.base import checked_question
 from surestep.agent.memory import opening_state
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
@@ -88,7 +89,9 @@ class Steps:
         state = (done and await store.get(_TURN, default=None)) or None
         turn = await (self._resumed(state, tools) if state else self._begun(messages, tools))
         # LlamaIndex raises at its cap, even if that step is the answer, so ours comes first.
-        if (cap := await store.get("max_iterations", default=0)) and done + 2 >= cap:
+        # After a handoff its cap stands, or agents could hand a question round for ever.
+        cap = await store.get("max_iterations", default=0)
+        if cap and done + 2 >= cap and done <= len(turn.state.steps):
             await store.set("max_iterations", done + 3)
         with _ending_on_failure(turn.relay, turn.state), self._streaming(turn):
             await turn.advance()
@@ -137,7 +140,7 @@ class Steps:
                 typed = output_fn(await memory.aget())
                 typed = await typed if inspect.isawaitable(typed) else typed
         if typed is not None:
-            data = typed.model_dump() if output_cls else typed
+            data = typed.model_dump(by_alias=True) if output_cls else typed
             output = _TypedOutput(**vars(output) | {"structured_response": data})
         context.lasting.history.append(state.remembered(reply.text))
         reply = reply.model_copy(update={"output": typed, "usage": state.usage})
@@ -150,6 +153,7 @@ class Steps:
         live = _live.get(self.ctx.store)
         context = live.context if live and not live.turn else await self._context_from_store()
         question = await self.ctx.store.get("user_msg_str", default="")
+        checked_question(question or messages[-1].content or "")
         return await self._open(
             opening_state(messages, question, context.lasting.history), tools, context
         )

@@ -3,12 +3,16 @@
 from surestep.events import Checked
 from surestep.evidence import grounding, outcomes, persistence
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
-from surestep.protocols.steps import Answer, Retry
+from surestep.protocols.steps import Answer, Retry, StepInput
 from surestep.text.formatting import as_text, call_text, occurs, one_line
 from surestep.types import Call
 
 # The faults after which an answer may tell of the write that was stopped.
 _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped", "missing")
+
+
+def write_was_stopped(view: StepInput) -> bool:
+    return any(isinstance(step, Retry) and step.fault in _ABOUT_WRITES for step in view.steps)
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -19,7 +23,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return answer
     if told and told.start and answer.text.startswith(told.start) and told.fault != "language":
         return answer  # It begins by asking, or by saying that it could not.
-    stopped = any(isinstance(step, Retry) and step.fault in _ABOUT_WRITES for step in view.steps)
+    stopped = write_was_stopped(view)
     if not (failed or stopped):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer

@@ -75,8 +75,8 @@ class Inquiry:
     thorough: frozenset[str]
 
     def effect(self, name: str, *, suspect: bool = False) -> Judging[Verdict | None]:
-        if (tool := self.view.all_tools.get(name)) is None:
-            return None
+        # One that was called and is no longer offered has only its name to go by.
+        tool = self.view.all_tools.get(name) or ToolSchema(name, "", {}, dict)
         ask = suspect or bool(self.thorough - {"wording"})
         return (yield from effect_of(tool, self.judge, ask=ask))
 
@@ -255,7 +255,7 @@ class Inquiry:
     def delegated(self) -> bool:
         """Whether a call was made whose effect nobody here can tell."""
         tools = self.view.all_tools
-        return any(call.tool not in tools or tools[call.tool].delegates for call in self.view.calls)
+        return any(call.tool in tools and tools[call.tool].delegates for call in self.view.calls)
 
     def end(self, check: str, reason: str, sentence: str, **values: object) -> Checking[Answer]:
         """End the turn with a fixed sentence, after naming whatever it has changed."""

@@ -12,6 +12,8 @@ from surestep_tools.common.text import NOTHING_FOUND
 _LONGEST_READ = 2000
 # How programmers begin such a result, or fill in its status.
 _FAILURE = re.compile(r"(?i)(error|fail(ed|ure)|错误|失败)(\W*$|[ \d]*[:：-]| to )")
+# For a result that is too long to be read whole.
+_LEADING_ERROR = re.compile(r'\{"error": (?:"[^"]|\{")')
 
 
 def _data(call: Call) -> Any:
@@ -23,7 +25,7 @@ def _data(call: Call) -> Any:
 
 
 def failed(call: Call) -> bool:
-    if call.error:
+    if call.error or _LEADING_ERROR.match(call.observation):
         return True
     if isinstance(data := _data(call), dict):
         flags = (data.get(name) for name in ("ok", "success"))

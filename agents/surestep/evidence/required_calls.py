@@ -15,10 +15,10 @@ def review(inquiry: Inquiry, decision: Decision) -> Checking[Retry | None]:
     if isinstance(decision, Retry) or not view.has_to_call:
         return None
     if isinstance(decision, Calls) and all(call.tool in choices for call in decision.requests):
-        choices = [name for name in choices if all(call.tool != name for call in view.calls)]
         idle = all(guard.repeats(decision.requests, view.acted, view.all_tools))
-        if not (idle and choices) or inquiry.sent_back("must_call"):
+        if len(choices) == 1 or not idle:
             return None
+    choices = [name for name in choices if all(call.tool != name for call in view.calls)] or choices
     if inquiry.sent_back("must_call") >= _TRIES - 1:
         raise ModelError(
             f"{view.model.name} did not call {' or '.join(choices[:5])} in {_TRIES} tries.\n"

@@ -5,7 +5,7 @@ from functools import partial
 from typing import cast
 
 from surestep.events import Checked
-from surestep.evidence import answer_checks
+from surestep.evidence import answer_checks, claims
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import found_nothing, write_failed
 from surestep.protocols.base import Dialogue
@@ -30,6 +30,8 @@ def shown(inquiry: Inquiry, step: Dialogue) -> Checking[Decision]:
 
 def _may_claim(inquiry: Inquiry) -> Checking[bool]:
     """Whether an answer now could tell of a change that was not made."""
+    if "claims" in inquiry.enabled and claims.write_was_stopped(inquiry.view):
+        return True
     if "claims" not in inquiry.thorough or inquiry.view.ordered is False:
         return False
     attempts = yield from inquiry.attempted_writes()

@@ -11,6 +11,7 @@ from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.language import users_language
+from surestep.protocols.tool_schema import with_nulls
 from surestep.text.formatting import as_text, occurs, one_line, to_json
 from surestep.types import Request
 
@@ -38,7 +39,7 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
         if gap.is_id or gap.parameter in tool.required or not (useful or has_default):
             return (yield from find(inquiry, request, gap))
         dropped.append(gap.parameter)
-        request = request.model_copy(update={"args": args})
+        request = request.model_copy(update={"args": with_nulls(args, tool.parameters)})
     reason = f"the values of {request.tool} are in the conversation"
     if dropped:
         reason = f"nobody gave {', '.join(dropped)}, so {request.tool} runs without"

@@ -20,7 +20,7 @@ from surestep.protocols.literals import (
     read_value,
 )
 from surestep.protocols.prompts import say
-from surestep.protocols.tool_schema import Schema, ToolSchema
+from surestep.protocols.tool_schema import Schema, ToolSchema, with_nulls
 from surestep.text.formatting import one_line, to_json
 from surestep.types import Request
 
@@ -186,7 +186,7 @@ def _coerce_fields(value: dict[str, Any], schema: Schema) -> dict[str, Any]:
         # Models write null for an option that they mean to leave out.
         if item is not None or not optional or field.get("nullable"):
             coerced[name] = _coerce(item, field)
-    return coerced
+    return with_nulls(coerced, schema)
 
 
 def _number(value: Any) -> Any:

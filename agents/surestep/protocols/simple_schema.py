@@ -101,6 +101,8 @@ class _Simplifier:
             allowed = ((name, field) for name, field in given.items() if field is not False)
             found["properties"] = {name: self._part(field, depth) for name, field in allowed}
             found |= {"required": required} if required else {}
+            for name in (name for name in required or () if _allows_null(given[name])):
+                found["properties"][name] |= {"nullable": True}
         others = schema.get("additionalProperties", schema.get("unevaluatedProperties"))
         if schema.get("patternProperties") or (others is None and "propertyNames" in schema):
             others = True
@@ -124,6 +126,11 @@ class _Simplifier:
             if self._parts < 0:
                 raise _TooLargeError
         return self.simple(schema, depth - 1, (0,))
+
+
+def _allows_null(field: Any) -> bool:
+    forms = [field, *field.get("anyOf", ())] if isinstance(field, dict) else []
+    return any("null" in (form.get("type") or ()) for form in forms if isinstance(form, dict))
 
 
 def _merged(base: Schema, over: Schema) -> Schema:

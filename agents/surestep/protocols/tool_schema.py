@@ -40,7 +40,8 @@ class ToolSchema:
 
     @property
     def required(self) -> list[str]:
-        return list(self.parameters.get("required", ()))
+        """Those that need a value. A strict schema also requires the ones that may be null."""
+        return needed(self.parameters)
 
     @cached_property
     def signature(self) -> str:
@@ -71,6 +72,17 @@ class ToolSchema:
         }
 
 
+def needed(schema: Schema) -> list[str]:
+    fields = schema.get("properties", {})
+    return [name for name in schema.get("required", ()) if not fields.get(name, {}).get("nullable")]
+
+
+def with_nulls(args: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """With null for each field that has to be there and has no value."""
+    optional = set(schema.get("required", ())) - set(needed(schema)) - args.keys()
+    return args | dict.fromkeys(sorted(optional))
+
+
 def wire_name(name: str) -> str:
     """A tool's name in the few characters that providers allow, distinct from any other's."""
     allowed = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
@@ -91,7 +103,7 @@ def for_grammar(schema: Schema) -> Schema:
         kept["anyOf"] = [for_grammar(option) for option in kept["anyOf"]]
     if not kept.keys() & {"type", "enum", "anyOf"}:
         kept["type"] = ["string", "number", "boolean", "array", "object"]
-    return kept
+    return {"anyOf": [kept, {"type": "null"}]} if kept.pop("nullable", False) else kept
 
 
 def type_text(schema: Schema) -> str:
@@ -117,6 +129,6 @@ def _fields(schema: Schema) -> str:
     parts = []
     for name, field in schema.get("properties", {}).items():
         part = f"{name}: {kind}" if (kind := type_text(field)) else name
-        optional = name not in schema.get("required", ())
+        optional = name not in needed(schema)
         parts.append(f"{part} = {to_json(field.get('default'))}" if optional else part)
     return ", ".join(parts)

@@ -14,15 +14,17 @@ from surestep.proxy.stepper import Stepper
 from surestep.proxy.transcript import gives_the_answer
 from surestep.server import completions, openai_api
 from surestep.server.app import find_key, guarded_app
+from surestep.server.held_answer import HeldAnswer
 from surestep.server.registry import AgentRegistry
 from surestep.system import process
 from surestep.system.console import note
+from surestep.tools.options import ToolOptions
 
 
 def create_proxy(
     agent: ReActAgent,
     *,
-    read_only: Mapping[str, bool] | None = None,
+    declared: Mapping[str, ToolOptions] | None = None,
     api_key: str | None = None,
     max_turns: int = 64,
     max_body: int = 2**20,
@@ -31,7 +33,7 @@ def create_proxy(
     """An ASGI app that takes one step a request, with the model and the options of `agent`."""
     process.check_positive(max_turns=max_turns, max_body=max_body)
     registry = AgentRegistry({agent.model.name: agent}, max_turns, log=log)
-    steps = _Steps(agent, Stepper(agent, dict(read_only or {})), registry)
+    steps = _Steps(agent, Stepper(agent, dict(declared or {})), registry)
     # A program keeps the name of the model that it was written for.
     routes = openai_api.routes(registry.agents, lambda name: name, steps)
     return guarded_app(routes, registry, find_key(api_key), max_body)
@@ -55,8 +57,12 @@ class _Steps:
                 raise completions.refusal(error) from None
             # Where a call has to come, the model's words are not what is sent.
             by_call = asked.must_call or any(map(gives_the_answer, asked.functions_by_name))
-            held = self._agent.strict or bool(by_call)
+            # A program takes the first text for the answer, and small models' drafts are sent back.
+            is_checked = bool(asked.tools) and (await self._agent.model.facts()).self_hosted
+            held = HeldAnswer(
+                asked, held=self._agent.strict or bool(by_call), long_drafts=not is_checked
+            )
             step = self._registry.watched(name, step)
-            response = await completions.respond(step, asked, name, send, held=held)
+            response = await completions.respond(step, asked, name, send, held)
         if response:
             await response(connection, receive, send)

@@ -84,11 +84,11 @@ class ProxyRequest(ChatRequest):
                 return (name,)
         raise _wrong_choice('give "auto", "none", "required" or a function by its name.')
 
-    def checked_tools(self, read_only: dict[str, bool]) -> dict[str, CheckedTool]:
+    def checked_tools(self, declared: dict[str, ToolOptions]) -> dict[str, CheckedTool]:
         found = {}
         for at, (name, function) in enumerate(self.functions_by_name.items()):
             try:
-                found[name] = _client_tool(function.model_dump_json(), read_only.get(name))
+                found[name] = _client_tool(function.model_dump_json(), declared.get(name))
             except (AttributeError, TypeError, ValueError, RecursionError) as error:
                 where = f"tools[{at}].function.parameters"
                 cause = f"{where}: that is not a JSON Schema ({describe(error):.100}). Fix it."
@@ -105,11 +105,11 @@ async def _run_by_the_client(_: dict[str, Any]) -> NoReturn:
 
 
 @lru_cache(maxsize=1024)
-def _client_tool(described: str, read_only: bool | None) -> CheckedTool:
+def _client_tool(described: str, options: ToolOptions | None) -> CheckedTool:
     """Every request of a conversation brings the same tools."""
     function = json.loads(described)
     schema = model_from_schema(function["parameters"] or _NO_PARAMETERS)
     metadata = ToolMetadata(function["description"] or "", function["name"], schema)
-    tool = CheckedTool(_run_by_the_client, metadata, ToolOptions(read_only=read_only), None)
+    tool = CheckedTool(_run_by_the_client, metadata, options or ToolOptions(), None)
     tool.schema.line  # noqa: B018  A schema that cannot be shown is refused now.
     return tool

@@ -14,6 +14,7 @@ _FAILURES = (
     r"(.*)\n\nFix the errors and try again\.",  # pydantic-ai
     r"(?:Error: )?(.*)\n Please fix (?:your mistakes|the error and try again)\.",  # LangGraph
     r"An error occurred while running the tool\. Please try again\. Error: (.*)",  # OpenAI Agents
+    r"(The tool call was denied\.|User rejected the tool call.*)",  # Their approvals.
     r"Error: (.*)",
 )
 _LONGEST_PARSED = 100_000

@@ -4,7 +4,10 @@ import hashlib
 from collections.abc import AsyncGenerator, Mapping
 from functools import partial
 
+from pydantic import BaseModel
+
 from surestep import events
+from surestep.agent.output_schema import output_class
 from surestep.agent.react_agent import ReActAgent
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
@@ -20,24 +23,26 @@ from surestep.proxy.requests import ProxyRequest
 from surestep.proxy.transcript import gives_the_answer, turn_of
 from surestep.server.completions import Handover
 from surestep.text.formatting import as_text
+from surestep.tools.options import ToolOptions
 from surestep.tools.wrapping import CheckedTool
 from surestep.tracing.spans import TurnTrace
 from surestep.types import Reply, Request
 
 
 class Stepper:
-    def __init__(self, agent: ReActAgent, read_only: dict[str, bool]) -> None:
-        """`agent` gives the model and the options. `read_only` declares tools by their names."""
-        self._agent, self._read_only, self._notes = agent, read_only, Notes()
+    def __init__(self, agent: ReActAgent, declared: dict[str, ToolOptions]) -> None:
+        """`agent` gives the model and the options. `declared` is by the names of tools."""
+        self._agent, self._declared, self._notes = agent, declared, Notes()
 
     async def step(
         self, asked: ProxyRequest, headers: Mapping[str, str]
     ) -> AsyncGenerator[Event, None]:
         """The step's events. A request that makes no sense is refused before there are any."""
-        tools = asked.checked_tools(self._read_only)
+        tools = asked.checked_tools(self._declared)
         allowance = budget.result_allowance(await self._agent.model.facts())
         state, objection = turn_of(asked, self._notes, allowance)
-        scope = Scope(longest_reply=asked.longest_reply, trace=TurnTrace.continuing(headers))
+        cap = None if tools else asked.longest_reply  # A call that was cut would be of no use.
+        scope = Scope(longest_reply=cap, trace=TurnTrace.continuing(headers))
         context = RunContext(_session(state), Lasting(), Relay(scope, verbose=False), scope)
         return context.relay.read(partial(self._take, asked, tools, state, objection, context))
 
@@ -55,19 +60,20 @@ class Stepper:
             )
         )
         known = len(state.steps)
-        final = next((tools.pop(name) for name in list(tools) if gives_the_answer(name)), None)
-        required = asked.must_call
-        if final and (asked.tool_choice == "none" or (required and _name(final) not in required)):
-            final = None
-        only_answer = asked.tool_choice == "none" or (final is not None and len(required) == 1)
-        offered = () if only_answer and not state.acted else tuple(tools.values())
+        finals = {name: tools.pop(name) for name in list(tools) if gives_the_answer(name)}
+        allowed = () if asked.tool_choice == "none" else asked.must_call or finals
+        finals = {name: tool for name, tool in finals.items() if name in allowed}
+        only_answer = asked.tool_choice == "none" or (bool(finals) and len(asked.must_call) == 1)
+        # A model that is sent tools in its provider's own form cannot be kept from calling them.
+        is_native = self._agent.protocol_for(await self._agent.model.facts()).name == "native"
+        offered = () if only_answer and is_native and not state.acted else tuple(tools.values())
         turn = await self._agent.open_turn(state, offered, context.within, context)
-        turn.only_answer, turn.must_call = only_answer, () if final else required
+        turn.only_answer, turn.must_call = only_answer, () if finals else asked.must_call
         await turn.decide()
 
         note = partial(Note, ordered=state.ordered, goal=state.goal)
         if state.reply:
-            reply = await _answer(turn, state.reply, asked, final, objection)
+            reply = await _answer(turn, state.reply, asked, finals, objection)
             self._notes.keep(state.question, _as_remembered(reply), note())
             return context.relay.finish(reply)
         calls = _to_hand_over(state, at_once=asked.parallel_tool_calls is not False)
@@ -81,10 +87,6 @@ class Stepper:
         )
         self._notes.keep(state.question, handed[0].id, whole)
         return context.relay.finish(Handover.of(handed, state))
-
-
-def _name(tool: CheckedTool) -> str:
-    return tool.schema.name
 
 
 def _session(state: TurnState) -> str:
@@ -102,19 +104,29 @@ def _to_hand_over(state: TurnState, *, at_once: bool) -> Calls:
 
 
 async def _answer(
-    turn: Turn, reply: Reply, asked: ProxyRequest, final: CheckedTool | None, objection: str
+    turn: Turn, reply: Reply, asked: ProxyRequest, finals: dict[str, CheckedTool], objection: str
 ) -> Reply:
     """The reply in the form that the client asked for."""
     state = turn.state
-    if final and final.metadata.fn_schema and (asked.must_call or not is_question(reply.text)):
-        output = await turn.output(final.metadata.fn_schema, f"{reply.text}\n{objection}".strip())
-        request = Request(tool=_name(final), args=output.model_dump(mode="json"))
+    if finals and not state.waits_for_user and (asked.must_call or not is_question(reply.text)):
+        said = f"{reply.text}\n{objection}".strip()
+        name = next(iter(finals)) if len(finals) == 1 else await _fitting(turn, finals, said)
+        output = await turn.output(finals[name].metadata.fn_schema or BaseModel, said)
+        request = Request(tool=name, args=output.model_dump(mode="json"))
         return Handover.of([request.with_id()], state)
     if asked.output_cls is None:
         return reply
     output = await turn.output(asked.output_cls, reply.text)
     reply = state.with_field_receipts(reply, output.model_dump(mode="json"))
     return reply.model_copy(update={"output": output, "usage": state.usage})
+
+
+async def _fitting(turn: Turn, finals: dict[str, CheckedTool], answer: str) -> str:
+    """Which of the client's forms the answer is to be put in."""
+    forms = "\n".join(tool.schema.line for tool in finals.values())
+    fields = {"form": {"enum": list(finals), "description": forms}}
+    choice = output_class({"type": "object", "properties": fields, "required": ["form"]})
+    return str((await turn.output(choice, answer)).model_dump()["form"])
 
 
 def _as_remembered(reply: Reply) -> str:

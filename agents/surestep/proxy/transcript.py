@@ -18,7 +18,7 @@ from surestep.types import Request
 
 def gives_the_answer(tool: str) -> bool:
     """pydantic-ai and smolagents take the answer as a call to a tool of such a name."""
-    return tool in ("final_result", "final_answer")
+    return tool in ("final_result", "final_answer") or tool.startswith("final_result_")
 
 
 @dataclass

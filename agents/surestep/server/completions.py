@@ -67,13 +67,13 @@ def _ending(reply: Reply) -> tuple[dict[str, int], dict[str, Any]]:
 
 
 async def respond(
-    turn: AsyncGenerator[Event, None], asked: ChatRequest, model: str, send: Send, *, held: bool
+    turn: AsyncGenerator[Event, None], asked: ChatRequest, model: str, send: Send, held: HeldAnswer
 ) -> Response | None:
-    """Stream the turn, or else give the whole response. With `held`, no draft is streamed."""
+    """Stream the turn, or else give the whole response."""
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
     if not asked.stream:
         return JSONResponse(head | await _whole(turn, asked))
-    await _Stream(send, head, asked).play(turn, HeldAnswer(asked, held=held))
+    await _Stream(send, head, asked).play(turn, held)
     return None
 
 

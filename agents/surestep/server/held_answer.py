@@ -38,9 +38,13 @@ def content_of(reply: Reply, asked: ChatRequest) -> tuple[str, str]:
 
 
 class HeldAnswer:
-    def __init__(self, asked: ChatRequest, *, held: bool) -> None:
-        """With `held`, nothing is sent until the answer is final."""
+    def __init__(self, asked: ChatRequest, *, held: bool, long_drafts: bool = True) -> None:
+        """With `held`, nothing is sent until the answer is final.
+
+        `long_drafts` lets one flow that a check may yet send back. A person can read past it.
+        """
         self._asked, self._held = asked, held or bool(asked.output_cls)
+        self._long_drafts = long_drafts
         self._text = self._sent = ""
 
     def add(self, event: Event) -> str:
@@ -48,7 +52,8 @@ class HeldAnswer:
         match event:
             case events.AnswerDelta(text=text, settled=settled):
                 self._text += text
-                if not self._held and (settled or len(self._text) > _SURE):
+                is_long = self._long_drafts and len(self._text) > _SURE
+                if not self._held and (settled or is_long):
                     return self._up_to(self._certain(before_any_key(self._text)))
             case events.AnswerWithdrawn():
                 self._text = ""

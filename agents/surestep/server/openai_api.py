@@ -12,6 +12,7 @@ from starlette.types import Scope as Connection
 
 from surestep.server import completions
 from surestep.server.chat_requests import ChatRequest, bad_request
+from surestep.server.held_answer import HeldAnswer
 from surestep.server.registry import AgentRegistry
 
 
@@ -52,6 +53,8 @@ class AgentTurns:
         held = any(getattr(agent, option, None) for option in ("strict", "output_cls"))
         with self._registry.seat(request):
             turn = self._registry.turn(name, asked.question, asked.history, scope, request.headers)
-            response = await completions.respond(turn, asked, name, send, held=held)
+            response = await completions.respond(
+                turn, asked, name, send, HeldAnswer(asked, held=held)
+            )
         if response:
             await response(connection, receive, send)

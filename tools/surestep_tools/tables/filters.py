@@ -13,6 +13,15 @@ from surestep_tools.tables.joins import Joined
 
 _SIGN = re.compile(r"\s*(>=|<=|!=|<>|==|[<>=≥≤]|not\s)?\s*(.*?)\s*", re.DOTALL | re.IGNORECASE)
 _SIGNS = {"≥": ">=", "≤": "<=", "<>": "!=", "not": "!=", "==": "=", "": "="}
+_WORDED_SIGNS = {
+    "before": "<",
+    "after": ">",
+    "since": ">=",
+    "until": "<=",
+    "from": "",
+    "between": "",
+}
+_WORDED = re.compile(r"(?i)^\s*(before|after|since|until|from(?=.* to )|between)\b")
 _RANGE = re.compile(r"\.\.+|\s(?:to|and|-)\s|[~–至到]")
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -68,9 +77,9 @@ def _period(name: str, text: str) -> tuple[int | None, range, int | None]:
             rest.replace(quarter[0], ""),
             range(int(quarter[1]) * 3 - 2, int(quarter[1]) * 3 + 1),
         )
-    for word in re.findall("[a-z]{3,}", rest):
-        for number, month in enumerate(_MONTHS, 1):
-            months = range(number, number + 1) if month.startswith(word) else months
+    words = [word for word in re.findall("[a-z]{3,}", rest) if word not in ("the", "month")]
+    named = [n for word in words for n, month in enumerate(_MONTHS, 1) if month.startswith(word)]
+    months = range(named[0], named[0] + 1) if named else months
     numbers = [int(n) for n in re.findall(r"(?<![\d:])\d+(?![\d:])", rest)]
     if (
         months is None
@@ -79,6 +88,7 @@ def _period(name: str, text: str) -> tuple[int | None, range, int | None]:
     ):
         months = range(first := numbers.pop(0), first + 1)
     unknown = months is None and re.search(r"\w", re.sub("年|in|year", "", rest))
+    unknown = unknown or len(named) > 1 or len(named) < len(set(words) - {"year"})
     if unknown or len(numbers) > 1 or not (year or months) or (months and not 0 < months[0] < 13):
         raise ToolError(f'{name} is a date. Filter it as "YYYY-MM-DD", "YYYY-MM", "May" or "A..B".')
     return year and int(year[0]), months or range(1, 13), numbers[0] if numbers else None
@@ -96,15 +106,21 @@ def _span(name: str, text: str, usual_year: int) -> tuple[date, date]:
 
 
 def _dates(engine: Engine, table: Joined, name: str, text: str) -> Condition:
-    sql, (sign, rest) = table.fields[name].sql, _split(text)
+    worded = _WORDED.sub(lambda word: _WORDED_SIGNS[word[1].lower()], text)
+    sql, (sign, rest) = table.fields[name].sql, _split(worded)
     ends = [_split(end)[1] for end in _RANGE.split(rest)]
     year, months, _ = _period(name, ends[-1])
     if year is None:  # "In May" is the latest May that there are rows for, and the result says so.
-        found = f"SELECT max(year({sql})) AS year FROM {table.rows} WHERE month({sql}) = ?"  # noqa: S608
+        found = (
+            f"SELECT max(year({sql})) AS year FROM {table.rows} WHERE month({sql}) BETWEEN ? AND ?"  # noqa: S608
+        )
         year = (
-            engine.ask(found, [months[0]])[0]["year"] or table.fields[name].column.samples[1].year
+            engine.ask(found, [months[0], months[-1]])[0]["year"]
+            or table.fields[name].column.samples[1].year
         )
     start, end = _span(name, ends[0], year)[0], _span(name, ends[-1], year)[1]
+    if start >= end:  # As in "November..January".
+        start = _span(name, ends[0], year - 1)[0]
     last = end - timedelta(1)
     if sign in ("=", "!=") or len(ends) > 1:
         meaning = str(start) if start == last else f"{start} to {last}"
