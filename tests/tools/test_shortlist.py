@@ -50,13 +50,17 @@ def test_the_limit_can_be_raised():
     assert agent.llm.prompts[0].count("\n- ") == 32
 
 
+def print_label(text: str):
+    """Print a label."""
+
+
 def shown(prompt):
     return [line for line in prompt.splitlines() if line.startswith("- ")]
 
 
 def test_the_list_stays_put_while_it_holds_what_is_asked_for():
-    agent = scripted(many(100), "High", "Which town?", "DVR", "Done")
-    for message in ("How are the tides?", "What is the harbour code?", "多佛", "Run gadget 77"):
+    agent = scripted([*many(100), print_label], "High", "Which town?", "DVR", "Done")
+    for message in ("How are the tides?", "What is the harbour code?", "多佛", "Print a label"):
         agent.chat(message)
     first, second, reply, other = map(shown, agent.llm.prompts)
     assert first == second == reply != other

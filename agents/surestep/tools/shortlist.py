@@ -54,11 +54,12 @@ def shortlist(
     ]
     # Another list would have the server read it, and the whole conversation after it, again.
     best = [name for name in ranked[:_LEADERS] if scores[name] * 2 > scores[ranked[0]]]
-    if best and {*best, *feeders} <= set(before) and len(before) <= limit:
+    recent = [name for name in recent if name in view.tools]
+    if best and {*best, *feeders, *recent} <= set(before) and len(before) <= limit:
         return before
     wanted = [
         *ranked[:_LEADERS],
-        *(name for name in recent if name in view.tools),
+        *recent,
         *feeders,
         *ranked,
     ]
