@@ -1,12 +1,13 @@
 """What the guided protocol puts in a small model's mouth."""
 
+from datetime import date
 from functools import partial
 
 import pytest
 
 from fake_judge import judged
 from helpers import sent
-from surestep import build_agent
+from surestep import build_agent, tool
 from surestep_tools.demo import add, get_weather, multiply
 
 LIST = " I look.\nAction: list_items()"
@@ -78,3 +79,42 @@ def test_with_no_tool_that_writes_no_example_is_about_writing(judge):
     assert "Wants:" not in sent(judge.steps[0])
     assert "dig_up" not in sent(judge.steps[0])
     assert judge.questions == []
+
+
+@pytest.mark.parametrize(
+    ("thought", "given", "kept"),
+    [
+        ("I need the total.", f'shop="York", day="{date.today()}", top=10, item="null"', {}),
+        ("I need today's total for York.", f'shop="York", day="{date.today()}"', None),
+    ],
+)
+def test_a_filter_that_only_repeats_a_sample_is_left_out(judge, thought, given, kept):
+    @tool(read_only=True)
+    def total(shop: str = "", item: str = "", day: str = "", top: int = 0) -> int:
+        """Add up the sales, as in Leeds or York."""
+        return 7
+
+    judge.script(f" {thought}\nAction: total({given})", DONE, " 一共 7。")
+    [call] = build_agent([total], "small:2b").chat("一共卖了多少？").calls
+    assert call.args == ({"shop": "York", "day": str(date.today())} if kept is None else kept)
+
+
+def test_a_second_record_that_the_order_names_is_changed_too(agent, judge, room):
+    judge.believe("orders")
+    first, second = '\nAction: scrap(sku="BX-20")', ' scrap(sku="TP-31")'
+    replies = (
+        '"scrap"',
+        first,
+        DONE,
+        " BX-20 and TP-31 are gone.",
+        second,
+        DONE,
+        " Both are gone.",
+    )
+    assert agent(*replies).chat("Scrap BX-20 and also TP-31").text == "Both are gone."
+    assert room.writes == [("scrap", "BX-20"), ("scrap", "TP-31")]
+
+
+def test_an_answer_that_only_repeats_the_question_is_started_again(agent):
+    question = "How many items are there?"
+    assert "two" in agent(LIST, DONE, f" {question}", " there are two.").chat(question).text

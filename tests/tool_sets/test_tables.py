@@ -53,12 +53,20 @@ def sales():
         ({"get": "average", "of": "units"}, {"average units": 3}),
         (
             {"get": "total", "of": "units", "by": "shop", "top": 2},
-            {"rows": [{"shop": "Leeds", "total units": 7}, {"shop": "York", "total units": 5}]},
+            {
+                "total units of all": 15,
+                "rows": [{"shop": "Leeds", "total units": 7}, {"shop": "York", "total units": 5}],
+            },
         ),
         (
             {"get": "count", "by": "year"},
-            {"rows": [{"year": "2025", "count": 1}, {"year": "2026", "count": 4}]},
+            {
+                "count of all": 5,
+                "rows": [{"year": "2025", "count": 1}, {"year": "2026", "count": 4}],
+            },
         ),
+        ({"get": "total", "shop": "all"}, {"total units": 15, "total amount": 1566.25}),
+        ({"get": "count", "of": "units"}, {"count": 5, "total units": 15}),
     ],
 )
 def test_a_table_s_own_tool_counts_adds_and_groups(sales, args, result):

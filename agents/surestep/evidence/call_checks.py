@@ -1,7 +1,7 @@
 """Letting a call run only if the user asked for it, with values that somebody gave."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding, omissions, teaching, tool_choice, value_checks
+from surestep.evidence import filters, grounding, omissions, teaching, tool_choice, value_checks
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
@@ -19,8 +19,10 @@ def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
         outcome: Request | Objection = request
         alone = len(calls.requests) == 1 and "asked" in inquiry.thorough
         alone = alone and not teaching.was_taught(inquiry.view, request.tool)
-        if alone and not (yield from inquiry.call_writes(request)):
-            outcome = yield from tool_choice.review(inquiry, request, calls.thought)
+        if "values" in inquiry.thorough and not (yield from inquiry.call_writes(request)):
+            outcome = yield from filters.without_padding(inquiry, request, calls.thought)
+        if alone and isinstance(outcome, Request) and not (yield from inquiry.call_writes(request)):
+            outcome = yield from tool_choice.review(inquiry, outcome, calls.thought)
         if isinstance(outcome, Request):
             outcome = yield from _review(inquiry, outcome, passed)
         if isinstance(outcome, Request):

@@ -179,4 +179,6 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
     scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
     fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
     can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())
-    return fitting + [last.name] * (can_shorten and not view.calls[-1].error)
+    # A filter that was refused, or that matched nothing, can be put otherwise.
+    has_filters = bool(view.calls[-1].args.keys() - set(last.required))
+    return fitting + [last.name] * (has_filters or (can_shorten and not view.calls[-1].error))

@@ -183,7 +183,9 @@ def _coerce_fields(value: dict[str, Any], schema: Schema) -> dict[str, Any]:
             raise ValueError(f'there is no field "{key}"')
         field = fields.get(name, others if isinstance(others, dict) else {})
         optional = name in fields and name not in schema.get("required", ())
-        # Models write null for an option that they mean to leave out.
+        # Models write null for an option that they mean to leave out, and some put it in quotes.
+        if optional and item == "null" and item not in field.get("enum", ()):
+            continue
         if item is not None or not optional or field.get("nullable"):
             coerced[name] = _coerce(item, field)
     return with_nulls(coerced, schema)

@@ -200,8 +200,9 @@ def _prompt(view: StepInput, prefill: str, schema: Schema | None = None) -> Prom
 def _conversation(view: StepInput) -> list[Message]:
     """The tools come with the first question only, so that each prompt extends the one before."""
     tools = _phrase("instructions", instructions=view.instructions) if view.instructions else ""
-    tools += _phrase("tools", tools=_listing(view.tools.values()))
+    # Just before the question, the date would be taken for a part of it.
     tools += f"{view.date_line}\n\n" if view.date_line else ""
+    tools += _phrase("tools", tools=_listing(view.tools.values()))
     found = [*_examples(view.only_reads)]
     for example in view.examples:
         calls = ", ".join(map(str, example.calls))

@@ -13,6 +13,7 @@ _SUMS = {"total": "sum", "average": "avg", "highest": "max", "lowest": "min"}
 _OPTIONS = ("get", "of", "by", "top")
 _PERIODS = {"month": "%Y-%m", "year": "%Y", "day": "%Y-%m-%d"}
 _ALL_SHOWN = 8
+_ANYTHING = ("all", "any", "*", "null", "none")
 
 
 def _filter_name(name: str) -> str:
@@ -46,6 +47,17 @@ def _samples(field: Field) -> str:
     return ", ".join(values if len(values) <= _ALL_SHOWN else [*values[:2], "…"])
 
 
+def _hint(field: Field) -> str:
+    """Shown whole dates, a small model writes a month as its first day."""
+    if field.column.kind != "date":
+        return _samples(field)
+    return f'a month such as "YYYY-MM", or a day, in {_years(field)}'
+
+
+def _years(field: Field) -> str:
+    return " to ".join(dict.fromkeys(str(day.year) for day in field.column.samples))
+
+
 def schema_of(table: Joined) -> dict[str, Any]:
     measures = _measures(table)
     ways = ["count", *(_SUMS if measures else ()), "list"]
@@ -54,14 +66,14 @@ def schema_of(table: Joined) -> dict[str, Any]:
     fields["by"] = {"type": "string", "enum": list(_groups(table))}
     fields["top"] = {"type": "integer", "minimum": 1}
     for name, field in table.fields.items():
-        fields[_filter_name(name)] = {"type": "string", "description": _samples(field)}
+        fields[_filter_name(name)] = {"type": "string", "description": _hint(field)}
     return {"type": "object", "properties": fields, "required": ["get"]}
 
 
 def description_of(table: Joined) -> str:
     return (
         f"Count, add up or list the {table.name.replace('_', ' ')}. by groups the rows, and top "
-        'keeps the first few. The rest are filters, such as ">5" for a number or "May" for a date.'
+        'keeps the first few. The rest are filters, such as ">5" for a number.'
     )
 
 
@@ -71,45 +83,65 @@ def _page(rows: list[dict[str, Any]], most: int) -> dict[str, Any]:
     return {"rows": kept} | ({"rows not shown": left} if left > 0 else {})
 
 
+def _is_filter(field: Field, value: Any) -> bool:
+    """A small model fills in the filters that it does not want, too."""
+    return value not in (None, "") and (
+        str(value).lower() not in _ANYTHING or value in field.column.samples
+    )
+
+
 def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> dict[str, Any]:
     get, of, by, top = map(args.get, _OPTIONS)
     given = {name: args.get(_filter_name(name)) for name in table.fields}
     filters = {
-        n: condition(engine, table, n, str(v)) for n, v in given.items() if v not in (None, "")
+        name: condition(engine, table, name, str(value))
+        for name, value in given.items()
+        if _is_filter(table.fields[name], value)
     }
     rows = f"FROM {table.rows} WHERE {' AND '.join(c.sql for c in filters.values()) or 'true'}"
     values = [value for each in filters.values() for value in each.values]
     said = {name: each.meaning for name, each in filters.items()}
-    if not engine.ask(f"SELECT count(*) AS n {rows}", values)[0]["n"]:
+
+    def ask(columns: str, rest: str = "", limit: int = 1) -> list[dict[str, Any]]:
+        return engine.ask(f"SELECT {columns} {rows} {rest}", values, limit)
+
+    if not ask("count(*) AS n")[0]["n"]:
         asked = " and ".join(f"{name} {meaning}" for name, meaning in said.items())
         held = "; ".join(f"{name} has {_samples(table.fields[name])}" for name in said)
         raise ToolError(f"no row has {asked}. Apart, {held}.")
-    if get in _SUMS and not of:
-        if len(measures := _measures(table)) > 1:
-            raise ToolError(f"say what to take the {get} of: {', '.join(measures)}.")
-        of = measures[0]
+    measures = [of] if of else _measures(table)
+    if len(measures) > 1 and (get in ("highest", "lowest") or (top and by and get in _SUMS)):
+        raise ToolError(f"give of, the column to rank by: {', '.join(measures)}.")
     limit, order = min(top or most, most), "ASC" if get == "lowest" else "DESC"
-    measure = table.fields[of].sql if of else "NULL"
-    if (get == "list" and not by) or (get in ("highest", "lowest") and not by):
+    if not by and get in ("list", "highest", "lowest"):
         listed = ", ".join(f'{field.sql} AS "{name}"' for name, field in table.fields.items())
-        rank = f"{measure} {order} NULLS LAST, " * bool(of)
-        if get != "list":
-            rows += f" QUALIFY rank() OVER (ORDER BY {rank.rstrip(', ')}) <= {top or 1}"
+        rank = f"{table.fields[measures[0]].sql} {order} NULLS LAST" if of or get != "list" else ""
+        best = f"QUALIFY rank() OVER (ORDER BY {rank}) <= {top or 1}" if get != "list" else ""
         count = "count(*) OVER ()" if get == "list" and not top else "0"
-        found = engine.ask(
-            f"SELECT {listed}, {count} AS _all {rows} ORDER BY {rank}t0.rowid", values, limit
+        sort = ", ".join(filter(None, [rank, "t0.rowid"]))
+        return said | _page(
+            ask(f"{listed}, {count} AS _all", f"{best} ORDER BY {sort}", limit), limit
         )
-        return said | _page(found, limit)
-    # Asked for the highest by a group, people mean the group with the highest total.
-    way = "total" if by and get in ("highest", "lowest", "list") and of else get
-    label, sql = (
-        (f"{way} {of}", f"{_SUMS[way]}({measure})") if way in _SUMS else ("count", "count(*)")
-    )
+    figures = _figures(table, get, of, measures)
+    whole = {label: shown(value) for label, value in ask(figures)[0].items()}
     if not by:
-        return said | {label: shown(engine.ask(f"SELECT {sql} AS n {rows}", values)[0]["n"])}
-    chosen = f'{_groups(table)[by]} AS "{by}", {sql} AS "{label}", count(*) OVER () AS _all'
-    sort = "1" if by in _PERIODS and not top and way == get else f"2 {order} NULLS LAST, 1"
-    page = _page(
-        engine.ask(f"SELECT {chosen} {rows} GROUP BY 1 ORDER BY {sort}", values, limit), limit
-    )
+        return said | whole
+    if get in ("count", "total", "average"):
+        # A small model groups when it was not asked to, and cannot add the groups up.
+        said |= {f"{label} of all": value for label, value in whole.items()}
+    in_time = by in _PERIODS and not top and get not in ("highest", "lowest")
+    sort = "1" if in_time else f"2 {order} NULLS LAST, 1"
+    chosen = f'{_groups(table)[by]} AS "{by}", {figures}, count(*) OVER () AS _all'
+    page = _page(ask(chosen, f"GROUP BY 1 ORDER BY {sort}", limit), limit)
     return said | ({"rows": page["rows"]} if top and top <= most else page)
+
+
+def _figures(table: Joined, get: Any, of: str | None, measures: list[str]) -> str:
+    """The SQL for what is worked out over the rows, with the figure to rank by first."""
+    # Asked for the highest by a group, people mean the group with the highest total.
+    way = "average" if get == "average" else "total"
+    sums = [f'{_SUMS[way]}({table.fields[name].sql}) AS "{way} {name}"' for name in measures]
+    if get == "count" or (get == "list" and not of):
+        # "How many litres" is a total, though it sounds like a count.
+        return ", ".join(['count(*) AS "count"', *(sums if of else ())])
+    return ", ".join(sums)

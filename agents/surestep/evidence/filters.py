@@ -1,0 +1,42 @@
+"""Leaving out the filters that a small model fills in only because they are there."""
+
+from surestep.events import Checked
+from surestep.evidence import grounding
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.sources import Source
+from surestep.protocols.relevance import words
+from surestep.protocols.tool_schema import with_nulls
+from surestep.text.formatting import as_text
+from surestep.types import Request
+
+# With fewer optional parameters, a value with no source is more likely a synonym than padding.
+_MANY = 4
+
+
+def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request]:
+    """For a call that only reads. A translated value is in the model's thought, so it stays."""
+    view = inquiry.view
+    tool = view.all_tools[request.tool]
+    optional = tool.properties.keys() - set(tool.required)
+    if not view.model.small or len(optional) < _MANY:
+        return request
+
+    def is_padding(name: str) -> bool:
+        value, field = request.args[name], tool.properties[name]
+        if name not in optional or "enum" in field:
+            return False
+        if isinstance(value, int | float):
+            return not Source(thought, "user").has_number(value)
+        text = as_text(value).lower()
+        if text and f" {text}." in view.date_line:
+            return "today" not in thought.lower()
+        samples = f"{tool.description} {field.get('description', '')}".lower()
+        return text in samples and not words(text) & words(thought)
+
+    padding = [g.parameter for g in grounding.gaps(request, tool, view) if is_padding(g.parameter)]
+    if not padding:
+        return request
+    reason = f"nobody gave {', '.join(padding)}, so {request.tool} runs without"
+    yield Checked(check="values", passed=False, reason=reason)
+    args = {name: value for name, value in request.args.items() if name not in padding}
+    return request.model_copy(update={"args": with_nulls(args, tool.parameters)})
