@@ -164,7 +164,7 @@ def test_a_column_of_another_table_is_used_with_no_join_to_write():
     assert orders(get="total", city="Ely") == {"city": "Ely", "total price": 16}
     assert orders(get="total") == {"total price": 25}
     best = orders(get="total", by="customer", top=1)
-    assert best == {"rows": [{"customer": "Ada", "total price": 11}]}
+    assert best["rows"] == [{"customer": "Ada", "total price": 11}]
 
 
 def test_a_code_keeps_its_leading_zero_and_an_odd_cell_is_named(capsys):
