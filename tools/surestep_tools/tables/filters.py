@@ -87,7 +87,7 @@ def _period(name: str, text: str) -> tuple[int | None, range, int | None]:
         and (len(numbers) == 1 or re.match(r"\d{4}", text) or "月" in text)
     ):
         months = range(first := numbers.pop(0), first + 1)
-    unknown = months is None and re.search(r"\w", re.sub("年|in|year", "", rest))
+    unknown = months is None and bool(re.search(r"\w", re.sub("年|in|year", "", rest)))
     unknown = unknown or len(named) > 1 or len(named) < len(set(words) - {"year"})
     if unknown or len(numbers) > 1 or not (year or months) or (months and not 0 < months[0] < 13):
         raise ToolError(f'{name} is a date. Filter it as "YYYY-MM-DD", "YYYY-MM", "May" or "A..B".')
