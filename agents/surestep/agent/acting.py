@@ -27,6 +27,9 @@ from surestep.tools.running import record_call, run_call
 from surestep.tools.wrapping import CheckedTool
 from surestep.types import Call, ModelFacts, Request, Usage
 
+# A specialist stops by itself at the deadline, and may take this long to hand over what it found.
+_TO_WIND_UP = 0.5
+
 
 @dataclass
 class Actor:
@@ -95,7 +98,9 @@ class Actor:
         tool = self.tools[request.tool]
 
         async def work() -> Call:
-            output, seconds = await run_call(request, invoke, self.scope.seconds_left)
+            left = self.scope.seconds_left
+            left = left + _TO_WIND_UP if left and tool.specialist else left
+            output, seconds = await run_call(request, invoke, left)
             return self._record(request, output, seconds)
 
         async def invoke() -> ToolOutput:

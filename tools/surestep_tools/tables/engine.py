@@ -4,6 +4,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,8 @@ class Engine:
         self.stamps, self._seconds = stamps(source), seconds
         self.tables: dict[str, Table] = {}
         self._db = duckdb.connect(config=dict(_SETTINGS))  # type: ignore[arg-type]
-        self._db.execute("SET enable_progress_bar = false")
+        with suppress(duckdb.InvalidInputException):  # Jupyter without ipywidgets has no bar.
+            self._db.execute("SET enable_progress_bar = false")
         for path in files_at(source):
             try:
                 self._load(path)
