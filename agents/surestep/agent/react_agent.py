@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import AsyncGenerator, Awaitable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -25,6 +26,7 @@ from llama_index.core.tools import AsyncBaseTool
 from llama_index.core.workflow import Context, StopEvent, step
 from pydantic import Field, PrivateAttr, ValidationError
 from workflows.handler import WorkflowHandler
+from workflows.utils import get_steps_from_class
 
 from surestep.agent import examples as taught
 from surestep.agent import workflow_steps
@@ -72,6 +74,11 @@ _OTHER_NAMES = {
     "context": "instructions",
     "max_iterations": "max_steps",
 }
+
+
+@cache
+def _step_names(kind: type) -> tuple[str, ...]:
+    return tuple(get_steps_from_class(kind))
 
 
 class ReActAgent(workflow.ReActAgent, Agent):
@@ -329,6 +336,12 @@ class ReActAgent(workflow.ReActAgent, Agent):
         """LlamaIndex's own way to ask, which `chat` goes through too."""
         with unobserved():
             return super().run(*args, **kwargs)
+
+    def _get_steps(self) -> dict[str, Any]:
+        """The workflow asks many times a turn, and its own search reads every property."""
+        return {
+            name: getattr(self, name) for name in _step_names(type(self))
+        } | self._step_functions
 
     async def _init_context(self, ctx: Any, ev: AgentWorkflowStartEvent) -> None:
         for key, value in ev.get("kept", default={}).items():
