@@ -107,6 +107,7 @@ def test_the_highest_row_is_given_whole(sales):
         ({"shop": "x' OR '1'='1"}, "no row has shop"),
         ({"day": "May last year"}, "day is a date"),
         ({"day": "May, June"}, "day is a date"),
+        ({"by": "colour"}, "by is one of: shop"),
         ({"units": "many"}, "units is a number"),
     ],
 )
@@ -165,6 +166,11 @@ def test_a_column_of_another_table_is_used_with_no_join_to_write():
     assert orders(get="total") == {"total price": 25}
     best = orders(get="total", by="customer", top=1)
     assert best["rows"] == [{"customer": "Ada", "total price": 11}]
+
+
+def test_full_width_digits_are_numbers():
+    Path("t.csv").write_text("item,price\ntea,１２．５\njam,３\n", "utf-8")
+    assert tools_at("t.csv")["query_t"](get="total") == {"total price": 15.5}
 
 
 def test_a_code_keeps_its_leading_zero_and_an_odd_cell_is_named(capsys):

@@ -40,6 +40,9 @@ def _own_tool(tables: _Tables, table: Joined, rows: int) -> FunctionTool:
             raise ToolError(f"the columns of {table.name} have changed. Load the tools again.")
         if unknown := args.keys() - schema["properties"].keys():
             raise ToolError(f"there is no {unknown.pop()}. Use: {', '.join(schema['properties'])}.")
+        for name, field in schema["properties"].items():
+            if args.get(name) and args[name] not in field.get("enum", [args[name]]):
+                raise ToolError(f"{name} is one of: {', '.join(field['enum'])}.")
         return queries.query(engine, now[table.name], rows, args)
 
     name, description = f"query_{table.name}", queries.description_of(table)

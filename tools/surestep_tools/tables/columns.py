@@ -14,7 +14,7 @@ _YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")
 _BY_NAME = ("%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%d-%b-%y", "%d-%b-%Y")
 _DAY_FIRST = ("%d.%m.%y", "%d.%m.%Y", "%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y", "%d.%m.%y", "%d.%m.%Y")
-_MOSTLY = 0.8
+_MOSTLY = 0.6
 _SAMPLE = 300
 
 
@@ -26,7 +26,8 @@ class _Reading:
 
 
 def _readings(text: str, style: str) -> Iterator[_Reading]:
-    bare = f"replace(regexp_replace({text}, $${_UNITS}$$, '', 'g'), '−', '-')"
+    bare = f"regexp_replace({text}, $${_UNITS}$$, '', 'g')"
+    bare = f"translate({bare}, '０１２３４５６７８９．，－−', '0123456789.,--')"
     bare = rf"regexp_replace({bare}, '^\((.*)\)$', '-\1')"  # An accountant's minus.
     spellings = [(_POINT, f"replace({bare}, ',', '')")]
     spellings.append((_COMMA, f"replace(replace({bare}, '.', ''), ',', '.')"))
