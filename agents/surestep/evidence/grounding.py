@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import Value, values_in
+from surestep.protocols.language import users_language
 from surestep.protocols.relevance import words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
@@ -24,6 +25,8 @@ _NAMES_A_RECORD = re.compile(
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
+# A capital within a sentence, which in German any noun has.
+_NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 
 Fault = Literal["made_up", "name_for_id", "other_record", "unnamed", "only_one", "reworded"]
 
@@ -56,6 +59,9 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
         for name, value, schema in _fields(parameter, given, field):
             if fault := _fault(name, value, schema, request, sources):
                 found.append(Gap(parameter, fault, is_id(name, value)))
+                break
+            if is_id(name, value) and _was_found_for_another(value, request, view):
+                found.append(Gap(parameter, "made_up", True))
                 break
             if is_id(name, value) and (gap := _wrong_pick(parameter, value, view, sources)):
                 found.append(gap)
@@ -159,6 +165,25 @@ def _is_spelt_out(value: Value, request: Request, sources: Sequence[Source]) -> 
     return all(
         any(n and s.has_number(n) for n in numbers - taken for s in said) for numbers in wanted
     )
+
+
+def _was_found_for_another(value: Any, request: Request, view: StepInput) -> bool:
+    """Whether an earlier turn found the id by one name, and the message has a new one instead."""
+    text, message = as_text(value), view.question
+    earlier = (call for past in view.history for call in past.calls)
+    finders = [call for call in earlier if occurs(text.lower(), call.observation.lower())]
+    sought = [arg for call in finders for arg in call.args.values() if _is_name(arg)]
+    if view.calls or not sought or text in message or users_language(view).code == "de":
+        return False
+    if any(found.kind in ("date", "time") for found in values_in(as_text(request.args))):
+        return False  # The new name may be a day's.
+    known = words(" ".join([as_text(request.args), *(call.observation for call in finders)]))
+    names = words(" ".join(_NAME.findall(message)))
+    return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and value.istitle() and not re.search(r"\d", value)
 
 
 def _wrong_pick(
