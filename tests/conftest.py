@@ -16,6 +16,7 @@ from fake_judge import JudgingOllama
 from fake_tools import Site
 from fakes import Collector, FakeOllama, FakeOpenAI, Files
 from serving import running
+from stockroom import Stockroom
 from surestep import create_app
 from surestep.cli.main import main
 from surestep.models.local import ollama_install, ollama_server
@@ -74,6 +75,19 @@ def judge(monkeypatch):
     with JudgingOllama() as server:
         monkeypatch.setenv("OLLAMA_HOST", server.url)
         yield server
+
+
+@pytest.fixture
+def room():
+    return Stockroom()
+
+
+@pytest.fixture
+def stock_judge(judge):
+    """One that knows which of the stockroom's tools write."""
+    judge.believe("writes", "take_out(", "scrap(", "ship(")
+    judge.believe("means")
+    return judge
 
 
 @pytest.fixture

@@ -2,25 +2,17 @@ import openai
 import pytest
 
 from serving import running
-from stockroom import Stockroom
 from surestep import build_agent
 from surestep.proxy.app import create_proxy
 
 
 @pytest.fixture
-def room():
-    return Stockroom()
-
-
-@pytest.fixture
-def proxy(judge, stack):
+def proxy(stock_judge, stack):
     """Starts a proxy on a model that knows which tools write, and gives its base URL."""
-    judge.believe("writes", "take_out(", "scrap(", "ship(")
-    judge.believe("means")
-    judge.believe("orders", "Take", "Scrap")
+    stock_judge.believe("orders", "Take", "Scrap")
 
     def start(*replies, model="local:8b", checks=None, **options):
-        judge.script(*replies)
+        stock_judge.script(*replies)
         app = create_proxy(build_agent([], model, checks=checks), **options)
         return f"{stack.enter_context(running(lambda _: app))}/v1"
 

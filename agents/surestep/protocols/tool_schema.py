@@ -126,9 +126,9 @@ def type_text(schema: Schema) -> str:
 
 
 def _fields(schema: Schema) -> str:
-    parts = []
+    parts, required = [], needed(schema)
     for name, field in schema.get("properties", {}).items():
         part = f"{name}: {kind}" if (kind := type_text(field)) else name
-        optional = name not in needed(schema)
+        optional = name not in required
         parts.append(f"{part} = {to_json(field.get('default'))}" if optional else part)
     return ", ".join(parts)

@@ -9,7 +9,7 @@ from surestep_tools.tables.engine import Engine
 from surestep_tools.tables.filters import condition, shown
 from surestep_tools.tables.joins import Field, Joined
 
-_SUMS = {"total": "sum", "average": "avg", "highest": "max", "lowest": "min"}
+_SUMS = ("total", "average", "highest", "lowest")
 _OPTIONS = ("get", "of", "by", "top")
 _PERIODS = {"month": "%Y-%m", "year": "%Y", "day": "%Y-%m-%d"}
 _ALL_SHOWN = 8
@@ -139,8 +139,8 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
 def _figures(table: Joined, get: Any, of: str | None, measures: list[str]) -> str:
     """The SQL for what is worked out over the rows, with the figure to rank by first."""
     # Asked for the highest by a group, people mean the group with the highest total.
-    way = "average" if get == "average" else "total"
-    sums = [f'{_SUMS[way]}({table.fields[name].sql}) AS "{way} {name}"' for name in measures]
+    way, sql = ("average", "avg") if get == "average" else ("total", "sum")
+    sums = [f'{sql}({table.fields[name].sql}) AS "{way} {name}"' for name in measures]
     if get == "count" or (get == "list" and not of):
         # "How many litres" is a total, though it sounds like a count.
         return ", ".join(['count(*) AS "count"', *(sums if of else ())])
