@@ -14,7 +14,7 @@ postgres: $(UV)
 	$(RUN) python tests/postgres.py
 
 test: postgres
-	$(RUN) --group bench pytest -q
+	$(RUN) --group bench pytest -q -n 3 --dist worksteal
 
 test-ollama: $(UV)
 	command -v ollama || SURESTEP_HOME=.ollama $(RUN) python -c \
