@@ -22,7 +22,7 @@ from surestep.protocols.prompts import say
 from surestep.protocols.steps import Acted, Answer, Decision, Example, Retry, StepInput
 from surestep.text.formatting import one_line
 from surestep.tools.shortlist import shortlist, showing
-from surestep.types import Request, Status
+from surestep.types import Reply, Request, Status
 
 T = TypeVar("T")
 _TOO_LATE = "the deadline passed before there was {}. Raise `deadline`."
@@ -56,6 +56,11 @@ class Turn:
             for call in calls:
                 path.child(f"tool {call.tool}", Request(tool=call.tool, args=call.args))
                 self.state.steps.append(Acted(calls=(call,)))
+
+    @property
+    def names_a_tool(self) -> bool:
+        """Whether its caller demands a call to one particular tool."""
+        return len(self.must_call) == 1
 
     async def advance(self) -> None:
         """Take steps until there are approved calls to run, or a reply."""
@@ -104,6 +109,12 @@ class Turn:
             return await self._talk(self.speaker, typed_output(view, answer, kind))
         except TimeoutError:
             raise SurestepError(_TOO_LATE.format(f"a {kind.__name__}")) from None
+
+    async def typed(self, reply: Reply, kind: type[BaseModel]) -> Reply:
+        """The reply with its answer as an instance of `kind`, and a receipt for each field."""
+        output = await self.output(kind, reply.text)
+        reply = self.state.with_field_receipts(reply, output.model_dump(mode="json"))
+        return reply.model_copy(update={"output": output, "usage": self.state.usage})
 
     def _salvage(self, text: str = "") -> Answer:
         state = self.state
@@ -157,8 +168,7 @@ class Turn:
         if model is not speaker.model:
             facts = await model.facts()
             speaker = Speaker(model, facts, choose_protocol("auto", facts))
-        named = len(self.must_call) == 1
-        shown = [*self.must_call] if named else state.shown or []
+        shown = [*self.must_call] if self.names_a_tool else state.shown or []
         view = showing(self._view(speaker, closing=closing), shown)
         view = budget.fit(view, speaker.protocol.render)
         if (forgotten := len(state.history) - len(view.history)) > state.forgotten:
@@ -168,7 +178,7 @@ class Turn:
         if not speaker.facts.scripted:  # A fallback gets past no check that the first model met.
             firsts = chosen(self.checks, self.speaker.facts)
             enabled, thorough = enabled | firsts[0], thorough | firsts[1]
-        if named:  # The caller has asked for the call, so only a made-up value may stop it.
+        if self.names_a_tool:  # The call was asked for, so only a made-up value may stop it.
             enabled, thorough = enabled & {"values", "claims"}, thorough & {"claims"}
         elif self.must_call:
             enabled, thorough = enabled - {"sources"}, thorough - {"sources"}
@@ -215,7 +225,7 @@ class Turn:
         else:
             requests = [request.with_id() for request in decision.requests]
             # A caller that names a tool wants it called, whatever it gave before.
-            before = [] if len(self.must_call) == 1 else state.acted
+            before = [] if self.names_a_tool else state.acted
             repeated = guard.repeats(requests, before, self._view(self.speaker).tools)
             state.pending = decision.model_copy(update={"requests": tuple(requests)})
             state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]

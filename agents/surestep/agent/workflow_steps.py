@@ -133,8 +133,8 @@ class Steps:
             output.response = ChatMessage(role="assistant", content=reply.text)
             typed: Any = None
             if output_cls and not handed_over:
-                typed = await turn.output(output_cls, reply.text)
-                reply = state.with_field_receipts(reply, typed.model_dump(mode="json"))
+                reply = await turn.typed(reply, output_cls)
+                typed = reply.output
             await memory.aput(output.response.model_copy(deep=True))
             if output_fn and not handed_over:
                 typed = output_fn(await memory.aget())

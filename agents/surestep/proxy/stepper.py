@@ -114,11 +114,7 @@ async def _answer(
         output = await turn.output(finals[name].metadata.fn_schema or BaseModel, said)
         request = Request(tool=name, args=output.model_dump(mode="json"))
         return Handover.of([request.with_id()], state)
-    if asked.output_cls is None:
-        return reply
-    output = await turn.output(asked.output_cls, reply.text)
-    reply = state.with_field_receipts(reply, output.model_dump(mode="json"))
-    return reply.model_copy(update={"output": output, "usage": state.usage})
+    return await turn.typed(reply, asked.output_cls) if asked.output_cls else reply
 
 
 async def _fitting(turn: Turn, finals: dict[str, CheckedTool], answer: str) -> str:
