@@ -3,9 +3,10 @@
 import math
 
 from fakes import FakeOllama, Say
+from surestep.evidence.judging import wording
 from surestep.protocols import prompts
 
-KINDS = prompts.load("judgements")
+KINDS = {kind: wording(kind) for kind in prompts.load("judgements")}
 
 
 def last(body, role):

@@ -229,8 +229,29 @@ def test_a_declaration_wins_over_the_model(judge, room):
 
 def test_a_tool_in_doubt_counts_as_a_write(agent, judge, room):
     judge.believe("writes", "scrap(", chance=0.68)
+    judge.believe("posts", "scrap(", chance=0.5)
     reply = agent(action("scrap", sku="BX-20")).chat("Tell me about BX-20")
     assert (room.writes, reply.text) == ([], 'Shall I go ahead with scrap(sku="BX-20")?')
+
+
+def test_only_a_tool_in_doubt_is_judged_again_in_other_words(agent, judge):
+    judge.believe("writes", "list_items(", chance=0.68)
+    assert agent(action("list_items"), "Answer: Two.").chat("How many items?").text == "Two."
+    assert [text[:10] for kind, text in judge.questions if kind == "posts"] == ["list_items"]
+
+
+def test_an_order_that_follows_a_look_up_is_never_general_knowledge(agent, judge, room):
+    chat = agent(action("list_items"), "Answer: BX-20.", action("scrap", sku="BX-20"), "Answer: Ok")
+    chat.chat("Which item is the cardboard box?")
+    judge.believe("orders")
+    judge.believe("general")
+    chat.chat("kill it")
+    assert room.writes == [("scrap", "BX-20")]
+
+
+def test_a_look_up_is_stopped_only_for_what_is_clearly_general_knowledge(agent, judge):
+    judge.believe("general", chance=0.8)
+    assert agent(action("list_items"), "Answer: 14 个。").chat("纸箱还有几个").calls
 
 
 def test_each_tool_is_judged_once_and_that_is_kept(agent, judge):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from surestep.evals.setup_checks import Finding
-from surestep.evidence.inquiry import effect_of
+from surestep.evidence.effects import effect_of
 from surestep.evidence.judging import Judge, Verdict
 from surestep.models.base import Model
 from surestep.protocols.tool_schema import ToolSchema

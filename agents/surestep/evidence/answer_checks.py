@@ -8,6 +8,7 @@ from surestep.protocols import quoting, relevance
 from surestep.protocols.labels import without_labels
 from surestep.protocols.language import is_written_in, users_language
 from surestep.protocols.steps import Answer, Decision, Retry
+from surestep.text.formatting import as_text
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -97,8 +98,9 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
     view = inquiry.view
     if "sources" not in inquiry.thorough or not any(map(outcomes.found_nothing, view.calls)):
         return answer
-    said = (view.message, view.calls, view.history, view.briefing)
-    invented = receipts.check(answer.text, *said)[1]
+    # It may say what it looked for. Today's date is no source, as it would stand in for any other.
+    sought = " ".join([view.instructions, *(as_text(call.args) for call in view.calls)])
+    invented = receipts.check(answer.text, view.message, view.calls, view.history, sought)[1]
     if not invented or view.closing or inquiry.sent_back("invented"):
         return answer
     if (yield from inquiry.attempted_writes()):  # A write that works often returns nothing.

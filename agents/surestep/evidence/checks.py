@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from surestep.evidence import answer_checks, call_checks, persistence, required_calls, streaming
-from surestep.evidence.inquiry import Checking, Inquiry, known_effect
+from surestep.evidence.effects import known_effect
+from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.protocols import relevance
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import Ask
@@ -18,7 +19,8 @@ def ordered(inquiry: Inquiry) -> Checking[bool | None]:
     if not (yield from inquiry.tools_that(write=True)):
         return None
     order = yield from inquiry.order()
-    if order != "no" and not inquiry.unfinished and (yield from inquiry.needs_no_tool()):
+    follows_up = inquiry.unfinished or any(past.calls for past in inquiry.view.history[-1:])
+    if order != "no" and not follows_up and (yield from inquiry.needs_no_tool()):
         return False
     return {"yes": True, "no": False}.get(order)
 

@@ -18,12 +18,14 @@ def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checkin
     view = inquiry.view
     tool = view.all_tools[request.tool]
     optional = tool.properties.keys() - set(tool.required)
-    if not view.model.small or len(optional) < _MANY:
+    if not (view.model.small and optional):
         return request
 
-    def is_padding(name: str) -> bool:
-        value, field = request.args[name], tool.properties[name]
-        if name not in optional or "enum" in field:
+    def is_padding(gap: grounding.Gap) -> bool:
+        value, field = request.args[gap.parameter], tool.properties[gap.parameter]
+        if gap.is_id and gap.fault == "made_up":
+            return True
+        if len(optional) < _MANY or "enum" in field:
             return False
         if isinstance(value, int | float):
             return not Source(thought, "user").has_number(value)
@@ -33,7 +35,8 @@ def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checkin
         samples = f"{tool.description} {field.get('description', '')}".lower()
         return text in samples and not words(text) & words(thought)
 
-    padding = [g.parameter for g in grounding.gaps(request, tool, view) if is_padding(g.parameter)]
+    gaps = grounding.gaps(request, tool, view)
+    padding = [gap.parameter for gap in gaps if gap.parameter in optional and is_padding(gap)]
     if not padding:
         return request
     reason = f"nobody gave {', '.join(padding)}, so {request.tool} runs without"

@@ -28,7 +28,9 @@ _HALF_PAST = 30
 # A capital within a sentence, which in German any noun has.
 _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 
-Fault = Literal["made_up", "name_for_id", "other_record", "unnamed", "only_one", "reworded"]
+Fault = Literal[
+    "made_up", "name_for_id", "other_record", "unnamed", "only_one", "as_it_is", "reworded"
+]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Gap:
     It is `made_up` if no rewording could give it, as with an id. A `name_for_id` is the user's
     words where an id belongs, and `other_record` is the wrong pick from a list. Only a reader can
     tell whether an `unnamed` pick, the `only_one` that was found or a `reworded` value was meant.
+    An id is `as_it_is` if the record that the call is for has it already.
     """
 
     parameter: str
@@ -65,6 +68,9 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
                 break
             if is_id(name, value) and (gap := _wrong_pick(parameter, value, view, sources)):
                 found.append(gap)
+                break
+            if is_id(name, value) and _has_it_already(name, request, view):
+                found.append(Gap(parameter, "as_it_is", True))
                 break
     return found
 
@@ -182,6 +188,14 @@ def _was_found_for_another(value: Any, request: Request, view: StepInput) -> boo
     return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
 
 
+def _has_it_already(name: str, request: Request, view: StepInput) -> bool:
+    """Whether one record has all the call's values, and this is neither its own id nor said."""
+    if len(request.args) < 2 or occurs(as_text(request.args.get(name)), view.question):
+        return False
+    rows = (row for call in view.calls for row in _records_in(call.observation))
+    return any(request.args.items() <= row.items() and next(iter(row)) != name for row in rows)
+
+
 def _is_name(value: Any) -> bool:
     return isinstance(value, str) and value.istitle() and not re.search(r"\d", value)
 
@@ -247,16 +261,22 @@ def _calls_it(name: str, number: float, source: Source) -> bool:
 
 
 def _keys_of(number: float, source: Source) -> list[str]:
-    keys: list[str] = []
+    records = _records_in(source.text) if source.origin == "tool" else []
+    return [key for record in records for key, value in record.items() if value == number]
+
+
+@lru_cache(maxsize=32)
+def _records_in(result: str) -> list[dict[str, Any]]:
+    """Every object in a result, at any depth."""
+    found: list[dict[str, Any]] = []
 
     def note(record: dict[str, Any]) -> dict[str, Any]:
-        keys.extend(key for key, value in record.items() if value == number)
+        found.append(record)
         return record
 
-    if source.origin == "tool":
-        with suppress(ValueError, RecursionError):
-            json.loads(source.text, object_hook=note)
-    return keys
+    with suppress(ValueError, RecursionError):
+        json.loads(result, object_hook=note)
+    return found
 
 
 def _is_said(text: str, empty_words: frozenset[str], sources: Sequence[Source]) -> bool:

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from surestep.events import Checked, Event
+from surestep.evidence.effects import effect_of, known_effect
 from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
 from surestep.evidence.outcomes import write_failed
 from surestep.evidence.values import values_in
@@ -44,26 +45,6 @@ def _before_the_question(text: str) -> str:
     return "".join(first).strip() if is_question(last) and not any(map(is_question, first)) else ""
 
 
-def effect_question(tool: ToolSchema) -> str:
-    """A tool as it is shown to the model that judges whether it writes."""
-    text = f"{tool.name}({', '.join(tool.properties)}): {one_line(tool.description, 300)}"
-    return text.removesuffix(": ")
-
-
-def known_effect(tool: ToolSchema, judge: Judge) -> Verdict | None:
-    """Whether the tool writes, if that was declared or has been judged before."""
-    if tool.read_only is not None:
-        return "no" if tool.read_only else "yes"
-    return None if tool.delegates else judge.known("writes", effect_question(tool))
-
-
-def effect_of(tool: ToolSchema, judge: Judge, *, ask: bool = True) -> Judging[Verdict | None]:
-    """Whether the tool writes. A declaration wins, and None means that nobody can tell."""
-    if tool.read_only is not None or tool.delegates or not ask:
-        return known_effect(tool, judge)
-    return (yield from judge.verdict("writes", effect_question(tool), keep=True))
-
-
 @dataclass(frozen=True)
 class Inquiry:
     """The checks' view of one step."""
@@ -77,8 +58,9 @@ class Inquiry:
     def effect(self, name: str, *, suspect: bool = False) -> Judging[Verdict | None]:
         # One that was called and is no longer offered has only its name to go by.
         tool = self.view.all_tools.get(name) or ToolSchema(name, "", {}, dict)
-        ask = suspect or bool(self.thorough - {"wording"})
-        return (yield from effect_of(tool, self.judge, ask=ask))
+        if suspect or self.thorough - {"wording"}:
+            return (yield from effect_of(tool, self.judge))
+        return known_effect(tool, self.judge)
 
     def writes(self, name: str, *, suspect: bool = False) -> Judging[bool]:
         return (yield from self.effect(name, suspect=suspect)) in ("yes", "unsure")
@@ -177,11 +159,11 @@ class Inquiry:
         verdict = yield from self.own_order()
         # "Book it. What is its number?" orders something, though it ends as a question.
         if verdict != "yes" and (lead := _before_the_question(question)):
-            verdict = "yes" if (yield from self.clearly_orders(lead)) else verdict
+            verdict = "yes" if (yield from self.clearly("orders", lead)) else verdict
         return verdict or ("unsure" if doubtful else "yes")
 
-    def clearly_orders(self, part: str) -> Judging[bool]:
-        lean = yield from self.judge.lean("orders", part)
+    def clearly(self, kind: str, text: str) -> Judging[bool]:
+        lean = yield from self.judge.lean(kind, text)
         return lean is not None and lean >= _CLEAR_FROM
 
     def own_order(self) -> Judging[Verdict | None]:
@@ -214,7 +196,8 @@ class Inquiry:
             return False
         if any(relevance.scores(view.question, view.tools).values()):
             return False
-        return (yield from self.judge.verdict("general", view.question)) == "yes"
+        # A needless look-up costs a few seconds, and one that is stopped costs the answer.
+        return (yield from self.clearly("general", view.question))
 
     def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
         """Whether the user asks for what this tool does."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from surestep.protocols import prompts
 from surestep.protocols.base import Ask, assistant, system, user
@@ -45,14 +45,12 @@ class Judge:
     probes_after: tuple[Message, ...] = ()
     """The part of that which never changes."""
 
-    def verdict(
-        self, kind: str, text: str, *, keep: bool = False, prior: float = 0
-    ) -> Judging[Verdict | None]:
+    def verdict(self, kind: str, text: str, *, prior: float = 0) -> Judging[Verdict | None]:
         """The answer to one of the questions in judgements.toml. None if the model cannot judge.
 
         `prior` leans it towards yes, as a share of the distance from a plain no to a plain yes.
         """
-        lean = yield from self.lean(kind, text, keep=keep)
+        lean = yield from self.lean(kind, text)
         return None if lean is None else verdict_of(lean + prior)
 
     def lean(self, kind: str, text: str, *, keep: bool = False) -> Judging[float | None]:
@@ -60,7 +58,7 @@ class Judge:
         # What is kept must not depend on the conversation in which it was asked.
         prompt = self._prompt(kind, () if keep else self.after, text)
         render = partial(self._prompt, kind, () if keep else self.probes_after)
-        middle = prompts.load("judgements")[kind].get("middle", 0.5)
+        middle = wording(kind).get("middle", 0.5)
         return self.lean_on(kind, prompt, render, middle, keep=keep)
 
     def lean_on(
@@ -92,18 +90,10 @@ class Judge:
         """The scores of a plain no and a plain yes, unless it cannot tell the probes apart."""
         scores: dict[str, list[float]] = {"no": [], "yes": []}
         for side, found in scores.items():
-            for probe in prompts.load("judgements")[kind]["probes"][side]:
+            for probe in wording(kind)["probes"][side]:
                 found.append((yield from self._score(kind, render(probe), keep=True)))
         ranked = fmean(high > low for high in scores["yes"] for low in scores["no"])
         return (fmean(scores["no"]), fmean(scores["yes"])) if ranked >= _TRUSTED_FROM else None
-
-    def known(self, kind: str, text: str) -> Verdict | None:
-        """A verdict that was kept, if it takes no model call to give it."""
-        try:
-            next(self.verdict(kind, text, keep=True))
-        except StopIteration as stop:
-            return typing.cast("Verdict | None", stop.value)
-        return None
 
     def _score(self, kind: str, prompt: Prompt, *, keep: bool) -> Judging[float]:
         question = "\n".join(message.content for message in prompt.messages)
@@ -123,7 +113,7 @@ class Judge:
         return score
 
     def _prompt(self, kind: str, after: tuple[Message, ...], text: str) -> Prompt:
-        words = prompts.load("judgements")[kind]
+        words = wording(kind)
         prefill = words["prefill"] if self.model.continues else ""
         messages = [*after] or [system(words["system"])]
         heading = f"{words['system']}\n\n" if after else ""
@@ -136,13 +126,19 @@ class Judge:
         return Prompt(messages=(*messages, user(text), *([assistant(prefill)] if prefill else [])))
 
 
+def wording(kind: str) -> dict[str, Any]:
+    """A question of judgements.toml, with what it takes from the one that it is `like`."""
+    kinds = prompts.load("judgements")
+    return {**kinds.get(kinds[kind].get("like"), {}), **kinds[kind]}
+
+
 def verdict_of(lean: float) -> Verdict:
     return "unsure" if abs(lean) < _DOUBT else "yes" if lean > 0 else "no"
 
 
 def _log_odds(kind: str, completion: Completion) -> float:
     """Of yes over no. Without probabilities, the word that was written counts as certain."""
-    words = prompts.load("judgements")[kind]
+    words = wording(kind)
     written = unwrap(completion.text)[1].removeprefix(words["prefill"]).lstrip("* ")
     odds = completion.odds or {written: 1.0}
 
@@ -154,4 +150,4 @@ def _log_odds(kind: str, completion: Completion) -> float:
             if token.startswith(word) or (len(token) > 2 and word.startswith(token))
         )
 
-    return math.log(chance(words["yes"]) / chance(words["no"]))
+    return math.log(chance(words["yes"].lower()) / chance(words["no"].lower()))

@@ -92,7 +92,7 @@ def _second_record(inquiry: Inquiry, answer: Answer, done: Call) -> Checking[Ret
     for value in omissions.unused(view):
         if grounding.is_id("", value) and omissions.is_like_an_argument(value, done):
             rest = omissions.after_the_used(view, value)
-            if value in answer.text and (yield from inquiry.clearly_orders(rest)):
+            if value in answer.text and (yield from inquiry.clearly("orders", rest)):
                 return (
                     yield from inquiry.send_back(
                         "persist",
@@ -176,6 +176,10 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
         untried = {name: tool for name, tool in untried.items() if not grounding.needs_id(tool)}
     if (last := view.all_tools.get(view.calls[-1].tool)) is None:  # Tools can change in a turn.
         return list(untried)
+    if view.calls[-1].observation == "[]" and grounding.needs_id(last):
+        # A record may have no entries. That is the answer, unless the id went to the wrong tool.
+        fit = relevance.scores(view.question, {**untried, last.name: last})
+        return [name for name in untried if fit[name] and fit[name] >= fit[last.name]]
     scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
     fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
     can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())

@@ -58,6 +58,9 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         return False
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
         return not (yield from _lookups(inquiry, request, gap.parameter))
+    if gap.fault == "as_it_is":  # It may name whose the record is, or be the place to move it from.
+        lookups = yield from _lookups(inquiry, request, gap.parameter)
+        return not any(relevance.words(name) & relevance.words(gap.parameter) for name in lookups)
     if gap.record:
         verdict = yield from inquiry.judge.verdict(
             "picks", f"{inquiry.request}\nRecord: {gap.record}"
@@ -99,11 +102,10 @@ def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
     if gap.is_id and (choices := (yield from _lookups(inquiry, request, gap.parameter))):
-        return (
-            yield from inquiry.send_back(
-                "values", "look_up", str(request), choices=choices, **words
-            )
+        retry = yield from inquiry.send_back(
+            "values", "look_up", str(request), choices=choices, **words
         )
+        return retry.model_copy(update={"insists": True})
     calls = inquiry.view.calls
     if gap.is_id and calls and all(map(found_nothing, calls)) and not inquiry.sent_back("absent"):
         return (

@@ -79,7 +79,7 @@ class Guided(StepProtocol):
         given = told.thought if told else _phrase("operation", what=operation) if operation else ""
         prefill = " ".join(filter(None, (_THOUGHT, "" if operation else goal, given)))
         choices = (told and told.choices) or view.must_call or tuple(view.all_tools)
-        if view.must_call:
+        if view.must_call or (told and told.insists):
             calls = yield from _required(view, prefill, choices)
             return calls or Retry(advice=prompts.say("no_step"))
         text, completion = yield from _write(
@@ -129,7 +129,8 @@ def _mended(
     if tool is None:
         if not (view.model.schemas and view.model.continues):
             return None
-        names = [name for name in tools if name in view.tools] + [_NO_TOOL] * (not view.must_call)
+        may_decline = not (view.must_call or (view.told and view.told.insists))
+        names = [name for name in tools if name in view.tools] + [_NO_TOOL] * may_decline
         completion = yield Ask(_prompt(view, action, {"enum": names}))
         if not (tool := find_tool(completion.text, tools)):
             return None
@@ -160,6 +161,9 @@ def _answer(view: StepInput, thought: str, start: str = "") -> Dialogue:
     prefill = f"{_THOUGHT} {thought}\nAnswer: {start}".rstrip()
     text, completion = yield from _write(view, prefill)
     if not isinstance(found := read_written(text, view.tools), Answer):
+        opening = users_language(view).start("answer")
+        if view.told and opening and not start:  # The same prompt would get the same blank.
+            return (yield from _answer(view, thought, opening))
         return Retry(advice=prompts.say("no_step"))
     looped = not view.closing and view.acted and not view.acted[-1].ran
     answer = Answer(text=found.text, status="looped" if looped else "answered")

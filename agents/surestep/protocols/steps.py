@@ -49,6 +49,8 @@ class Retry(Record):
     """The advice in the first person, for a protocol that starts the model's reply."""
     choices: tuple[str, ...] | None = None
     """The tools of which it should call one next. With none it should answer."""
+    insists: bool = False
+    """It may not decline them all."""
     start: str = ""
     """Words that the answer should begin with."""
 

@@ -1,0 +1,34 @@
+"""Whether a tool writes: as declared, or as the model judges it."""
+
+import typing
+from statistics import fmean
+
+from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
+from surestep.protocols.tool_schema import ToolSchema
+from surestep.text.formatting import one_line
+
+# A judgement that leans less than this is asked again in other words, and the two are averaged.
+_CLEAR_FROM = 0.1
+
+
+def effect_of(tool: ToolSchema, judge: Judge) -> Judging[Verdict | None]:
+    """Whether the tool writes. A declaration wins, and None means that nobody can tell."""
+    if tool.read_only is not None:
+        return "no" if tool.read_only else "yes"
+    if tool.delegates:
+        return None
+    line = f"{tool.name}({', '.join(tool.properties)}): {one_line(tool.description, 300)}"
+    line = line.removesuffix(": ")
+    if (first := (yield from judge.lean("writes", line, keep=True))) is None:
+        return None
+    second = (yield from judge.lean("posts", line, keep=True)) if abs(first) < _CLEAR_FROM else None
+    return verdict_of(first if second is None else fmean([first, second]))
+
+
+def known_effect(tool: ToolSchema, judge: Judge) -> Verdict | None:
+    """The same, if it takes no model call to say."""
+    try:
+        next(effect_of(tool, judge))
+    except StopIteration as stop:
+        return typing.cast("Verdict | None", stop.value)
+    return None

@@ -1,0 +1,79 @@
+"""Tools whose records point at each other by number."""
+
+from datetime import date
+
+import pytest
+
+from helpers import action, sent
+from surestep import build_agent, tool
+
+GOAT = {"goat_id": 207, "name": "Clover", "pen_id": 1}
+
+
+@pytest.fixture
+def moves():
+    return []
+
+
+@pytest.fixture
+def tools(moves):
+    @tool(read_only=True)
+    def find_goats(name: str = "", pen_id: int | None = None) -> list:
+        """Search the goats."""
+        return [GOAT] if pen_id in (None, 1) else []
+
+    @tool(read_only=True)
+    def list_pens() -> list:
+        """List the pens."""
+        return [{"pen_id": 1, "name": "Barn"}, {"pen_id": 2, "name": "Meadow"}]
+
+    @tool(read_only=True)
+    def weighings(goat_id: int) -> list:
+        """When a goat was weighed."""
+        return []
+
+    @tool(read_only=False)
+    def move(goat_id: int, pen_id: int) -> str:
+        """Move a goat."""
+        moves.append((goat_id, pen_id))
+        return "ok"
+
+    return [find_goats, list_pens, weighings, move]
+
+
+def test_a_made_up_id_does_not_narrow_a_search(judge, tools):
+    judge.script(' I look.\nAction: find_goats(name="Clover", pen_id=4)', " Done.", " It is 207.")
+    [call] = build_agent(tools, "small:2b").chat("Which goat is Clover?").calls
+    assert call.args == {"name": "Clover"}
+
+
+def test_a_record_is_not_moved_to_where_it_is(stock_judge, tools, moves):
+    stock_judge.believe("orders")
+    stock_judge.script(
+        action("find_goats", name="Clover"),
+        action("move", goat_id=207, pen_id=1),
+        action("list_pens"),
+        action("move", goat_id=207, pen_id=2),
+        "Answer: She is in the meadow.",
+    )
+    build_agent(tools, "local:8b").chat("Move Clover to the meadow")
+    assert moves == [(207, 2)]
+
+
+def test_a_small_model_cannot_decline_to_look_an_id_up(stock_judge, tools):
+    stock_judge.believe("orders")
+    stock_judge.script('"move"', "\nAction: move(goat_id=555, pen_id=2)")
+    stock_judge.script('(name="Clover")', "\nAction: move(goat_id=207, pen_id=2)", " Done.", " Ok.")
+    build_agent(tools, "small:2b").chat("Move Clover to pen 2")
+    assert sent(stock_judge.steps[2]).endswith("Action: find_goats")
+
+
+def test_a_record_with_no_entries_is_an_answer(judge, tools):
+    judge.script(action("weighings", goat_id=207), "Answer: Never.")
+    assert build_agent(tools, "local:8b").chat("When was goat 207 weighed?").text == "Never."
+
+
+def test_today_is_no_source_for_a_date_that_was_not_found(judge, tools):
+    judge.script(action("weighings", goat_id=207), f"Answer: On {date.today()}.", "Answer: Never.")
+    assert build_agent(tools, "local:8b").chat("When was goat 207 weighed?").text == "Never."
+    assert "No result gives that" in sent(judge.steps[-1])
