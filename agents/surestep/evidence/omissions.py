@@ -18,6 +18,9 @@ def number(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | N
     free = (field for name, field in fields.items() if name not in request.args)
     if inquiry.sent_back("left_out") or not any(map(_takes_a_number, free)):
         return None
+    goal = view.all_tools.get(view.goal or "")
+    if goal and goal.name != request.tool and any(map(_takes_a_number, goal.properties.values())):
+        return None  # It is for the write that this call leads to.
     taken = [Source(to_json(call.args), "tool") for call in (*view.calls, *beside, request)]
     numbers = (value for value in values_in(message) if value.kind == "number")
     spare = [value for value in numbers if not source_of(value, message, taken)]
