@@ -145,6 +145,8 @@ def test_a_result_can_itself_say_that_it_failed_or_is_empty(observation, is_fail
     assert (failed(call), found_nothing(call)) == (is_failure, is_empty)
 
 
-@pytest.mark.parametrize("observation", ["false", '{"status": "failed"}'])
+@pytest.mark.parametrize(
+    "observation", ["false", '{"status": "failed"}', '{"code": 1, "msg": "登记失败：已过期"}']
+)
 def test_a_write_has_more_ways_to_say_that_it_failed(observation):
     assert write_failed(Call(tool="t", args={}, observation=observation))

@@ -60,6 +60,21 @@ def test_a_record_is_not_moved_to_where_it_is(stock_judge, tools, moves):
     assert moves == [(207, 2)]
 
 
+def test_each_of_two_ids_is_looked_up(stock_judge, tools, moves):
+    stock_judge.believe("orders")
+    stock_judge.script(
+        action("move", goat_id=555, pen_id=777),
+        action("find_goats", name="Clover"),
+        action("move", goat_id=207, pen_id=777),
+        action("list_pens"),
+        action("move", goat_id=207, pen_id=2),
+        "Answer: She is in the meadow.",
+    )
+    build_agent(tools, "local:8b").chat("Move Clover to the meadow")
+    assert "Find it with another tool" in sent(stock_judge.steps[3]).rpartition("777")[2]
+    assert moves == [(207, 2)]
+
+
 def test_a_small_model_cannot_decline_to_look_an_id_up(stock_judge, tools):
     stock_judge.believe("orders")
     stock_judge.script('"move"', "\nAction: move(goat_id=555, pen_id=2)")

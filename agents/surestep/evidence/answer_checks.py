@@ -96,7 +96,8 @@ def _from_passages(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
 def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     """After a call that gave nothing, a new value is more likely made up than worked out."""
     view = inquiry.view
-    if "sources" not in inquiry.thorough or not any(map(outcomes.found_nothing, view.calls)):
+    empty = [call.tool for call in view.calls if outcomes.found_nothing(call)]
+    if "sources" not in inquiry.thorough or not empty:
         return answer
     # It may say what it looked for. Today's date is no source, as it would stand in for any other.
     sought = " ".join([view.instructions, *(as_text(call.args) for call in view.calls)])
@@ -107,7 +108,13 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
         return answer
     return (
         yield from inquiry.send_back(
-            "sources", "invented", answer.text, choices=[], start="failed", value=invented[0]
+            "sources",
+            "invented",
+            answer.text,
+            choices=[],
+            start="failed",
+            value=invented[0],
+            tool=empty[0],
         )
     )
 

@@ -1,7 +1,15 @@
 """Letting a call run only if the user asked for it, with values that somebody gave."""
 
 from surestep.events import Checked
-from surestep.evidence import filters, grounding, omissions, teaching, tool_choice, value_checks
+from surestep.evidence import (
+    filters,
+    grounding,
+    omissions,
+    spelling,
+    teaching,
+    tool_choice,
+    value_checks,
+)
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
@@ -56,6 +64,8 @@ def _review(
                 "values", "left_out", str(request), choices=[request.tool], words=said
             )
         )
+    if retry := (yield from spelling.before_the_call(inquiry, request)):
+        return retry
     if not (yield from inquiry.call_writes(request, suspect=bool(invented))):
         if "values" not in inquiry.thorough:
             return request
@@ -120,7 +130,8 @@ def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objecti
         if inquiry.sent_back(fault):
             return (yield from inquiry.confirm(request, "asked"))
         goal = inquiry.view.goal
-        choices = [goal] if goal and goal != request.tool and not inquiry.view.calls else None
+        tried = {request.tool, *(call.tool for call in inquiry.view.calls)}
+        choices = [goal] if goal and goal not in tried else None
     return (
         yield from inquiry.send_back(
             "asked", fault, str(request), choices=choices, tool=request.tool

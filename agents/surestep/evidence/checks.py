@@ -19,7 +19,9 @@ def ordered(inquiry: Inquiry) -> Checking[bool | None]:
     if not (yield from inquiry.tools_that(write=True)):
         return None
     order = yield from inquiry.order()
-    follows_up = inquiry.unfinished or any(past.calls for past in inquiry.view.history[-1:])
+    # "Drop the second one" has no word of a tool's. Nor has "thanks", which mostly follows a write.
+    listed = any(past.calls and not inquiry.wrote(past) for past in inquiry.view.history[-1:])
+    follows_up = inquiry.unfinished or listed
     if order != "no" and not follows_up and (yield from inquiry.needs_no_tool()):
         return False
     return {"yes": True, "no": False}.get(order)

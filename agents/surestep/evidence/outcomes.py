@@ -37,8 +37,10 @@ def failed(call: Call) -> bool:
 def write_failed(call: Call) -> bool:
     """From a tool that reads, `False` or a status of "failed" is an answer like any other."""
     data = _data(call)
-    status = data.get("status") if isinstance(data, dict) else None
-    return failed(call) or data is False or bool(_FAILURE.match(str(status)))
+    fields = data if isinstance(data, dict) else {}
+    message = fields.get("msg", fields.get("message")) if "code" in fields else ""
+    said = _FAILURE.match(str(fields.get("status"))) or _FAILURE.search(str(message))
+    return failed(call) or data is False or bool(said)
 
 
 def found_nothing(call: Call) -> bool:

@@ -2,16 +2,18 @@
 
 import re
 
-from surestep.evidence import grounding, omissions, outcomes
+from surestep.evidence import grounding, omissions, outcomes, spelling, value_checks
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance, sums
+from surestep.protocols.language import users_language
 from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import as_text, one_line
+from surestep.text.formatting import as_text, occurs, one_line
 from surestep.types import Call
 
 _NUMBER = re.compile(r"-?[\d.,]+")
+_LIST = re.compile(r"""\w['"]?(?:, |、)['"]?\w+['"]?(?:,|、| or | and )""")
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -19,12 +21,16 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if view.closing or (told and told.choices == () and told.fault != "not_asked"):
         return answer
     if attempts := (yield from inquiry.attempted_writes()):
+        if retry := (yield from _refused_name(inquiry, answer)):
+            return retry
         if not (left := (yield from _left_undone(inquiry, attempts))):
             return (yield from _second_record(inquiry, answer, attempts[-1])) or answer
         return (
             yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
         )
     if view.calls and (outcomes.failed(view.calls[-1]) or _all_fruitless(view.calls)):
+        if retry := (yield from _in_other_words(inquiry, answer, view.calls[-1])):
+            return retry
         if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
             return answer
         return (
@@ -55,6 +61,42 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             )
         )
     return answer
+
+
+def _refused_name(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
+    """The turn's only call was a write that failed on a name, which may stand for an id."""
+    call, *others = inquiry.view.calls
+    if others or not outcomes.write_failed(call) or inquiry.sent_back("refused"):
+        return None
+    for name, value in call.args.items():
+        texts = (inquiry.request.lower(), call.observation.lower())
+        is_name = isinstance(value, str) and not re.search(r"\d", value)
+        if is_name and all(occurs(value.lower(), text) for text in texts):
+            if not (choices := (yield from value_checks.lookups(inquiry, call, name))):
+                return None
+            words = {"tool": call.tool, "parameter": name, "value": value}
+            return (
+                yield from inquiry.send_back(
+                    "persist", "refused", answer.text, choices=choices, **words
+                )
+            )
+    return None
+
+
+def _in_other_words(inquiry: Inquiry, answer: Answer, call: Call) -> Checking[Retry | None]:
+    """The look-up may work in the user's own script, or with one of the values that it lists."""
+    if call.tool not in inquiry.view.all_tools:  # Tools can change in a turn.
+        return None
+    if not (outcomes.failed(call) and _LIST.search(call.observation)):
+        return (yield from spelling.respell(inquiry, call))
+    # In English there is nothing to translate, and another value would be another question.
+    if inquiry.sent_back("listed") or users_language(inquiry.view).code == "en":
+        return None
+    return (
+        yield from inquiry.send_back(
+            "persist", "listed", answer.text, choices=[call.tool], tool=call.tool
+        )
+    )
 
 
 def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:

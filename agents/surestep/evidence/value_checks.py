@@ -1,5 +1,7 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from surestep.events import Checked
@@ -17,6 +19,8 @@ from surestep.types import Request
 
 # Most figures that the user gave are found by matching, so one that is not is suspect.
 _FIGURE_WEIGHT = 0.2
+_LONGEST_NAME = 2
+_RECORD_END = re.compile(r"[}\n;。；]|\. ")
 
 
 def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Request | Objection]:
@@ -57,10 +61,11 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "other_record" or (gap.fault == "unnamed" and inquiry.sent_back("not_done")):
         return False
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
-        return not (yield from _lookups(inquiry, request, gap.parameter))
+        return not (yield from lookups(inquiry, request, gap.parameter))
     if gap.fault == "as_it_is":  # It may name whose the record is, or be the place to move it from.
-        lookups = yield from _lookups(inquiry, request, gap.parameter)
-        return not any(relevance.words(name) & relevance.words(gap.parameter) for name in lookups)
+        return not _named_after(
+            gap.parameter, (yield from lookups(inquiry, request, gap.parameter))
+        )
     if gap.record:
         verdict = yield from inquiry.judge.verdict(
             "picks", f"{inquiry.request}\nRecord: {gap.record}"
@@ -75,33 +80,47 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         # Only a translation explains an option that the user's words do not hold.
         translated = (users_language(inquiry.view).code == "en") != text.isascii()
         return "enum" in schema and translated and (needed or next(chosen, None) == gap.parameter)
-    if verdict == "yes" and is_figure and inquiry.view.model.self_hosted:
-        # "Some" sounds like a quantity to a small model, so it must read the same one by itself.
+    if verdict != "yes" or not inquiry.view.model.self_hosted:
+        return verdict == "yes"
+    # "Some" sounds like a quantity to a small model, so it must read the same one by itself.
+    if is_figure:
         reading = [Source((yield from inquiry.judge.written("gives", asked)), "user")]
         return all(source_of(value, text, reading) for value in values_in(text))
-    return verdict == "yes"
+    # The same goes for a name, unless it may be a translation or one of the tool's own words.
+    is_name = len(text.split()) <= _LONGEST_NAME and users_language(inquiry.view).code == "en"
+    if is_name and text.lower() not in inquiry.view.all_tools[request.tool].line.lower():
+        read = yield from inquiry.judge.written("gives", asked)
+        return relevance.words(text) <= relevance.words(read)
+    return True
 
 
-def _lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
+def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
     """The tools that might give an id, unless they have been suggested already."""
     view, found = inquiry.view, {}
     fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
-    if inquiry.sent_back("look_up") > fruitless:
+    again = inquiry.sent_back("look_up") > fruitless
+    if again and view.told:
         return []
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
         if name not in tried and not grounding.needs_id(view.tools[name]):
             found[name] = view.tools[name]
+    if again:  # A call may need a second id.
+        return _named_after(parameter, found)
     field = view.all_tools[request.tool].properties.get(parameter, {})
     scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
     return [name for name in found if scores[name] or not any(scores.values())]
+
+
+def _named_after(parameter: str, tools: Iterable[str]) -> list[str]:
+    return [name for name in tools if relevance.words(name) & relevance.words(parameter)]
 
 
 def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     """Have a missing value looked up, or else asked for."""
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
-    if gap.is_id and (choices := (yield from _lookups(inquiry, request, gap.parameter))):
+    if gap.is_id and (choices := (yield from lookups(inquiry, request, gap.parameter))):
         retry = yield from inquiry.send_back(
             "values", "look_up", str(request), choices=choices, **words
         )
@@ -149,12 +168,21 @@ def _swapped(inquiry: Inquiry, request: Request) -> str | None:
             schema = inquiry.view.all_tools[request.tool].properties.get(name, {})
             if "enum" in schema and occurs(old, said.text) and not occurs(new, said.text):
                 return name
+            if inquiry.sent_back("refused") and new != old and not _together(old, new, inquiry):
+                return name
             now: Any = request.args.get(name, before)
             amounts = type(before) in (int, float) and type(now) in (int, float)
             given_up = amounts and said.has_number(before) and not said.has_number(now)
             if given_up and not grounding.is_id(name, now):
                 return name
     return None
+
+
+def _together(old: str, new: str, inquiry: Inquiry) -> bool:
+    """Whether one record or sentence of a result has both, as a name and its id."""
+    results = (call.observation.lower() for call in inquiry.view.calls if not write_failed(call))
+    parts = (part for result in results for part in _RECORD_END.split(result))
+    return any(occurs(old, part) and occurs(new, part) for part in parts)
 
 
 def _refuse_swap(inquiry: Inquiry, request: Request, parameter: str) -> Checking[Objection]:
