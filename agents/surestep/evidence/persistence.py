@@ -223,7 +223,10 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
         fit = relevance.scores(view.question, {**untried, last.name: last})
         return [name for name in untried if fit[name] and fit[name] >= fit[last.name]]
     scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
-    fitting = [name for name, tool in untried.items() if scores[name] or not tool.required]
+    # With no description, a tool has too few words to be ruled out by.
+    fitting = [
+        n for n, tool in untried.items() if scores[n] or not (tool.required and tool.description)
+    ]
     can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())
     # A filter that was refused, or that matched nothing, can be put otherwise.
     has_filters = bool(view.calls[-1].args.keys() - set(last.required))
