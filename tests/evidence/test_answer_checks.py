@@ -1,5 +1,7 @@
 """An answer is true to what happened, and is not given too soon."""
 
+import json
+
 import pytest
 
 from helpers import action, scripted, sent
@@ -150,3 +152,9 @@ def test_a_result_can_itself_say_that_it_failed_or_is_empty(observation, is_fail
 )
 def test_a_write_has_more_ways_to_say_that_it_failed(observation):
     assert write_failed(Call(tool="t", args={}, observation=observation))
+
+
+@pytest.mark.parametrize("code", [0, 200, "OK"])
+def test_a_message_beside_a_good_code_is_no_failure(code):
+    observation = json.dumps({"code": code, "msg": "Ticket created: login failed"})
+    assert not write_failed(Call(tool="t", args={}, observation=observation))

@@ -47,6 +47,12 @@ def test_a_made_up_id_does_not_narrow_a_search(judge, tools):
     assert call.args == {"name": "Clover"}
 
 
+def test_a_search_never_loses_its_only_filter(judge, tools):
+    judge.script(" I look.\nAction: find_goats(pen_id=1)", " Done.", " Clover.")
+    [call] = build_agent(tools, "small:2b").chat("Who is in the barn?").calls
+    assert call.args == {"pen_id": 1}
+
+
 def test_a_record_is_not_moved_to_where_it_is(stock_judge, tools, moves):
     stock_judge.believe("orders")
     stock_judge.script(

@@ -30,29 +30,27 @@ def test_any_other_tool_gets_the_user_s_spelling_once_it_finds_nothing(judge):
     assert "spelt as they wrote it" in sent(judge.steps[2])
 
 
+def test_a_code_is_not_taken_for_a_romanised_name(judge):
+    judge.script(action("balance", name="USD"), "Answer: 没有。")
+    assert build_agent([balance_tool("查余额。")], "local:8b").chat("美元还有多少").calls
+
+
 @pytest.mark.parametrize(
-    ("message", "tries"),
-    [("¿Cuánto cuesta alquilar un remolque?", 2), ("What does a bus cost?", 1)],
+    "listing",
+    [
+        "Odile has K7. Piet has K8.",
+        "Odile (K7), Piet (K8)",
+        '{"for": "Odile", "all": [{"key": "K8", "who": "Piet"}, {"key": "K7", "who": "Odile"}]}',
+    ],
 )
-def test_an_error_s_list_is_tried_only_as_a_translation(judge, message, tries):
-    @tool(read_only=True)
-    def rate(kind: str) -> str:
-        """The daily rate."""
-        return "30" if kind == "trailer" else "Error: kind must be van, trailer or truck"
-
-    judge.script(action("rate", kind="bus"), "Answer: No.", action("rate", kind="trailer"))
-    judge.script("Answer: 30.")
-    assert len(build_agent([rate], "local:8b").chat(message).calls) == tries
-
-
 @pytest.mark.parametrize(("key", "returned"), [("K7", ["K7"]), ("K8", [])])
-def test_a_refused_name_is_swapped_only_for_its_own_id(stock_judge, key, returned):
+def test_a_refused_name_is_swapped_only_for_its_own_id(stock_judge, listing, key, returned):
     done = []
 
     @tool(read_only=True)
     def holders() -> str:
         """Who has which key."""
-        return "Odile has K7. Piet has K8."
+        return listing
 
     @tool(read_only=False)
     def hand_in(key: str) -> str:
@@ -64,7 +62,9 @@ def test_a_refused_name_is_swapped_only_for_its_own_id(stock_judge, key, returne
 
     stock_judge.believe("orders")
     stock_judge.script(action("hand_in", key="Odile"), "Answer: I could not.", action("holders"))
-    stock_judge.script(action("hand_in", key=key), "Answer: Sorry, I could not do more.")
+    stock_judge.script(
+        "Answer: It is in.", action("hand_in", key=key), "Answer: Sorry, I could not do more."
+    )
     build_agent([holders, hand_in], "local:8b").chat("Odile is back, hand hers in")
     assert done == returned
 

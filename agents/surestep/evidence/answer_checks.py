@@ -9,6 +9,7 @@ from surestep.protocols.labels import without_labels
 from surestep.protocols.language import is_written_in, users_language
 from surestep.protocols.steps import Answer, Decision, Retry
 from surestep.text.formatting import as_text
+from surestep.types import Call
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -99,8 +100,9 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
     empty = [call.tool for call in view.calls if outcomes.found_nothing(call)]
     if "sources" not in inquiry.thorough or not empty:
         return answer
-    # It may say what it looked for. Today's date is no source, as it would stand in for any other.
-    sought = " ".join([view.instructions, *(as_text(call.args) for call in view.calls)])
+    # Today's date would stand in for any that was not found, unless it is what was looked for.
+    for_today = any(day in view.date_line for call in view.calls for day in _dates(call))
+    sought = view.briefing if for_today else view.instructions
     invented = receipts.check(answer.text, view.message, view.calls, view.history, sought)[1]
     if not invented or view.closing or inquiry.sent_back("invented"):
         return answer
@@ -117,6 +119,11 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
             tool=empty[0],
         )
     )
+
+
+def _dates(call: Call) -> list[str]:
+    text = as_text(call.args)
+    return [text[value.start : value.end] for value in values_in(text) if value.kind == "date"]
 
 
 def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:

@@ -56,7 +56,8 @@ def _review(
     gaps = grounding.gaps(request, tool, view) if "values" in on and not tool.delegates else []
     invented = [gap for gap in gaps if gap.is_id and gap.fault == "made_up"]
     first = not (view.steps or beside or view.ordered or teaching.was_taught(view, request.tool))
-    if first and (yield from inquiry.needs_no_tool()):
+    picks = inquiry.follows_a_look_up and view.ordered is None
+    if first and not picks and (yield from inquiry.needs_no_tool()):
         return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
     if "values" in inquiry.thorough and (said := omissions.number(inquiry, request, beside)):
         return (

@@ -19,11 +19,8 @@ def ordered(inquiry: Inquiry) -> Checking[bool | None]:
     if not (yield from inquiry.tools_that(write=True)):
         return None
     order = yield from inquiry.order()
-    # "Drop the second one" has no word of a tool's. Nor has "thanks", which mostly follows a write.
-    listed = any(past.calls and not inquiry.wrote(past) for past in inquiry.view.history[-1:])
-    follows_up = inquiry.unfinished or listed
-    if order != "no" and not follows_up and (yield from inquiry.needs_no_tool()):
-        return False
+    if order != "no" and not inquiry.unfinished and (yield from inquiry.needs_no_tool()):
+        return None if inquiry.follows_a_look_up else False
     return {"yes": True, "no": False}.get(order)
 
 

@@ -69,7 +69,7 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
             if is_id(name, value) and (gap := _wrong_pick(parameter, value, view, sources)):
                 found.append(gap)
                 break
-            if is_id(name, value) and _has_it_already(name, request, view):
+            if is_id(name, value) and _has_it_already(name, value, request, view):
                 found.append(Gap(parameter, "as_it_is", True))
                 break
     return found
@@ -188,11 +188,15 @@ def _was_found_for_another(value: Any, request: Request, view: StepInput) -> boo
     return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
 
 
-def _has_it_already(name: str, request: Request, view: StepInput) -> bool:
+def _has_it_already(name: str, value: Any, request: Request, view: StepInput) -> bool:
     """Whether one record has all the call's values, and this is neither its own id nor said."""
-    if len(request.args) < 2 or occurs(as_text(request.args.get(name)), view.question):
+    if (
+        len(request.args) < 2
+        or request.args.get(name) is not value
+        or occurs(as_text(value), view.question)
+    ):
         return False
-    rows = (row for call in view.calls for row in _records_in(call.observation))
+    rows = (row for call in view.calls for row in records_in(call.observation))
     return any(request.args.items() <= row.items() and next(iter(row)) != name for row in rows)
 
 
@@ -261,12 +265,12 @@ def _calls_it(name: str, number: float, source: Source) -> bool:
 
 
 def _keys_of(number: float, source: Source) -> list[str]:
-    records = _records_in(source.text) if source.origin == "tool" else []
+    records = records_in(source.text) if source.origin == "tool" else []
     return [key for record in records for key, value in record.items() if value == number]
 
 
 @lru_cache(maxsize=32)
-def _records_in(result: str) -> list[dict[str, Any]]:
+def records_in(result: str) -> list[dict[str, Any]]:
     """Every object in a result, at any depth."""
     found: list[dict[str, Any]] = []
 

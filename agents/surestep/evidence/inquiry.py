@@ -26,7 +26,7 @@ Objection = Retry | Answer
 
 # How far a question mark leans the judgement of what the user wants.
 _QUESTION_WEIGHT = 0.1
-# A judgement that leans less than this is asked again in other words, and the two are averaged.
+# How far a judgement has to lean to be acted on with no second opinion.
 _CLEAR_FROM = 0.35
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _CHANGING_SQL = re.compile(
@@ -81,7 +81,7 @@ class Inquiry:
                 found.append(name)
         return found
 
-    def unspent(self, calls: Sequence[Call]) -> frozenset[str]:
+    def unspent(self, calls: Sequence[Request]) -> frozenset[str]:
         """The words of the message that these calls are not about."""
         found = relevance.words(self.request)
         for call in calls:
@@ -144,6 +144,11 @@ class Inquiry:
         """The last turn, if it was an order that ended in a question of ours."""
         last = next(reversed(self.view.history), None)
         return last if last and last.ordered and self._left_open(last) else None
+
+    @property
+    def follows_a_look_up(self) -> bool:
+        """Then an order can be "drop the second one", which has no word of a tool's."""
+        return any(past.calls and not self.wrote(past) for past in self.view.history[-1:])
 
     def order(self) -> Judging[Verdict]:
         """Whether the user wants something changed."""
@@ -217,6 +222,7 @@ class Inquiry:
         *,
         choices: list[str] | None = None,
         start: str = "",
+        insists: bool = False,
         **values: object,
     ) -> Checking[Retry]:
         words = {k: v.format(**values) for k, v in prompts.load("checks")[fault].items()}
@@ -227,6 +233,7 @@ class Inquiry:
             fault=fault,
             thought=words["thought"],
             choices=None if choices is None else tuple(choices),
+            insists=insists,
             start=users_language(self.view).start(start),
         )
 

@@ -38,9 +38,13 @@ def write_failed(call: Call) -> bool:
     """From a tool that reads, `False` or a status of "failed" is an answer like any other."""
     data = _data(call)
     fields = data if isinstance(data, dict) else {}
-    message = fields.get("msg", fields.get("message")) if "code" in fields else ""
+    message = fields.get("msg", fields.get("message")) if _has_bad_code(fields) else ""
     said = _FAILURE.match(str(fields.get("status"))) or _FAILURE.search(str(message))
     return failed(call) or data is False or bool(said)
+
+
+def _has_bad_code(fields: dict[str, Any]) -> bool:
+    return not re.fullmatch(r"(?i)0+|2\d\d|ok|success", str(fields.get("code", 0)))
 
 
 def found_nothing(call: Call) -> bool:

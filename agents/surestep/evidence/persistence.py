@@ -6,14 +6,12 @@ from surestep.evidence import grounding, omissions, outcomes, spelling, value_ch
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance, sums
-from surestep.protocols.language import users_language
 from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, occurs, one_line
 from surestep.types import Call
 
 _NUMBER = re.compile(r"-?[\d.,]+")
-_LIST = re.compile(r"""\w['"]?(?:, |、)['"]?\w+['"]?(?:,|、| or | and )""")
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -29,7 +27,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
         )
     if view.calls and (outcomes.failed(view.calls[-1]) or _all_fruitless(view.calls)):
-        if retry := (yield from _in_other_words(inquiry, answer, view.calls[-1])):
+        reads = (yield from inquiry.effect(view.calls[-1].tool)) == "no"
+        if reads and (retry := (yield from spelling.respell(inquiry, view.calls[-1]))):
             return retry
         if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
             return answer
@@ -64,39 +63,22 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 
 
 def _refused_name(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
-    """The turn's only call was a write that failed on a name, which may stand for an id."""
-    call, *others = inquiry.view.calls
-    if others or not outcomes.write_failed(call) or inquiry.sent_back("refused"):
+    """The turn began with a write that failed on a name. It may work with that name's id."""
+    write, *since = inquiry.view.calls
+    tool = inquiry.view.all_tools.get(write.tool)
+    if not (tool and (parameter := value_checks.refused_name(write, tool, inquiry.request))):
         return None
-    for name, value in call.args.items():
-        texts = (inquiry.request.lower(), call.observation.lower())
-        is_name = isinstance(value, str) and not re.search(r"\d", value)
-        if is_name and all(occurs(value.lower(), text) for text in texts):
-            if not (choices := (yield from value_checks.lookups(inquiry, call, name))):
-                return None
-            words = {"tool": call.tool, "parameter": name, "value": value}
-            return (
-                yield from inquiry.send_back(
-                    "persist", "refused", answer.text, choices=choices, **words
-                )
-            )
-    return None
-
-
-def _in_other_words(inquiry: Inquiry, answer: Answer, call: Call) -> Checking[Retry | None]:
-    """The look-up may work in the user's own script, or with one of the values that it lists."""
-    if call.tool not in inquiry.view.all_tools:  # Tools can change in a turn.
+    value = write.args[parameter]
+    if not since:
+        fault, choices = "refused", (yield from value_checks.lookups(inquiry, write, parameter))
+    else:
+        found = occurs(value.lower(), since[-1].observation.lower())
+        once = inquiry.sent_back("refused") and all(call.tool != write.tool for call in since)
+        fault, choices = "has_id", [write.tool] if found and once else []
+    if not choices or inquiry.sent_back(fault):
         return None
-    if not (outcomes.failed(call) and _LIST.search(call.observation)):
-        return (yield from spelling.respell(inquiry, call))
-    # In English there is nothing to translate, and another value would be another question.
-    if inquiry.sent_back("listed") or users_language(inquiry.view).code == "en":
-        return None
-    return (
-        yield from inquiry.send_back(
-            "persist", "listed", answer.text, choices=[call.tool], tool=call.tool
-        )
-    )
+    words = {"tool": write.tool, "parameter": parameter, "value": value}
+    return (yield from inquiry.send_back("persist", fault, answer.text, choices=choices, **words))
 
 
 def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:

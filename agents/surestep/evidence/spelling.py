@@ -14,7 +14,7 @@ _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 def before_the_call(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     """A tool that is described in the user's script has its records in it too."""
     described = _OTHER_SCRIPT.search(inquiry.view.all_tools[request.tool].description)
-    if not described or "values" not in inquiry.thorough:
+    if not described or inquiry.to_confirm or "values" not in inquiry.thorough:
         return None
     return (yield from respell(inquiry, request))
 
@@ -27,15 +27,13 @@ def respell(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     for gap in grounding.gaps(request, tool, view):
         value = request.args[gap.parameter]
         latin = isinstance(value, str) and value.replace(" ", "").isalpha() and value.isascii()
-        if latin and gap.fault == "reworded" and value.lower() not in tool.line.lower():
-            retry = yield from inquiry.send_back(
-                "values",
-                "spelling",
-                str(request),
-                choices=[tool.name],
-                parameter=gap.parameter,
-                value=value,
-                message=one_line(inquiry.request, 80),
+        is_word = latin and not value.isupper()  # "USD" is a code, whatever the user called it.
+        if is_word and gap.fault == "reworded" and value.lower() not in tool.line.lower():
+            words = {"parameter": gap.parameter, "value": value}
+            words["message"] = one_line(inquiry.request, 80)
+            return (
+                yield from inquiry.send_back(
+                    "values", "spelling", str(request), choices=[tool.name], insists=True, **words
+                )
             )
-            return retry.model_copy(update={"insists": True})
     return None

@@ -13,14 +13,14 @@ from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.language import users_language
-from surestep.protocols.tool_schema import with_nulls
+from surestep.protocols.tool_schema import ToolSchema, with_nulls
 from surestep.text.formatting import as_text, occurs, one_line, to_json
-from surestep.types import Request
+from surestep.types import Call, Request
 
 # Most figures that the user gave are found by matching, so one that is not is suspect.
 _FIGURE_WEIGHT = 0.2
-_LONGEST_NAME = 2
-_RECORD_END = re.compile(r"[}\n;。；]|\. ")
+_WORDS_IN_A_NAME = 2
+_SENTENCE_END = re.compile(r"[\n;。；]|\. |(?<=\)), ")
 
 
 def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Request | Objection]:
@@ -55,7 +55,7 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "made_up":
         return False
     text = as_text(request.args[gap.parameter])
-    is_figure = 2 * sum(value.end - value.start for value in values_in(text)) > len(text)
+    is_figure = _is_figure(text)
     if "values" not in inquiry.thorough and (gap.is_id or not is_figure):
         return True  # A strong model may word a text or pick a record.
     if gap.fault == "other_record" or (gap.fault == "unnamed" and inquiry.sent_back("not_done")):
@@ -63,6 +63,9 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
         return not (yield from lookups(inquiry, request, gap.parameter))
     if gap.fault == "as_it_is":  # It may name whose the record is, or be the place to move it from.
+        results = " ".join(call.observation for call in inquiry.view.calls)
+        if not inquiry.unspent([*inquiry.view.calls, request]) - relevance.words(results):
+            return True
         return not _named_after(
             gap.parameter, (yield from lookups(inquiry, request, gap.parameter))
         )
@@ -82,30 +85,40 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         return "enum" in schema and translated and (needed or next(chosen, None) == gap.parameter)
     if verdict != "yes" or not inquiry.view.model.self_hosted:
         return verdict == "yes"
-    # "Some" sounds like a quantity to a small model, so it must read the same one by itself.
-    if is_figure:
+    return (yield from _reads_the_same(inquiry, request, asked, text))
+
+
+def _is_figure(text: str) -> bool:
+    return 2 * sum(value.end - value.start for value in values_in(text)) > len(text)
+
+
+def _reads_the_same(inquiry: Inquiry, request: Request, asked: str, text: str) -> Checking[bool]:
+    """To a small model "some" sounds like a quantity, so it must find the value again by itself.
+
+    That cannot be asked of a longer text, a translation, or one of the tool's own words.
+    """
+    if _is_figure(text):
         reading = [Source((yield from inquiry.judge.written("gives", asked)), "user")]
         return all(source_of(value, text, reading) for value in values_in(text))
-    # The same goes for a name, unless it may be a translation or one of the tool's own words.
-    is_name = len(text.split()) <= _LONGEST_NAME and users_language(inquiry.view).code == "en"
-    if is_name and text.lower() not in inquiry.view.all_tools[request.tool].line.lower():
-        read = yield from inquiry.judge.written("gives", asked)
-        return relevance.words(text) <= relevance.words(read)
-    return True
+    is_name = len(text.split()) <= _WORDS_IN_A_NAME and users_language(inquiry.view).code == "en"
+    if not is_name or text.lower() in inquiry.view.all_tools[request.tool].line.lower():
+        return True
+    read = yield from inquiry.judge.written("gives", asked)
+    return relevance.words(text) <= relevance.words(read)
 
 
 def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
-    """The tools that might give an id, unless they have been suggested already."""
+    """The tools that might give an id. After one look-up, only those that are named after it."""
     view, found = inquiry.view, {}
     fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
-    again = inquiry.sent_back("look_up") > fruitless
+    again = inquiry.sent_back("look_up") >= (2 if fruitless else 1)
     if again and view.told:
         return []
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
         if name not in tried and not grounding.needs_id(view.tools[name]):
             found[name] = view.tools[name]
-    if again:  # A call may need a second id.
+    if again:
         return _named_after(parameter, found)
     field = view.all_tools[request.tool].properties.get(parameter, {})
     scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
@@ -121,10 +134,11 @@ def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
     if gap.is_id and (choices := (yield from lookups(inquiry, request, gap.parameter))):
-        retry = yield from inquiry.send_back(
-            "values", "look_up", str(request), choices=choices, **words
+        return (
+            yield from inquiry.send_back(
+                "values", "look_up", str(request), choices=choices, insists=True, **words
+            )
         )
-        return retry.model_copy(update={"insists": True})
     calls = inquiry.view.calls
     if gap.is_id and calls and all(map(found_nothing, calls)) and not inquiry.sent_back("absent"):
         return (
@@ -159,16 +173,17 @@ def _look_again(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Object
 
 def _swapped(inquiry: Inquiry, request: Request) -> str | None:
     """The parameter in which a second try at a failed write gives up what the user said."""
-    said = Source(inquiry.request.lower(), "user")
+    said, tool = Source(inquiry.request.lower(), "user"), inquiry.view.all_tools[request.tool]
     for call in inquiry.view.calls:
         if call.tool != request.tool or not write_failed(call):
             continue
         for name, before in call.args.items():
             old, new = as_text(before).lower(), as_text(request.args.get(name, before)).lower()
-            schema = inquiry.view.all_tools[request.tool].properties.get(name, {})
+            schema = tool.properties.get(name, {})
             if "enum" in schema and occurs(old, said.text) and not occurs(new, said.text):
                 return name
-            if inquiry.sent_back("refused") and new != old and not _together(old, new, inquiry):
+            was_name = inquiry.sent_back("refused") and name == refused_name(call, tool, said.text)
+            if was_name and new != old and not _is_id_of(old, new, inquiry.view.calls):
                 return name
             now: Any = request.args.get(name, before)
             amounts = type(before) in (int, float) and type(now) in (int, float)
@@ -178,11 +193,29 @@ def _swapped(inquiry: Inquiry, request: Request) -> str | None:
     return None
 
 
-def _together(old: str, new: str, inquiry: Inquiry) -> bool:
-    """Whether one record or sentence of a result has both, as a name and its id."""
-    results = (call.observation.lower() for call in inquiry.view.calls if not write_failed(call))
-    parts = (part for result in results for part in _RECORD_END.split(result))
-    return any(occurs(old, part) and occurs(new, part) for part in parts)
+def refused_name(call: Call, tool: ToolSchema, message: str) -> str | None:
+    """The parameter of a failed write whose value is a name that its error repeats."""
+    for parameter, value in call.args.items() if write_failed(call) else ():
+        if isinstance(value, str) and not re.search(r"\d", value):
+            said = all(occurs(value.lower(), text.lower()) for text in (message, call.observation))
+            if said and not occurs(value.lower(), tool.line.lower()):
+                return parameter
+    return None
+
+
+def _is_id_of(name: str, value: str, calls: Iterable[Call]) -> bool:
+    """Whether one record of a result has both, or a sentence that has no other id."""
+    parts: list[str] = []
+    for result in (call.observation for call in calls if not write_failed(call)):
+        if records := grounding.records_in(result):
+            parts += [
+                " ".join(str(v) for v in r.values() if not isinstance(v, list | dict))
+                for r in records
+            ]
+        else:
+            sentences = _SENTENCE_END.split(result)
+            parts += [s for s in sentences if sum(v.kind == "identifier" for v in values_in(s)) < 2]
+    return any(occurs(name, part.lower()) and occurs(value, part.lower()) for part in parts)
 
 
 def _refuse_swap(inquiry: Inquiry, request: Request, parameter: str) -> Checking[Objection]:
