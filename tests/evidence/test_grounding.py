@@ -15,7 +15,8 @@ def book(amount: float = 0, day: str = "", time: str = "", text: str = "", order
 
 def faults(message, result=None, **args):
     schema = check_tools([book], None)["book"].schema
-    steps = (Acted(calls=(Call(tool="look", args={}, observation=result),)),) if result else ()
+    call = Call(tool="look", args={}, observation=result) if isinstance(result, str) else result
+    steps = (Acted(calls=(call,)),) if call else ()
     view = StepInput(question=message, tools={"book": schema}, model=FACTS, steps=steps)
     return [gap.fault for gap in gaps(Request(tool="book", args=args), schema, view)]
 
@@ -63,6 +64,13 @@ def test_a_value_that_nobody_gave_is_a_gap(message, args, fault):
 def test_a_number_from_a_result_counts_only_under_a_name_like_the_parameter():
     assert faults("pay it", '{"amount_due": 42}', amount=42) == []
     assert faults("pay it", '{"balance": 42}', amount=42) == ["reworded"]
+
+
+@pytest.mark.parametrize(("title", "amount"), [("The Third Man", 3), ("Apollo 13", 13)])
+def test_a_number_in_the_name_of_a_record_is_no_amount(title, amount):
+    found = Call(tool="look", args={"film": title.lower()}, observation=f'[{{"film": "{title}"}}]')
+    assert faults(f"Book some for {title}", found, amount=amount) == ["reworded"]
+    assert faults(f"Book {amount} for {title}", found, amount=amount) == []
 
 
 @pytest.mark.parametrize(

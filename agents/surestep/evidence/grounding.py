@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 from typing import Any, Literal
@@ -105,6 +105,7 @@ def _fault(
     if is_id(name, value):
         return _id_fault(name, text, request, sources)
     if not isinstance(value, str):
+        sources = _without_titles(sources)
         giving = [source for source in sources if source.has_number(abs(value))]
         giving += [source for source in sources if value < 0 and source.has_number(value)]
         return None if any(_calls_it(name, value, source) for source in giving) else "reworded"
@@ -117,6 +118,23 @@ def _fault(
         return None
     # "Add a comment" does not give "comment" as the comment's text.
     return None if _is_said(rest, words(f"{request.tool} {name}"), sources) else "reworded"
+
+
+def _without_titles(sources: Sequence[Source]) -> list[Source]:
+    """Without the names by which records were found. "Seven Samurai" is no order for 7."""
+    titles = {
+        value.lower()
+        for source in sources
+        for value in (source.call.args.values() if source.call else ())
+        if isinstance(value, str) and " " in value and value.lower() in source.text.lower()
+    }
+    found = []
+    for source in sources:
+        text = source.text
+        for title in titles:
+            text = re.sub(re.escape(title), "", text, flags=re.IGNORECASE)
+        found.append(replace(source, text=text))
+    return found
 
 
 def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source]) -> Fault | None:
