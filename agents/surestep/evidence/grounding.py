@@ -1,14 +1,12 @@
 """Telling the arguments that have a source from those that the model made up."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence, Set
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import lru_cache
 from typing import Any, Literal
 
+from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import Value, values_in
 from surestep.protocols.language import users_language
@@ -229,7 +227,7 @@ def _wrong_pick(
     said = [view.question, *(t for past in view.history[-1:] for t in (past.question, past.answer))]
     if any(occurs(as_text(value).lower(), text.lower()) for text in said):
         return None
-    lists = (rows for s in sources if s.origin == "tool" for rows in _lists_in(s.text))
+    lists = (rows for s in sources if s.origin == "tool" for rows in lists_in(s.text))
     found_in = next((listed for listed in lists if as_text(value) in listed.places), None)
     if found_in is None:
         return None
@@ -244,29 +242,6 @@ def _wrong_pick(
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))
-
-
-class _Records:
-    def __init__(self, rows: list[dict[str, Any]]) -> None:
-        self.rows = rows
-        self.words = [words(" ".join(map(as_text, leaves(row)))) for row in rows]
-        numbered = reversed(list(enumerate(rows)))
-        self.places = {as_text(value): at for at, row in numbered for value in row.values()}
-
-
-@lru_cache(maxsize=32)
-def _lists_in(result: str) -> list[_Records]:
-    """The lists of records in a result, at its top or one level down."""
-    try:
-        data = json.loads(result)
-    except (ValueError, RecursionError):
-        return []
-    found = data.values() if isinstance(data, dict) else [data]
-    return [
-        _Records([row for row in rows if isinstance(row, dict)])
-        for rows in found
-        if isinstance(rows, list)
-    ]
 
 
 def _counts(name: str, digits: str, source: Source) -> bool:
@@ -285,20 +260,6 @@ def _calls_it(name: str, number: float, source: Source) -> bool:
 def _keys_of(number: float, source: Source) -> list[str]:
     records = records_in(source.text) if source.origin == "tool" else []
     return [key for record in records for key, value in record.items() if value == number]
-
-
-@lru_cache(maxsize=32)
-def records_in(result: str) -> list[dict[str, Any]]:
-    """Every object in a result, at any depth."""
-    found: list[dict[str, Any]] = []
-
-    def note(record: dict[str, Any]) -> dict[str, Any]:
-        found.append(record)
-        return record
-
-    with suppress(ValueError, RecursionError):
-        json.loads(result, object_hook=note)
-    return found
 
 
 def _is_said(text: str, empty_words: frozenset[str], sources: Sequence[Source]) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 
-from surestep.evidence import grounding, omissions, outcomes, spelling, value_checks
+from surestep.evidence import grounding, omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance, sums
 from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import as_text, occurs, one_line
+from surestep.text.formatting import as_text, one_line
 from surestep.types import Call
 
 _NUMBER = re.compile(r"-?[\d.,]+")
@@ -19,7 +19,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if view.closing or (told and told.choices == () and told.fault != "not_asked"):
         return answer
     if attempts := (yield from inquiry.attempted_writes()):
-        if retry := (yield from _refused_name(inquiry, answer)):
+        if retry := (yield from second_tries.with_its_id(inquiry, answer)):
             return retry
         if not (left := (yield from _left_undone(inquiry, attempts))):
             return (yield from _second_record(inquiry, answer, attempts[-1])) or answer
@@ -60,25 +60,6 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             )
         )
     return answer
-
-
-def _refused_name(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
-    """The turn began with a write that failed on a name. It may work with that name's id."""
-    write, *since = inquiry.view.calls
-    tool = inquiry.view.all_tools.get(write.tool)
-    if not (tool and (parameter := value_checks.refused_name(write, tool, inquiry.request))):
-        return None
-    value = write.args[parameter]
-    if not since:
-        fault, choices = "refused", (yield from value_checks.lookups(inquiry, write, parameter))
-    else:
-        found = occurs(value.lower(), since[-1].observation.lower())
-        once = inquiry.sent_back("refused") and all(call.tool != write.tool for call in since)
-        fault, choices = "has_id", [write.tool] if found and once else []
-    if not choices or inquiry.sent_back(fault):
-        return None
-    words = {"tool": write.tool, "parameter": parameter, "value": value}
-    return (yield from inquiry.send_back("persist", fault, answer.text, choices=choices, **words))
 
 
 def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:

@@ -1,33 +1,29 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
-import re
-from collections.abc import Iterable
-from typing import Any
-
 from surestep.events import Checked
-from surestep.evidence import grounding
+from surestep.evidence import grounding, second_tries
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.outcomes import found_nothing, write_failed
+from surestep.evidence.lookups import lookups, named_after
+from surestep.evidence.outcomes import found_nothing
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.language import users_language
-from surestep.protocols.tool_schema import ToolSchema, with_nulls
-from surestep.text.formatting import as_text, occurs, one_line, to_json
-from surestep.types import Call, Request
+from surestep.protocols.tool_schema import with_nulls
+from surestep.text.formatting import as_text, one_line, to_json
+from surestep.types import Request
 
 # Most figures that the user gave are found by matching, so one that is not is suspect.
 _FIGURE_WEIGHT = 0.2
 _WORDS_IN_A_NAME = 2
-_SENTENCE_END = re.compile(r"[\n;。；]|\. |(?<=\)), ")
 
 
 def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Request | Objection]:
     """The call without the optional values that were made up, unless it needs one."""
     tool = inquiry.view.all_tools[request.tool]
-    if swapped := _swapped(inquiry, request):
-        return (yield from _refuse_swap(inquiry, request, swapped))
+    if swapped := second_tries.swapped(inquiry, request):
+        return (yield from second_tries.refuse(inquiry, request, swapped))
     dropped = []
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
         if (yield from _is_given(inquiry, request, gap)):
@@ -66,9 +62,7 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         results = " ".join(call.observation for call in inquiry.view.calls)
         if not inquiry.unspent([*inquiry.view.calls, request]) - relevance.words(results):
             return True
-        return not _named_after(
-            gap.parameter, (yield from lookups(inquiry, request, gap.parameter))
-        )
+        return not named_after(gap.parameter, (yield from lookups(inquiry, request, gap.parameter)))
     if gap.record:
         verdict = yield from inquiry.judge.verdict(
             "picks", f"{inquiry.request}\nRecord: {gap.record}"
@@ -105,28 +99,6 @@ def _reads_the_same(inquiry: Inquiry, request: Request, asked: str, text: str) -
         return True
     read = yield from inquiry.judge.written("gives", asked)
     return relevance.words(text) <= relevance.words(read)
-
-
-def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
-    """The tools that might give an id. After one look-up, only those that are named after it."""
-    view, found = inquiry.view, {}
-    fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
-    again = inquiry.sent_back("look_up") >= (2 if fruitless else 1)
-    if again and view.told:
-        return []
-    tried = {call.tool for call in view.calls} | {request.tool}
-    for name in (yield from inquiry.tools_that(write=False)):
-        if name not in tried and not grounding.needs_id(view.tools[name]):
-            found[name] = view.tools[name]
-    if again:
-        return _named_after(parameter, found)
-    field = view.all_tools[request.tool].properties.get(parameter, {})
-    scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
-    return [name for name in found if scores[name] or not any(scores.values())]
-
-
-def _named_after(parameter: str, tools: Iterable[str]) -> list[str]:
-    return [name for name in tools if relevance.words(name) & relevance.words(parameter)]
 
 
 def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
@@ -167,69 +139,5 @@ def _look_again(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Object
             parameter=gap.parameter,
             value=to_json(request.args[gap.parameter]),
             better=gap.record,
-        )
-    )
-
-
-def _swapped(inquiry: Inquiry, request: Request) -> str | None:
-    """The parameter in which a second try at a failed write gives up what the user said."""
-    said, tool = Source(inquiry.request.lower(), "user"), inquiry.view.all_tools[request.tool]
-    for call in inquiry.view.calls:
-        if call.tool != request.tool or not write_failed(call):
-            continue
-        for name, before in call.args.items():
-            old, new = as_text(before).lower(), as_text(request.args.get(name, before)).lower()
-            schema = tool.properties.get(name, {})
-            if "enum" in schema and occurs(old, said.text) and not occurs(new, said.text):
-                return name
-            was_name = inquiry.sent_back("refused") and name == refused_name(call, tool, said.text)
-            if was_name and new != old and not _is_id_of(old, new, inquiry.view.calls):
-                return name
-            now: Any = request.args.get(name, before)
-            amounts = type(before) in (int, float) and type(now) in (int, float)
-            given_up = amounts and said.has_number(before) and not said.has_number(now)
-            if given_up and not grounding.is_id(name, now):
-                return name
-    return None
-
-
-def refused_name(call: Call, tool: ToolSchema, message: str) -> str | None:
-    """The parameter of a failed write whose value is a name that its error repeats."""
-    for parameter, value in call.args.items() if write_failed(call) else ():
-        if isinstance(value, str) and not re.search(r"\d", value):
-            said = all(occurs(value.lower(), text.lower()) for text in (message, call.observation))
-            if said and not occurs(value.lower(), tool.line.lower()):
-                return parameter
-    return None
-
-
-def _is_id_of(name: str, value: str, calls: Iterable[Call]) -> bool:
-    """Whether one record of a result has both, or a sentence that has no other id."""
-    parts: list[str] = []
-    for result in (call.observation for call in calls if not write_failed(call)):
-        if records := grounding.records_in(result):
-            parts += [
-                " ".join(str(v) for v in r.values() if not isinstance(v, list | dict))
-                for r in records
-            ]
-        else:
-            sentences = _SENTENCE_END.split(result)
-            parts += [s for s in sentences if sum(v.kind == "identifier" for v in values_in(s)) < 2]
-    return any(occurs(name, part.lower()) and occurs(value, part.lower()) for part in parts)
-
-
-def _refuse_swap(inquiry: Inquiry, request: Request, parameter: str) -> Checking[Objection]:
-    if inquiry.sent_back("swapped"):
-        return (yield from inquiry.confirm(request, "values"))
-    return (
-        yield from inquiry.send_back(
-            "values",
-            "swapped",
-            str(request),
-            choices=[],
-            start="failed",
-            tool=request.tool,
-            parameter=parameter,
-            value=to_json(request.args[parameter]),
         )
     )

@@ -1,0 +1,31 @@
+"""Which tools might give an id that a call lacks."""
+
+from collections.abc import Iterable
+
+from surestep.evidence import grounding
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.outcomes import found_nothing
+from surestep.protocols import relevance
+from surestep.types import Request
+
+
+def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
+    """The tools that might give an id. After one look-up, only those that are named after it."""
+    view, found = inquiry.view, {}
+    fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
+    again = inquiry.sent_back("look_up") >= (2 if fruitless else 1)
+    if again and view.told:
+        return []
+    tried = {call.tool for call in view.calls} | {request.tool}
+    for name in (yield from inquiry.tools_that(write=False)):
+        if name not in tried and not grounding.needs_id(view.tools[name]):
+            found[name] = view.tools[name]
+    if again:
+        return named_after(parameter, found)
+    field = view.all_tools[request.tool].properties.get(parameter, {})
+    scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
+    return [name for name in found if scores[name] or not any(scores.values())]
+
+
+def named_after(parameter: str, tools: Iterable[str]) -> list[str]:
+    return [name for name in tools if relevance.words(name) & relevance.words(parameter)]

@@ -1,0 +1,48 @@
+"""The records in a tool's result."""
+
+import json
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from surestep.protocols.relevance import words
+from surestep.text.formatting import as_text, leaves
+
+
+class Listing:
+    """A list of records, with the words of each and where each value first is."""
+
+    def __init__(self, rows: list[dict[str, Any]]) -> None:
+        self.rows = rows
+        self.words = [words(" ".join(map(as_text, leaves(row)))) for row in rows]
+        numbered = reversed(list(enumerate(rows)))
+        self.places = {as_text(value): at for at, row in numbered for value in row.values()}
+
+
+@lru_cache(maxsize=32)
+def lists_in(result: str) -> list[Listing]:
+    """The lists of records in a result, at its top or one level down."""
+    try:
+        data = json.loads(result)
+    except (ValueError, RecursionError):
+        return []
+    found = data.values() if isinstance(data, dict) else [data]
+    return [
+        Listing([row for row in rows if isinstance(row, dict)])
+        for rows in found
+        if isinstance(rows, list)
+    ]
+
+
+@lru_cache(maxsize=32)
+def records_in(result: str) -> list[dict[str, Any]]:
+    """Every object in a result, at any depth."""
+    found: list[dict[str, Any]] = []
+
+    def note(record: dict[str, Any]) -> dict[str, Any]:
+        found.append(record)
+        return record
+
+    with suppress(ValueError, RecursionError):
+        json.loads(result, object_hook=note)
+    return found
