@@ -222,10 +222,10 @@ class Inquiry:
         *,
         choices: list[str] | None = None,
         start: str = "",
-        insists: bool = False,
         **values: object,
     ) -> Checking[Retry]:
-        words = {k: v.format(**values) for k, v in prompts.load("checks")[fault].items()}
+        table = prompts.load("checks")[fault]
+        words = {key: table[key].format(**values) for key in ("reason", "advice", "thought")}
         yield Checked(check=check, passed=False, reason=words["reason"])
         return Retry(
             advice=words["advice"],
@@ -233,7 +233,7 @@ class Inquiry:
             fault=fault,
             thought=words["thought"],
             choices=None if choices is None else tuple(choices),
-            insists=insists,
+            insists=table.get("insists", False),
             start=users_language(self.view).start(start),
         )
 

@@ -33,7 +33,7 @@ def respell(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
             words["message"] = one_line(inquiry.request, 80)
             return (
                 yield from inquiry.send_back(
-                    "values", "spelling", str(request), choices=[tool.name], insists=True, **words
+                    "values", "spelling", str(request), choices=[tool.name], **words
                 )
             )
     return None

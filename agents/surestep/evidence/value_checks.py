@@ -108,7 +108,7 @@ def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     if gap.is_id and (choices := (yield from lookups(inquiry, request, gap.parameter))):
         return (
             yield from inquiry.send_back(
-                "values", "look_up", str(request), choices=choices, insists=True, **words
+                "values", "look_up", str(request), choices=choices, **words
             )
         )
     calls = inquiry.view.calls
