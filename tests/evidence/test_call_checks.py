@@ -69,6 +69,12 @@ def test_a_model_that_insists_ends_in_a_question_and_not_in_a_write(agent, room)
     assert room.writes == []
 
 
+def test_a_model_that_tries_every_write_is_still_brought_to_an_answer(agent, room):
+    writes = (TAKE_TEN, action("scrap", sku="BX-20"), action("ship", sku="BX-20", speed="standard"))
+    reply = agent(action("list_items"), *writes, "Answer: 14.").chat("How many BX-20 are left?")
+    assert (room.writes, reply.text) == ([], "14.")
+
+
 def test_a_second_action_that_nobody_asked_for_does_not_run(agent, judge, room):
     judge.believe("orders")
     judge.believe("means", "Action: scrap", chance=0.01)

@@ -13,7 +13,7 @@ from surestep.evidence import (
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
-from surestep.protocols.steps import Calls, Decision
+from surestep.protocols.steps import Calls, Decision, Retry
 from surestep.types import Request
 
 # How far the judgement of an action is leant if the user's words point at its tool.
@@ -122,7 +122,10 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
 
 
 def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objection]:
-    if inquiry.sent_back(fault) > 1:
+    # A model that tries one write after another is not insisting on any of them.
+    stopped = (step.said for step in inquiry.view.steps if isinstance(step, Retry))
+    again = any(said.startswith(f"{request.tool}(") for said in stopped)
+    if inquiry.sent_back(fault) > 1 and (again or fault != "not_asked"):
         return (yield from inquiry.confirm(request, "asked"))
     choices: list[str] | None = []
     if fault == "not_asked" and all(map(found_nothing, inquiry.view.calls)):
