@@ -9,7 +9,14 @@ from surestep.types import Call, ModelFacts, Request
 FACTS = ModelFacts(name="m", provider="p", context_window=8192, max_output=512)
 
 
-def book(amount: float = 0, day: str = "", time: str = "", text: str = "", order_id: str = ""):
+def book(
+    amount: float = 0,
+    seats: int = 0,
+    day: str = "",
+    time: str = "",
+    text: str = "",
+    order_id: str = "",
+):
     """Book."""
 
 
@@ -64,6 +71,8 @@ def test_a_value_that_nobody_gave_is_a_gap(message, args, fault):
 def test_a_number_from_a_result_counts_only_under_a_name_like_the_parameter():
     assert faults("pay it", '{"amount_due": 42}', amount=42) == []
     assert faults("pay it", '{"balance": 42}', amount=42) == ["reworded"]
+    assert faults("book the same again", '{"seats": 5}', seats=5) == []
+    assert faults("book some", '{"free_seats": 5}', seats=5) == ["reworded"]
 
 
 @pytest.mark.parametrize(("title", "amount"), [("The Third Man", 3), ("Apollo 13", 13)])

@@ -106,7 +106,9 @@ def _fault(
         sources = _without_titles(sources)
         giving = [source for source in sources if source.has_number(abs(value))]
         giving += [source for source in sources if value < 0 and source.has_number(value)]
-        return None if any(_calls_it(name, value, source) for source in giving) else "reworded"
+        is_count = schema.get("type") == "integer"
+        named = (_calls_it(name, value, source, is_count=is_count) for source in giving)
+        return None if any(named) else "reworded"
     rest = text
     for part in reversed(list(values_in(text))):
         if not (_is_whole(part, text, sources) or _is_spelt_out(part, request, sources)):
@@ -251,10 +253,14 @@ def _counts(name: str, digits: str, source: Source) -> bool:
     return bool(keys) and not any(fitting)
 
 
-def _calls_it(name: str, number: float, source: Source) -> bool:
-    """Whether a result gives the number under a name like this. A balance is no amount to pay."""
-    keys = _keys_of(number, source)
-    return not keys or any(words(key) & words(name) for key in keys)
+def _calls_it(name: str, number: float, source: Source, *, is_count: bool) -> bool:
+    """Whether a result gives the number under a name like this.
+
+    A balance is no amount to pay, and the free seats are not the seats to book.
+    """
+    keys = [words(key) for key in _keys_of(number, source)]
+    alike = [key for key in keys if key & words(name)]
+    return not keys or any(key <= words(name) or not is_count for key in alike)
 
 
 def _keys_of(number: float, source: Source) -> list[str]:
