@@ -1,4 +1,4 @@
-"""A name that reaches a tool in the wrong form: romanised, untranslated, or in place of an id."""
+"""A name that reaches a tool in the wrong form: romanised, or in place of an id."""
 
 import pytest
 

@@ -61,13 +61,15 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
             if fault := _fault(name, value, schema, request, sources):
                 found.append(Gap(parameter, fault, is_id(name, value)))
                 break
-            if is_id(name, value) and _was_found_for_another(value, request, view):
+            if not is_id(name, value):
+                continue
+            if _was_found_for_another(value, request, view):
                 found.append(Gap(parameter, "made_up", True))
                 break
-            if is_id(name, value) and (gap := _wrong_pick(parameter, value, view, sources)):
+            if gap := _wrong_pick(parameter, value, view, sources):
                 found.append(gap)
                 break
-            if is_id(name, value) and _has_it_already(name, value, request, view):
+            if _has_it_already(name, value, request, view):
                 found.append(Gap(parameter, "as_it_is", True))
                 break
     return found

@@ -79,7 +79,7 @@ class Guided(StepProtocol):
         given = told.thought if told else _phrase("operation", what=operation) if operation else ""
         prefill = " ".join(filter(None, (_THOUGHT, "" if operation else goal, given)))
         choices = (told and told.choices) or view.must_call or tuple(view.all_tools)
-        if view.must_call or (told and told.insists):
+        if not _may_decline(view):
             calls = yield from _required(view, prefill, choices)
             return calls or Retry(advice=prompts.say("no_step"))
         text, completion = yield from _write(
@@ -99,6 +99,11 @@ class Guided(StepProtocol):
                 return calls
             thought = _phrase("done" if view.calls else "no_tool")
         return (yield from _answer(view, thought))
+
+
+def _may_decline(view: StepInput) -> bool:
+    """Whether neither its caller nor a check demands a call."""
+    return not (view.must_call or (view.told and view.told.insists))
 
 
 def _goal(tool: ToolSchema) -> str:
@@ -129,8 +134,7 @@ def _mended(
     if tool is None:
         if not (view.model.schemas and view.model.continues):
             return None
-        may_decline = not (view.must_call or (view.told and view.told.insists))
-        names = [name for name in tools if name in view.tools] + [_NO_TOOL] * may_decline
+        names = [name for name in tools if name in view.tools] + [_NO_TOOL] * _may_decline(view)
         completion = yield Ask(_prompt(view, action, {"enum": names}))
         if not (tool := find_tool(completion.text, tools)):
             return None
