@@ -58,11 +58,11 @@ class JudgingOllama(FakeOllama):
         if not (question := judged(http.body)):
             return super().next_reply(http)
         kind, text = question
-        beliefs = (c for of, part, c in reversed(self.beliefs) if of == kind and part in text)
+        asks = "orders" if kind == "aims" else kind
+        beliefs = (c for of, part, c in reversed(self.beliefs) if of == asks and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)
-        chance = 0.5 if kind in self.blind_to else chance
-        form = f"{kind} in prompt" if "User: " in last(http.body, "user") else kind
-        if (score := self.recorded.get(form, {}).get(text)) is not None:
+        chance = 0.5 if asks in self.blind_to else chance
+        if (score := self.recorded.get(kind, {}).get(text)) is not None:
             chance = 1 / (1 + math.exp(-score))
-        odds = {KINDS[kind]["yes"]: chance, KINDS[kind]["no"]: 1 - chance}
+        odds = {KINDS[kind]["yes"] or "move": chance, KINDS[kind]["no"].split()[0]: 1 - chance}
         return Say(max(odds, key=odds.get), odds=odds)

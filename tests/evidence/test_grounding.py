@@ -2,6 +2,7 @@ import pytest
 
 from surestep.agent.toolbox import check_tools
 from surestep.evidence.grounding import gaps
+from surestep.evidence.values import counts_in_digits
 from surestep.protocols.language import written_in
 from surestep.protocols.steps import Acted, StepInput
 from surestep.types import Call, ModelFacts, Request
@@ -95,3 +96,16 @@ def test_a_number_in_the_name_of_a_record_is_no_amount(title, amount):
 )
 def test_the_language_of_a_message(text, code):
     assert written_in(text) == code
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "expected"),
+    [
+        ("three nights in the yellow one", "en", "3 nights in the yellow one"),
+        ("drop the second one", "en", "drop the second one"),
+        ("drei Kisten", "de", "3 Kisten"),
+        ("来三份五花肉，第二个", "zh", "来3份五花肉，第二个"),
+    ],
+)
+def test_only_counts_are_put_into_digits(text, language, expected):
+    assert counts_in_digits(text, language) == expected

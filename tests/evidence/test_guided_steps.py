@@ -66,7 +66,7 @@ def test_on_ollama_a_judgement_goes_on_from_the_prompt_that_it_has_read(agent, j
 
 def test_an_order_after_a_question_is_judged_apart_from_it(agent, judge, room):
     judge.believe("orders", "Scrap")
-    judge.recorded = {"orders in prompt": {"Scrap BX-20": -9}}
+    judge.recorded = {"aims": {"Scrap BX-20": -9}}
     chat = agent(LIST, DONE, " Two.", '"scrap"', '\nAction: scrap(sku="BX-20")', DONE, " Gone.")
     chat.chat("How many items?")
     chat.chat("Scrap BX-20")
@@ -118,3 +118,72 @@ def test_a_second_record_that_the_order_names_is_changed_too(agent, judge, room)
 def test_an_answer_that_only_repeats_the_question_is_started_again(agent):
     question = "How many items are there?"
     assert "two" in agent(LIST, DONE, f" {question}", " there are two.").chat(question).text
+
+
+def test_what_the_order_gives_is_not_asked_for(agent, judge, room):
+    judge.believe("orders")
+    asks = ('"scrap"', " The user has not given the sku.", " Which sku?")
+    agent(*asks, '(sku="BX-20")', DONE, " It is gone.").chat("Scrap BX-20")
+    assert room.writes == [("scrap", "BX-20")]
+
+
+def test_a_value_that_the_model_wanted_to_ask_for_is_never_guessed(agent, judge, room):
+    judge.believe("orders")
+    judge.believe("gives")
+    asks = ('"take_out"', " The user has not given the units.", " How many?")
+    reply = agent(*asks, '(sku="BX-20", units=1)', " how many").chat("Take out a BX-20")
+    assert (room.writes, reply.text) == ([], "Could you tell me how many?")
+
+
+def test_a_question_is_confirmed_if_only_one_judgement_takes_it_for_an_order(agent, judge, room):
+    message = "What if I scrap BX-20?"
+    judge.recorded = {"aims": {message: 9}, "orders": {message: -0.5}}
+    reply = agent(' I scrap.\nAction: scrap(sku="BX-20")').chat(message)
+    assert (room.writes, reply.text) == ([], 'Shall I go ahead with scrap(sku="BX-20")?')
+
+
+def test_a_plain_question_is_judged_once(agent, judge):
+    agent(LIST, DONE, " There are two.").chat("How many items?")
+    assert [kind for kind, _ in judge.questions if kind != "writes"] == ["aims"]
+
+
+def test_an_order_is_pressed_again_after_its_look_up(agent, judge, room):
+    judge.believe("orders")
+    idle = (" I am done.", " Done.")
+    pressed = (' scrap(sku="X1")', " list_items()")
+    replies = ('"scrap"', *idle, *pressed, *idle, ' scrap(sku="TP-31")', DONE, " It is gone.")
+    agent(*replies).chat("Scrap the parcel tape")
+    assert room.writes == [("scrap", "TP-31")]
+
+
+def test_a_write_is_recalled_if_a_later_call_has_buried_it(agent, judge):
+    judge.believe("orders")
+    agent('"scrap"', '\nAction: scrap(sku="BX-20")', LIST, DONE, " Gone.").chat("Scrap BX-20")
+    assert "scrap gave: ok." in started(judge.steps[-1])
+
+
+def test_what_was_found_after_a_dead_end_is_recalled(agent, judge):
+    tries = (f' I look.\nAction: search(name="{name}")' for name in ("tape", "parcel tape"))
+    agent(*tries, DONE, " It is TP-31.").chat("Search for the tape?")
+    assert 'search gave: [{"sku": "TP-31"' in started(judge.steps[-1])
+
+
+def test_an_answer_that_leaves_out_why_a_write_failed_is_started_again(agent, judge):
+    judge.believe("orders")
+    call = '\nAction: take_out(sku="TP-31", units=2)'
+    chat = agent('"take_out"', call, DONE, " Two of TP-31.", " take them: there is not enough.")
+    assert chat.chat("Take out 2 TP-31").text.startswith("Sorry, I could not take them")
+
+
+def test_a_second_echo_gives_way_to_the_result(agent):
+    question = "Search for parcel tape?"
+    look = ' I look.\nAction: search(name="parcel tape")'
+    reply = agent(look, DONE, f" {question}", f" {question}").chat(question)
+    assert reply.text.startswith('search(name="parcel tape") gave: [{"sku": "TP-31"')
+
+
+def test_the_last_operation_of_a_sum_is_not_done_twice(judge):
+    judge.script(" add(a=2, b=3)", " multiply(a=5, b=7)", " Again.\nAction: multiply(a=35, b=7)")
+    judge.script(" It is 35.")
+    reply = build_agent([multiply, add], "small:2b").chat("What is (2+3)*7?")
+    assert [call.observation for call in reply.calls] == ["5", "35"]

@@ -98,3 +98,29 @@ def test_today_is_no_source_for_a_date_that_was_not_found(judge, tools):
     judge.script(action("weighings", goat_id=207), f"Answer: On {date.today()}.", "Answer: Never.")
     assert build_agent(tools, "local:8b").chat("When was goat 207 weighed?").text == "Never."
     assert "No result gives that" in sent(judge.steps[-1])
+
+
+def test_a_record_s_id_is_not_its_amount_too(stock_judge, moves):
+    @tool(read_only=False)
+    def feed(goat_id: int, grams: int) -> str:
+        """Feed a goat."""
+        moves.append((goat_id, grams))
+        return "ok"
+
+    stock_judge.believe("orders")
+    stock_judge.script(action("feed", goat_id=207, grams=207), "Answer: How many grams?")
+    assert build_agent([feed], "local:8b").chat("Feed goat 207").text == "How many grams?"
+    assert moves == []
+
+
+def test_two_records_that_fit_equally_are_not_chosen_between(stock_judge, tools, moves):
+    @tool(read_only=True)
+    def list_goats() -> list:
+        """List the goats."""
+        return [GOAT, {**GOAT, "goat_id": 208}, {"goat_id": 209, "name": "Bean", "pen_id": 1}]
+
+    stock_judge.believe("orders")
+    stock_judge.blind_to = {"picks"}
+    stock_judge.script(action("list_goats"), action("move", goat_id=207, pen_id=2))
+    reply = build_agent([list_goats, tools[-1]], "local:8b").chat("Move Clover to pen 2")
+    assert (moves, reply.text) == ([], "Shall I go ahead with move(goat_id=207, pen_id=2)?")

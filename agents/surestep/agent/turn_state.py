@@ -60,7 +60,7 @@ class TurnState(BaseModel):
     """The tool that was picked to make that change."""
     waits_for_user: bool = False
     """The answer asks for a value or a yes, without which a check would not let a call run."""
-    judged: dict[str, float] = Field(default_factory=dict)
+    judged: dict[str, float | str] = Field(default_factory=dict)
     fallback: str | None = None
     reply: Reply | None = None
     completions: list[Completion] = Field(default_factory=list)

@@ -8,8 +8,11 @@ from surestep.protocols import quoting, relevance
 from surestep.protocols.labels import without_labels
 from surestep.protocols.language import is_written_in, users_language
 from surestep.protocols.steps import Answer, Decision, Retry
-from surestep.text.formatting import as_text
+from surestep.text.formatting import as_text, call_text
 from surestep.types import Call
+
+_SHORTEST_ECHOED = 8
+_LONGEST_QUOTED = 400
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -126,18 +129,31 @@ def _dates(call: Call) -> list[str]:
     return [text[value.start : value.end] for value in values_in(text) if value.kind == "date"]
 
 
+def _is_an_echo(text: str, asked: str) -> bool:
+    if is_question(text) and text.rstrip("?？") in asked:
+        return True
+    asked = asked if is_question(asked) else asked.rstrip(".。")
+    return len(asked) > _SHORTEST_ECHOED and text.rstrip(".。").endswith(asked)
+
+
+def _results_instead(inquiry: Inquiry, answer: Answer) -> Checking[Answer]:
+    """For a model that cannot put the last result into the user's language."""
+    last = inquiry.view.calls[-1]
+    if len(last.observation) > _LONGEST_QUOTED:
+        return answer
+    words = {"call": call_text(last.tool, last.args), "result": last.observation}
+    return (yield from inquiry.end("wording", "the answer repeats the question", "gave", **words))
+
+
 def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view = inquiry.view
     text = without_labels(answer.text, observes=not quoting.answer_stop(view))
     if text and text != answer.text:
         yield Checked(check="wording", passed=False, reason="protocol text was cut from the answer")
         answer = answer.model_copy(update={"text": text})
-    said, asked = text.rstrip("?？"), view.question.strip()
-    echo = (is_question(text) and said in asked) or (
-        said and text.endswith(asked) and len(asked) > 8
-    )
-    echo = bool(view.calls) and echo
-    if echo and not (view.closing or inquiry.sent_back("echo")):
+    if view.calls and _is_an_echo(text, view.question.strip()):
+        if view.closing or inquiry.sent_back("echo"):
+            return (yield from _results_instead(inquiry, answer))
         return (yield from inquiry.send_back("wording", "echo", text, choices=[], start="answer"))
     language = users_language(view)
     results = [call.observation for call in view.calls]

@@ -12,7 +12,6 @@ from surestep.evidence import (
 )
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing
-from surestep.protocols import relevance
 from surestep.protocols.steps import Calls, Decision, Retry
 from surestep.types import Request
 
@@ -59,7 +58,7 @@ def _review(
     picks = inquiry.follows_a_look_up and view.ordered is None
     if first and not picks and (yield from inquiry.needs_no_tool()):
         return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
-    if "values" in inquiry.thorough and (said := omissions.number(inquiry, request, beside)):
+    if "values" in inquiry.thorough and (said := omissions.left_out(inquiry, request, beside)):
         return (
             yield from inquiry.send_back(
                 "values", "left_out", str(request), choices=[request.tool], words=said
@@ -111,7 +110,7 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
         return True
     writers = {name: view.all_tools[name] for name in (yield from inquiry.tools_that(write=True))}
     earlier = {call.tool for call in (*view.calls, *beside) if call.tool in writers}
-    scores = relevance.scores(inquiry.request, writers)
+    scores = yield from inquiry.scores(writers)
     best = scores.get(request.tool, 0) >= max(scores.values(), default=0) > 0
     follows_up = any(c.tool == request.tool for past in view.history[-1:] for c in past.calls)
     likely = request.tool == view.goal or (not earlier - {request.tool} and (best or follows_up))

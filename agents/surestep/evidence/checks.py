@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from surestep.evidence import answer_checks, call_checks, persistence, required_calls, streaming
+from surestep.evidence import answer_checks, call_checks, reminders, required_calls, streaming
 from surestep.evidence.effects import known_effect
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.protocols import relevance
@@ -38,9 +38,12 @@ def goal(inquiry: Inquiry) -> Checking[str | None]:
             return last.goal
     # "Convert 5 euros" is an order too, though its tool only reads.
     picked = yield from _pick(inquiry, list(view.tools))
-    scores = relevance.scores(inquiry.request, view.tools)
-    if picked and picked not in writers and any(scores[name] > scores[picked] for name in writers):
+    scores = yield from inquiry.scores(view.tools)
+    better = [name for name in writers if picked and scores[name] > scores[picked]]
+    if better and picked not in writers:
         return (yield from _pick(inquiry, writers))
+    if better and not scores[picked or ""] and not (yield from inquiry.judge.can("means")):
+        return max(better, key=lambda name: scores[name])  # Its picks are worse than shared words.
     return picked
 
 
@@ -72,7 +75,8 @@ def checked_step(inquiry: Inquiry) -> Checking[tuple[Decision, StepInput]]:
         if known_effect(tool, inquiry.judge) == "no"
     }
     only_reads = len(readers) == len(view.tools)
-    view = replace(view, only_reads=only_reads, reminder=persistence.reminder(inquiry))
+    reminder = yield from reminders.reminder(replace(inquiry, view=view))
+    view = replace(view, only_reads=only_reads, reminder=reminder)
     inquiry = _in_cache(inquiry, view)
     # Reading something again gives nothing new. The checks still tell judged from declared.
     step = inquiry.protocol.step(replace(view, tools={**view.tools, **readers}))

@@ -3,6 +3,8 @@
 from surestep.events import Checked
 from surestep.evidence import grounding, outcomes, persistence
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.evidence.judging import Verdict
+from surestep.protocols import relevance
 from surestep.protocols.steps import Answer, Retry, StepInput
 from surestep.text.formatting import as_text, call_text, occurs, one_line
 from surestep.types import Call
@@ -31,7 +33,11 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             return answer  # It tells what was found, and a record's past reads like a claim.
     if failed and "claims" not in inquiry.thorough:
         return answer  # A strong model has seen the error.
-    verdict = yield from inquiry.judge.verdict("claims", answer.text)
+    hides = failed and view.model.small and not _gives_the_cause(answer.text, failed, inquiry)
+    if hides and not (view.closing or inquiry.sent_back("failed")):
+        verdict: Verdict | None = "yes"
+    else:
+        verdict = yield from inquiry.judge.verdict("claims", answer.text)
     to_write = view.ordered and (yield from persistence.awaited(inquiry))
     expected = bool(failed or to_write) and not is_question(answer.text)
     if verdict == "no" or (verdict != "yes" and not expected):
@@ -56,6 +62,11 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return (
         yield from inquiry.send_back("claims", "unchanged", answer.text, choices=[], start=start)
     )
+
+
+def _gives_the_cause(answer: str, failed: Call, inquiry: Inquiry) -> bool:
+    cause = relevance.words(failed.observation) - relevance.words(inquiry.request)
+    return bool(cause & relevance.words(answer))
 
 
 def _unmended(attempts: list[Call], request: str) -> Call | None:

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
-from surestep.evidence.values import Value, values_in
+from surestep.evidence.values import Value, counts_in_digits, values_in
 from surestep.protocols.language import users_language
-from surestep.protocols.relevance import words
+from surestep.protocols.relevance import spellings, words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import as_text, leaves, occurs, one_line
@@ -23,6 +23,8 @@ _NAMES_A_RECORD = re.compile(
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
+_SHORTEST_START = 3
+_LARGEST_COUNT = 100
 # A capital within a sentence, which in German any noun has.
 _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 
@@ -63,7 +65,7 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
                 break
             if not is_id(name, value):
                 continue
-            if _was_found_for_another(value, request, view):
+            if _was_found_for_another(value, request, view) or _is_a_count(name, request, view):
                 found.append(Gap(parameter, "made_up", True))
                 break
             if gap := _wrong_pick(parameter, value, view, sources):
@@ -96,12 +98,17 @@ def needs_id(tool: ToolSchema) -> bool:
     return any(is_id(name, "") for name in tool.required)
 
 
+def needs_amount(tool: ToolSchema) -> bool:
+    return any(takes_a_number(tool.properties[n]) and not is_id(n, "") for n in tool.required)
+
+
 def _fault(
     name: str, value: Any, schema: Schema, request: Request, sources: Sequence[Source]
 ) -> Fault | None:
     text = as_text(value)
     if "enum" in schema:
-        return None if _is_said(text, frozenset(), sources) else "reworded"
+        said = _is_said(text, frozenset(), sources) or _is_cut_short(text, schema["enum"], sources)
+        return None if said else "reworded"
     if is_id(name, value):
         return _id_fault(name, text, request, sources)
     if not isinstance(value, str):
@@ -110,7 +117,7 @@ def _fault(
         giving += [source for source in sources if value < 0 and source.has_number(value)]
         is_count = schema.get("type") == "integer"
         named = (_calls_it(name, value, source, is_count=is_count) for source in giving)
-        return None if any(named) else "reworded"
+        return None if any(named) and not _is_the_id(value, request, giving) else "reworded"
     rest = text
     for part in reversed(list(values_in(text))):
         if not (_is_whole(part, text, sources) or _is_spelt_out(part, request, sources)):
@@ -120,6 +127,26 @@ def _fault(
         return None
     # "Add a comment" does not give "comment" as the comment's text.
     return None if _is_said(rest, words(f"{request.tool} {name}"), sources) else "reworded"
+
+
+def _is_cut_short(option: str, options: Sequence[Any], sources: Sequence[Source]) -> bool:
+    """Whether the message has the start of this option and of no other, as "prod" is."""
+    said = (
+        word
+        for s in sources
+        if s.origin == "user" and not s.turns_ago
+        for word in spellings(s.text)
+    )
+    starts = (word.lower() for word in said if len(word) >= _SHORTEST_START and words(word))
+    names = [as_text(other).lower() for other in options]
+    return any([n for n in names if n.startswith(start)] == [option.lower()] for start in starts)
+
+
+def _is_the_id(number: float, request: Request, giving: Sequence[Source]) -> bool:
+    """Whether the call has the number as its id too, and the user wrote it just once."""
+    ids = (as_text(value) for name, value in request.args.items() if is_id(name, value))
+    said = " ".join(source.text for source in giving if source.origin == "user")
+    return as_text(number) in ids and len(re.findall(rf"(?<!\d){number}(?!\d)", said)) == 1
 
 
 def _without_titles(sources: Sequence[Source]) -> list[Source]:
@@ -208,6 +235,21 @@ def _was_found_for_another(value: Any, request: Request, view: StepInput) -> boo
     return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
 
 
+def _is_a_count(name: str, request: Request, view: StepInput) -> bool:
+    """Whether the id is the 2 of "2 pizzas", and the call leaves its quantity out."""
+    value, tool = request.args.get(name), view.all_tools[request.tool]
+    left_out = (field for other, field in tool.properties.items() if other not in request.args)
+    if view.calls or type(value) is not int or not any(map(takes_a_number, left_out)):
+        return False
+    message = counts_in_digits(view.question, users_language(view).code)
+    found = re.search(rf"([A-Za-z]*) ?(?<![\d#.-]){value}(?![号號番]) ?[^\W\d]", message)
+    return value < _LARGEST_COUNT and bool(found and not words(found[1]) & words(name))
+
+
+def takes_a_number(field: Schema) -> bool:
+    return any(form.get("type") in ("integer", "number") for form in field.get("anyOf", [field]))
+
+
 def _has_it_already(name: str, value: Any, request: Request, view: StepInput) -> bool:
     """Whether one record has all the call's values, and this is neither its own id nor said."""
     if (
@@ -242,7 +284,7 @@ def _wrong_pick(
         if any(found > shared[picked] for found in shared):
             better = one_line(as_text(rows[shared.index(max(shared, key=len))]), 160)
             return Gap(parameter, "other_record", True, better)
-        if any(found != shared[picked] for found in shared) or (len(rows) == 1 and shared[0]):
+        if shared[picked] and shared.count(shared[picked]) == 1:
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))

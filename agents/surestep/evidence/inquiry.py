@@ -1,7 +1,7 @@
 """What all checks share: the model's judgements of the tools and the message, and their results."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
@@ -17,7 +17,7 @@ from surestep.protocols.base import Ask, StepProtocol
 from surestep.protocols.language import users_language
 from surestep.protocols.steps import Answer, Exchange, Retry, StepInput
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import as_text, call_text, one_line
+from surestep.text.formatting import as_text, call_text, is_chinese, one_line
 from surestep.types import Call, Request
 
 T = TypeVar("T")
@@ -28,6 +28,8 @@ Objection = Retry | Answer
 _QUESTION_WEIGHT = 0.1
 # How far a judgement has to lean to be acted on with no second opinion.
 _CLEAR_FROM = 0.35
+_PLAIN_QUESTION_FROM = 0.5
+_TRANSLATION_TOKENS = 48
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _CHANGING_SQL = re.compile(
     r"(?i)(?:^|[;()]|\*/)\s{0,40}(?:(?:drop|alter|create|truncate)\s+(?:table|database|view|index|schema)"
@@ -181,18 +183,19 @@ class Inquiry:
         first = None
         if text == view.question and (prompt := self.protocol.intent_prompt(view)):
             probe = partial(self.protocol.intent_probe, view.model)
-            middle = prompts.load("judgements")["orders"]["middle_in_prompt"]
-            first = yield from self.judge.lean_on("orders", prompt, probe, middle)
+            first = yield from self.judge.lean_on("aims", prompt, probe)
         # In its own prompt a small model copies the last turn's verdict, which no probe allows for.
-        last = view.history[-1].ordered if view.history else None
-        copied = first is not None and last == (first > 0) and (last or prior > 0)
-        if first is not None and not copied and abs(first + prior) >= _CLEAR_FROM:
-            return verdict_of(first + prior)
+        copied = prior > 0 and view.history and not view.history[-1].ordered
+        if first is not None and not copied and first + prior <= -_PLAIN_QUESTION_FROM:
+            return "no"
         second = yield from self.judge.lean("orders", text)
-        if copied and second is not None:
+        if copied and second is not None and (first or 0) < 0:
             first = None
-        leans = [lean for lean in (first, second) if lean is not None]
-        return verdict_of(fmean(leans) + prior) if leans else None
+        if not (leans := [lean for lean in (first, second) if lean is not None]):
+            return None
+        verdict = verdict_of(fmean(leans) + prior)
+        disputed = prior < 0 and min(leans) + prior < 0
+        return "unsure" if verdict == "yes" and disputed else verdict
 
     def needs_no_tool(self) -> Judging[bool]:
         """Whether it is a greeting or general knowledge, with no value and no word of a tool's."""
@@ -203,6 +206,23 @@ class Inquiry:
             return False
         # A needless look-up costs a few seconds, and one that is stopped costs the answer.
         return (yield from self.clearly("general", view.question))
+
+    def in_english(self) -> Checking[str]:
+        """The request in a weak model's own translation, to match with tools that are in English.
+
+        Empty if it is in English already, or if the model can judge what it means.
+        """
+        english = not any(is_chinese(tool.description) for tool in self.view.tools.values())
+        if not english or users_language(self.view).code == "en" or not self.view.model.small:
+            return ""
+        if (yield from self.judge.can("means")):
+            return ""
+        text = one_line(self.request, 300)
+        return (yield from self.judge.written("translates", text, tokens=_TRANSLATION_TOKENS))
+
+    def scores(self, tools: Mapping[str, ToolSchema]) -> Checking[dict[str, float]]:
+        """How well the words of each tool match those of the request."""
+        return relevance.scores(f"{self.request}\n{(yield from self.in_english())}", tools)
 
     def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
         """Whether the user asks for what this tool does."""

@@ -21,6 +21,8 @@ Render = Callable[[str], Prompt]
 _LONGEST = 1200
 _VALUE_TOKENS = 14
 _UNSEEN = 1e-6
+# About the chance of the tokens that a server does not list.
+_UNLISTED = 1e-4
 # A model is trusted on a kind of question if it ranks this share of the probes' pairs rightly.
 _TRUSTED_FROM = 0.85
 # A score this near the middle is unsure, as a share of the distance between yes and no.
@@ -38,8 +40,8 @@ class Kept(typing.Protocol):
 class Judge:
     model: ModelFacts
     kept: Kept
-    recent: dict[str, float]
-    """The scores of this turn, so that nothing is asked twice."""
+    recent: dict[str, float | str]
+    """The answers of this turn, so that nothing is asked twice."""
     after: tuple[Message, ...] = ()
     """What questions are put after, so that a server with one cached prompt does not lose it."""
     probes_after: tuple[Message, ...] = ()
@@ -58,11 +60,10 @@ class Judge:
         # What is kept must not depend on the conversation in which it was asked.
         prompt = self._prompt(kind, () if keep else self.after, text)
         render = partial(self._prompt, kind, () if keep else self.probes_after)
-        middle = wording(kind).get("middle", 0.5)
-        return self.lean_on(kind, prompt, render, middle, keep=keep)
+        return self.lean_on(kind, prompt, render, keep=keep)
 
     def lean_on(
-        self, kind: str, prompt: Prompt, render: Render, middle: float, *, keep: bool = False
+        self, kind: str, prompt: Prompt, render: Render, *, keep: bool = False
     ) -> Judging[float | None]:
         """The same with a prompt of the caller's. `render` makes its like for each probe."""
         if not self.model.token_probs:
@@ -72,13 +73,16 @@ class Judge:
             return None
         low, high = scale
         score = yield from self._score(kind, prompt, keep=keep)
-        return (score - low) / max(high - low, _UNSEEN) - middle
+        return (score - low) / max(high - low, _UNSEEN) - float(wording(kind).get("middle", 0.5))
 
-    def written(self, kind: str, text: str) -> Judging[str]:
-        """The start of its answer in words, where a yes is a value."""
-        limits = {"max_tokens": _VALUE_TOKENS, "stop": ("\n",)}
-        prompt = self._prompt(kind, self.after, text).model_copy(update=limits)
-        return (yield Ask(prompt, judges="value")).text
+    def written(self, kind: str, text: str, *, tokens: int = _VALUE_TOKENS) -> Judging[str]:
+        """The start of its answer in words."""
+        key = f"{self.model.name} {kind} in words {hash(text)}"
+        if key not in self.recent:
+            limits = {"max_tokens": tokens, "stop": ("\n",)}
+            prompt = self._prompt(kind, self.after, text).model_copy(update=limits)
+            self.recent[key] = (yield Ask(prompt, judges="value")).text
+        return str(self.recent[key])
 
     def can(self, kind: str) -> Judging[bool]:
         """Whether the model is trusted with this kind of question."""
@@ -101,11 +105,11 @@ class Judge:
         last = tuple(message.content for message in prompt.messages[-3:])
         key = f"{self.model.name} {kind} {hash(last)}"
         if (score := self.kept.get(question) if keep else self.recent.get(key)) is not None:
-            return score
+            return float(score)
         short = 1 if self.model.token_probs else 8 if self.model.self_hosted else None
         limits = {"max_tokens": short, "odds_after": "" if self.model.token_probs else None}
         completion = yield Ask(prompt.model_copy(update=limits), judges=kind)
-        score = _log_odds(kind, completion)
+        score = log_odds(kind, completion)
         if not keep:
             self.recent[key] = score
         elif completion.text or completion.odds:
@@ -136,18 +140,22 @@ def verdict_of(lean: float) -> Verdict:
     return "unsure" if abs(lean) < _DOUBT else "yes" if lean > 0 else "no"
 
 
-def _log_odds(kind: str, completion: Completion) -> float:
+def log_odds(kind: str, completion: Completion) -> float:
     """Of yes over no. Without probabilities, the word that was written counts as certain."""
     words = wording(kind)
     written = unwrap(completion.text)[1].removeprefix(words["prefill"]).lstrip("* ")
     odds = completion.odds or {written: 1.0}
 
+    tokens = [(token.strip().lower(), chance) for token, chance in odds.items()]
+
     def chance(word: str) -> float:
-        tokens = ((token.strip().lower(), chance) for token, chance in odds.items())
         return _UNSEEN + sum(
             chance
             for token, chance in tokens
             if token.startswith(word) or (len(token) > 2 and word.startswith(token))
         )
 
-    return math.log(chance(words["yes"].lower()) / chance(words["no"].lower()))
+    if words["yes"]:
+        return math.log(chance(words["yes"].lower()) / chance(words["no"].lower()))
+    no = sum(chance for token, chance in tokens if token in words["no"].split())
+    return math.log(max(1 - no, _UNLISTED) / max(no, _UNLISTED)) if completion.odds else 0

@@ -14,7 +14,7 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     view, found = inquiry.view, {}
     fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
     again = inquiry.sent_back("look_up") >= (2 if fruitless else 1)
-    if again and view.told:
+    if again and view.told and view.told.fault == "look_up":
         return []
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):

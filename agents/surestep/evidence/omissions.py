@@ -2,25 +2,49 @@
 
 import re
 
+from surestep.evidence.grounding import takes_a_number
 from surestep.evidence.inquiry import Inquiry
 from surestep.evidence.sources import Source, source_of
-from surestep.evidence.values import values_in
+from surestep.evidence.values import counts_in_digits, values_in
+from surestep.protocols import prompts
+from surestep.protocols.language import users_language
+from surestep.protocols.relevance import words
 from surestep.protocols.steps import StepInput
-from surestep.protocols.tool_schema import Schema
 from surestep.text.formatting import as_text, leaves, to_json
 from surestep.types import Request
 
 
-def number(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | None:
+def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | None:
+    """Words of the message that belong in this call, unless it has been told so already."""
+    if inquiry.sent_back("left_out"):
+        return None
+    return _option(inquiry.view, request, beside) or _number(inquiry.view, request, beside)
+
+
+def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:
+    """The one option that the message names, where the call has one that it does not."""
+    if re.search(prompts.load("language")["negations"], view.question.lower()):
+        return None
+    said = words(view.question)
+    taken = [leaf for call in (*view.calls, *beside, request) for leaf in leaves(call.args)]
+    for name, value in request.args.items():
+        options = view.all_tools[request.tool].properties.get(name, {}).get("enum", ())
+        named = [option for option in options if frozenset() < words(as_text(option)) <= said]
+        if len(named) == 1 and named[0] not in taken and not words(as_text(value)) & said:
+            return as_text(named[0])
+    return None
+
+
+def _number(view: StepInput, request: Request, beside: list[Request]) -> str | None:
     """The words round the one number that no call has taken, if this call has a place for it."""
-    view, message = inquiry.view, inquiry.view.question
     fields = view.all_tools[request.tool].properties
     free = (field for name, field in fields.items() if name not in request.args)
-    if inquiry.sent_back("left_out") or not any(map(_takes_a_number, free)):
+    if not any(map(takes_a_number, free)):
         return None
     goal = view.all_tools.get(view.goal or "")
-    if goal and goal.name != request.tool and any(map(_takes_a_number, goal.properties.values())):
+    if goal and goal.name != request.tool and any(map(takes_a_number, goal.properties.values())):
         return None  # It is for the write that this call leads to.
+    message = counts_in_digits(view.question, users_language(view).code)
     taken = [Source(to_json(call.args), "tool") for call in (*view.calls, *beside, request)]
     numbers = (value for value in values_in(message) if value.kind == "number")
     spare = [value for value in numbers if not source_of(value, message, taken)]
@@ -60,7 +84,3 @@ def is_like_an_argument(value: str, call: Request) -> bool:
 
 def _form(text: str) -> str:
     return re.sub("[A-Za-z]+", "A", re.sub(r"\d", "9", text))
-
-
-def _takes_a_number(field: Schema) -> bool:
-    return any(form.get("type") in ("integer", "number") for form in field.get("anyOf", [field]))

@@ -5,10 +5,10 @@ import re
 from surestep.evidence import grounding, omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.values import values_in
-from surestep.protocols import prompts, relevance, sums
-from surestep.protocols.steps import Answer, Retry
+from surestep.protocols import relevance, sums
+from surestep.protocols.steps import Answer, Retry, StepInput
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import as_text, one_line
+from surestep.text.formatting import one_line
 from surestep.types import Call
 
 _NUMBER = re.compile(r"-?[\d.,]+")
@@ -46,7 +46,14 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return retry
     # A reply to our own question is not met with another.
     asks = is_question(answer.text) and inquiry.request == view.question
-    if inquiry.sent_back("not_done") or asks or inquiry.delegated:
+    if asks and not view.steps and view.goal and (yield from inquiry.writes(view.goal)):
+        # A small model asks for what it was told. The call's values show what is really missing.
+        return (
+            yield from inquiry.send_back(
+                "persist", "asks_early", answer.text, choices=[view.goal], tool=view.goal
+            )
+        )
+    if _was_told_to_act(view) or asks or inquiry.delegated:
         return answer
     if view.ordered:
         if not (writers := (yield from awaited(inquiry))):
@@ -60,6 +67,13 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             )
         )
     return answer
+
+
+def _was_told_to_act(view: StepInput) -> bool:
+    """Once is enough, unless that was before it had looked anything up."""
+    told = [at for at, s in enumerate(view.steps) if isinstance(s, Retry) and s.fault == "not_done"]
+    too_soon = len(told) == 1 and view.calls and view.steps.index(view.acted[0]) > told[0]
+    return bool(told) and not too_soon
 
 
 def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
@@ -111,19 +125,6 @@ def _second_record(inquiry: Inquiry, answer: Answer, done: Call) -> Checking[Ret
     return None
 
 
-def reminder(inquiry: Inquiry) -> str:
-    """After a fruitless search, a small model takes whatever it finds next for what it sought."""
-    calls = inquiry.view.calls
-    if "persist" not in inquiry.enabled or len(calls) < 2 or inquiry.view.ordered:
-        return ""
-    found = relevance.words(" ".join(c.observation for c in calls if not outcomes.failed(c)))
-    for term in calls[0].args.values() if outcomes.found_nothing(calls[0]) else ():
-        sought = relevance.words(as_text(term))
-        if sought and sought <= relevance.words(inquiry.request) and not sought & found:
-            return str(prompts.load("checks")["not_there"]["thought"]).format(term=term)
-    return ""
-
-
 def awaited(inquiry: Inquiry) -> Checking[list[str]]:
     """The writes that an order may be waiting for. Some orders need only a tool that reads."""
     view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
@@ -144,6 +145,11 @@ def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
     for call in view.calls:
         unspent -= relevance.words(call.observation)
     readers = [view.tools[name] for name in (yield from inquiry.tools_that(write=False))]
+    if not omissions.unused(view):  # One word is too little to have a result taken for an amount.
+        named = relevance.words(view.question)
+        readers = [
+            t for t in readers if not grounding.needs_amount(t) or relevance.words(t.name) <= named
+        ]
     for word in relevance.spellings(view.question):
         stem = relevance.words(word) & unspent
         about = [tool.name for tool in readers if stem & _topics(tool)]

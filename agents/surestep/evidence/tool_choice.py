@@ -47,7 +47,7 @@ def review(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request
 
 
 def _needs_a_number(tool: ToolSchema) -> bool:
-    return any(tool.properties[name].get("type") in ("integer", "number") for name in tool.required)
+    return any(grounding.takes_a_number(tool.properties[name]) for name in tool.required)
 
 
 def _takes(tool: ToolSchema, request: Request) -> bool:

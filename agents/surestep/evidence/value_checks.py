@@ -25,8 +25,12 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
     if swapped := second_tries.swapped(inquiry, request):
         return (yield from second_tries.refuse(inquiry, request, swapped))
     dropped = []
+    if inquiry.sent_back("asks_early"):
+        gaps = [*gaps, *_fillers(inquiry, request, gaps)]
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
         if (yield from _is_given(inquiry, request, gap)):
+            if (yield from _may_be_reversed(inquiry, request, gap)):
+                return (yield from inquiry.confirm(request, "values"))
             continue
         if gap.fault == "unnamed" and not (yield from inquiry.judge.can("picks")):
             return (yield from inquiry.confirm(request, "values"))
@@ -37,6 +41,8 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
         useful = any(not grounding.is_id(name, value) for name, value in args.items())
         has_default = tool.properties.get(gap.parameter, {}).get("default") is not None
         if gap.is_id or gap.parameter in tool.required or not (useful or has_default):
+            if (yield from _may_be_translated(inquiry, request, gap)):
+                return (yield from inquiry.confirm(request, "values"))
             return (yield from find(inquiry, request, gap))
         dropped.append(gap.parameter)
         request = request.model_copy(update={"args": with_nulls(args, tool.parameters)})
@@ -47,14 +53,56 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
     return request
 
 
+def _may_be_translated(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
+    """Whether it is an option in another language than the user's, and nobody can tell.
+
+    If they were asked for it, their reply would be no easier to match.
+    """
+    field = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
+    in_english = as_text(request.args[gap.parameter]).isascii()
+    if "enum" not in field or (users_language(inquiry.view).code == "en") == in_english:
+        return False
+    return not (yield from inquiry.judge.can("gives"))
+
+
+def _may_be_reversed(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
+    """Whether a weak model has translated two options of one list, such as from and to."""
+    fields = inquiry.view.all_tools[request.tool].properties
+    options = fields.get(gap.parameter, {}).get("enum")
+    alike = [name for name in request.args if fields.get(name, {}).get("enum") == options]
+    if not options or len(alike) < 2 or "values" not in inquiry.thorough:
+        return False
+    return not (yield from inquiry.judge.can("gives"))
+
+
+def _fillers(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> list[Gap]:
+    """Texts that only repeat the order, which is what a model that wanted to ask puts in."""
+    tool, found = inquiry.view.all_tools[request.tool], []
+    for name, value in request.args.items():
+        free = isinstance(value, str) and "enum" not in tool.properties.get(name, {})
+        if free and not grounding.is_id(name, value) and all(g.parameter != name for g in gaps):
+            others = as_text([other for key, other in request.args.items() if key != name])
+            own = relevance.words(value)
+            if own & relevance.words(tool.name) or (own and own <= relevance.words(others)):
+                found.append(Gap(name, "reworded"))
+    return found
+
+
 def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "made_up":
         return False
     text = as_text(request.args[gap.parameter])
     is_figure = _is_figure(text)
+    if not (gap.is_id or is_figure) and "values" in inquiry.thorough:
+        own = relevance.words(text) - relevance.words(f"{request.tool} {gap.parameter}")
+        if own and own <= relevance.words((yield from inquiry.in_english())):
+            return True
+    if inquiry.sent_back("asks_early") and not gap.is_id:
+        return False
     if "values" not in inquiry.thorough and (gap.is_id or not is_figure):
         return True  # A strong model may word a text or pick a record.
-    if gap.fault == "other_record" or (gap.fault == "unnamed" and inquiry.sent_back("not_done")):
+    was_pushed = inquiry.sent_back("not_done") or inquiry.sent_back("asks_early")
+    if gap.fault == "other_record" or (gap.fault == "unnamed" and was_pushed):
         return False
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
         return not (yield from lookups(inquiry, request, gap.parameter))
@@ -70,13 +118,6 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         return verdict == "yes" or (gap.fault == "only_one" and verdict != "no")
     asked = f"{inquiry.request}\nValue: {gap.parameter}"
     verdict = yield from inquiry.judge.verdict("gives", asked, prior=-_FIGURE_WEIGHT * is_figure)
-    if verdict is None:  # Choosing among a few is safer than writing freely.
-        schema = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
-        chosen = (name for name, value in request.args.items() if not grounding.is_id(name, value))
-        needed = gap.parameter in inquiry.view.all_tools[request.tool].required
-        # Only a translation explains an option that the user's words do not hold.
-        translated = (users_language(inquiry.view).code == "en") != text.isascii()
-        return "enum" in schema and translated and (needed or next(chosen, None) == gap.parameter)
     if verdict != "yes" or not inquiry.view.model.self_hosted:
         return verdict == "yes"
     return (yield from _reads_the_same(inquiry, request, asked, text))

@@ -53,6 +53,11 @@ _FURTHER = re.compile(r"(?<=[万亿])([0-9]{1,4})(千万|千|万)")
 _SPELT_IN = ("en", "es", "de", "fr", "pt", "it", "nl")
 _LONGEST_SPELT = 20_000
 _CHINESE_NUMBER = re.compile("[零一二两三四五六七八九十百千万]{1,20}")
+# Without its measure word, it may be a part of a name.
+_CHINESE_COUNT = re.compile(
+    "(?<![第周期一二三四五六七八九十])(?!一[^百千万])[一二两三四五六七八九十百千]{1,9}(?=[份个件张本位人瓶杯台只条次箱盒晚])"
+)
+_ORDINAL = re.compile(r"\d+(?:[^\W\d]+|\.(?= ))")
 _NOT_A_NUMBER = re.compile("一[共般些下直定起样切致]|十分(?!钟)|万一|[统唯]一")
 _MARKER = re.compile(
     r"(?:^[ \t>*#-]*|(?<=[\s:;。；，]))(?:\(?(\d{1,3})(?:[)、]|\.(?!\d))"
@@ -169,6 +174,15 @@ def spelt_numbers(text: str) -> Iterator[Decimal]:
 
         with suppress(ValueError, KeyError):
             yield Decimal(str(cn2an(run, "smart")))
+
+
+def counts_in_digits(text: str, language: str) -> str:
+    """With digits for the counts from two up that are spelt out. "One" is often no count."""
+    if language in _SPELT_IN:
+        digits = alpha2digit(text[:_LONGEST_SPELT], language, 2)
+        ordinals = set(_ORDINAL.findall(digits)) - set(_ORDINAL.findall(text))
+        return text if ordinals else str(digits)
+    return _CHINESE_COUNT.sub(lambda run: str(next(spelt_numbers(run[0]), run[0])), text)
 
 
 def list_markers(text: str) -> list[range]:

@@ -41,13 +41,13 @@ class Guided(StepProtocol):
         return _prompt(view, _THOUGHT) if view.tools else React().render(view)
 
     def intent_prompt(self, view: StepInput) -> Prompt | None:
-        if not (view.tools and view.model.continues):
+        if not (view.tools and view.model.continues and view.model.token_probs):
             return None
-        return Prompt(messages=(*_conversation(view), assistant(_orders()["prefill"])))
+        return Prompt(messages=(*_conversation(view), assistant(_aims()["prefill"])))
 
     def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
-        asked = _question(message, _phrase("tools", tools=_orders()["tools"]))
-        return Prompt(messages=(*_examples(False), asked, assistant(_orders()["prefill"])))
+        asked = _question(message, _phrase("tools", tools=_aims()["tools"]))
+        return Prompt(messages=(*_examples(False), asked, assistant(_aims()["prefill"])))
 
     def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
         if not (view.model.continues and view.model.schemas):
@@ -94,11 +94,16 @@ class Guided(StepProtocol):
         elif "\nAction" in text or isinstance(found, Written):
             written = _innermost(found.calls) if isinstance(found, Written) else []
             calls = yield from _mended(view, thought, written, choices)
-            idle = calls and all(guard.repeats(calls.requests, view.acted, view.all_tools))
-            if calls and not (idle or guard.feeds_itself(calls.requests[0], view.calls)):
+            if calls and not _is_idle(calls, view):
                 return calls
             thought = _phrase("done" if view.calls else "no_tool")
         return (yield from _answer(view, thought))
+
+
+def _is_idle(calls: Calls, view: StepInput) -> bool:
+    first = calls.requests[0]
+    repeats = all(guard.repeats(calls.requests, view.acted, view.all_tools))
+    return repeats or guard.feeds_itself(first, view.calls) or sums.is_done_again(first, view)
 
 
 def _may_decline(view: StepInput) -> bool:
@@ -237,13 +242,13 @@ def _question(question: str, tools: str = "") -> Message:
     return user(tools + _phrase("question", question=question))
 
 
-def _orders() -> dict[str, Any]:
-    return dict(prompts.load("judgements")["orders"])
+def _aims() -> dict[str, Any]:
+    return dict(prompts.load("judgements")["aims"])
 
 
 def _wants(ordered: bool | None) -> str:
     """The first line of a reply, which says what the check made of the message."""
-    words = _orders()
+    words = prompts.load("judgements")["orders"]
     return "" if ordered is None else f"{words['prefill']} {words['yes' if ordered else 'no']}\n"
 
 
@@ -252,8 +257,8 @@ def _examples(only_reads: bool) -> tuple[Message, ...]:
     """What every prompt starts with. Where no tool writes, those about writing are left out."""
     words = prompts.load("guided")
     found = [system(words["system"].format(writing="" if only_reads else words["writing"]))]
-    for message, ordered in () if only_reads else _orders()["examples"]:
-        found += [_question(message), assistant(_wants(ordered).strip())]
+    for message, aim in () if only_reads else _aims()["examples"]:
+        found += [_question(message), assistant(f"{_aims()['prefill']} {aim}")]
     for example in (*(() if only_reads else words["writes"]), *words["reads"]):
         tools = _phrase("tools", tools=example["tools"]) if "tools" in example else ""
         reply = _wants(None if only_reads else example["ordered"]) + example["reply"]

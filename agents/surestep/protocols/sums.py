@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, leaves
+from surestep.types import Request
 
 _CANDIDATE = re.compile(r"(?<![A-Za-z\d.:/-])[\d(][\d. ()+*/-]{2,200}")
 # A bare - or / between digits is more often a date, a range or a fraction.
@@ -43,6 +44,18 @@ def next_operation(view: StepInput) -> str | None:
     except _PendingError as pending:
         return str(pending)
     return None
+
+
+def is_done_again(request: Request, view: StepInput) -> bool:
+    """Whether the last operation is put to its own result, with a number that is used up."""
+    last = view.calls[-1] if view.calls else None
+    if not (last and last.tool == request.tool and is_arithmetic(view.all_tools[last.tool])):
+        return False
+    before, now = ({*map(as_text, leaves(call.args))} for call in (last, request))
+    spent = [as_text(leaf) for call in view.calls for leaf in leaves(call.args)]
+    written = re.findall(r"\d+(?:\.\d+)?", view.question)
+    is_sum = any(_sums(view.question)) and last.observation in now
+    return is_sum and any(0 < written.count(n) <= spent.count(n) for n in before & now)
 
 
 def _sums(question: str) -> Iterator[ast.expr]:

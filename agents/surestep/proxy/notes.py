@@ -17,7 +17,7 @@ _KEPT = 4096
 class Note:
     ordered: bool | None = None
     goal: str | None = None
-    judged: dict[str, float] = field(default_factory=dict)
+    judged: dict[str, float | str] = field(default_factory=dict)
     shown: dict[tuple[str, ...], list[str] | None] = field(default_factory=dict)
     """The shortlist, by the tools that it was made from."""
     sent_back: tuple[Step, ...] = ()

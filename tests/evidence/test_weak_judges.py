@@ -1,0 +1,107 @@
+"""Orders on a model that tells an order from a question, and can judge nothing finer."""
+
+from typing import Literal
+
+import pytest
+
+from surestep import build_agent, tool
+
+DONE = " That answers the question."
+Vent = Literal["north", "roof", "cellar"]
+
+
+@pytest.fixture
+def writes():
+    return []
+
+
+@pytest.fixture
+def agent(judge, writes):
+    @tool(read_only=False)
+    def open_vent(vent: Vent) -> str:
+        """Open a vent of the greenhouse."""
+        writes.append(("open_vent", vent))
+        return "ok"
+
+    @tool(read_only=False)
+    def move_fan(source: Vent, target: Vent) -> str:
+        """Carry the fan to another vent."""
+        writes.append(("move_fan", source, target))
+        return "ok"
+
+    @tool(read_only=False)
+    def buy_seeds(seed_id: int, packets: int = 1) -> str:
+        """Buy seeds."""
+        writes.append(("buy_seeds", seed_id, packets))
+        return "ok"
+
+    @tool(read_only=True)
+    def list_seeds() -> list:
+        """List the seeds."""
+        return [{"seed_id": 41, "name": "basil"}, {"seed_id": 42, "name": "dill"}]
+
+    def build(*replies):
+        judge.script(*replies)
+        return build_agent([open_vent, move_fan, buy_seeds, list_seeds], "small:2b")
+
+    judge.believe("orders")
+    judge.blind_to = {"means", "gives", "picks"}
+    return build
+
+
+def test_an_option_in_another_language_runs_if_the_translation_has_it(agent, writes):
+    steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="roof")', DONE)
+    agent(*steps, " 已经打开了。").chat("把屋顶的通风口打开")
+    assert writes == [("open_vent", "roof")]
+
+
+def test_an_option_that_the_translation_lacks_is_confirmed(agent, writes):
+    steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="cellar")')
+    reply = agent(*steps).chat("把屋顶的通风口打开")
+    assert (writes, reply.text) == ([], '要我执行 open_vent(vent="cellar") 吗？')
+
+
+def test_a_translated_from_and_to_are_confirmed(agent, writes):
+    call = '\nAction: move_fan(source="cellar", target="roof")'
+    reply = agent('"move_fan"', " Move the fan from the roof to the cellar.", call)
+    assert reply.chat("把风扇从屋顶搬到地窖").text.startswith("要我执行 move_fan(")
+    assert writes == []
+
+
+def test_a_call_with_another_option_than_the_one_named_is_made_again(agent, writes):
+    steps = ('"open_vent"', '\nAction: open_vent(vent="north")', ' open_vent(vent="roof")')
+    agent(*steps, DONE, " It is open.").chat("Open the roof vent")
+    assert writes == [("open_vent", "roof")]
+
+
+def test_the_start_of_one_option_gives_it(agent, writes):
+    steps = ('"open_vent"', '\nAction: open_vent(vent="cellar")', DONE, " It is open.")
+    agent(*steps).chat("open vent: cell")
+    assert writes == [("open_vent", "cellar")]
+
+
+def test_shared_words_overrule_a_pick_that_has_none(agent, judge):
+    steps = ('"buy_seeds"', '\nAction: open_vent(vent="roof")', DONE, " It is open.")
+    agent(*steps).chat("Open the roof vent")
+    assert 'The tool for that is "open_vent"' in judge.steps[1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("count", ["3", "three"])
+def test_a_count_is_not_taken_for_an_id(agent, writes, count):
+    wrong = "buy_seeds(seed_id=3)"
+    agent(
+        '"buy_seeds"',
+        f"\nAction: {wrong}",
+        "()",
+        " I have it.\nAction: buy_seeds(seed_id=42)",
+        " buy_seeds(seed_id=42, packets=3)",
+        DONE,
+        " I bought them.",
+    ).chat(f"Buy {count} packets of dill")
+    assert writes == [("buy_seeds", 42, 3)]
+
+
+def test_a_number_after_the_record_s_name_is_its_id(agent, writes):
+    steps = ('"buy_seeds"', "\nAction: buy_seeds(seed_id=41)", DONE, " I bought it.")
+    agent(*steps).chat("Buy seed 41 please")
+    assert writes == [("buy_seeds", 41, 1)]
