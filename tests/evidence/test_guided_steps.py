@@ -135,11 +135,12 @@ def test_a_value_that_the_model_wanted_to_ask_for_is_never_guessed(agent, judge,
     assert (room.writes, reply.text) == ([], "Could you tell me how many?")
 
 
-def test_a_question_is_confirmed_if_only_one_judgement_takes_it_for_an_order(agent, judge, room):
+def test_a_close_call_is_settled_by_a_third_judgement(agent, judge, room):
     message = "What if I scrap BX-20?"
-    judge.recorded = {"aims": {message: 9}, "orders": {message: -0.5}}
-    reply = agent(' I scrap.\nAction: scrap(sku="BX-20")').chat(message)
-    assert (room.writes, reply.text) == ([], 'Shall I go ahead with scrap(sku="BX-20")?')
+    judge.recorded = {"aims": {message: 6}, "orders": {message: 0}, "aims_apart": {message: -6}}
+    agent(' I scrap.\nAction: scrap(sku="BX-20")', " list_items()", DONE, " It goes.").chat(message)
+    assert room.writes == []
+    assert [kind for kind, text in judge.questions if text == message][-1] == "aims_apart"
 
 
 def test_a_plain_question_is_judged_once(agent, judge):

@@ -1,5 +1,7 @@
 """Letting an answer through only if it is true to what happened, and not given too soon."""
 
+import re
+
 from surestep.events import Checked
 from surestep.evidence import citations, claims, outcomes, persistence, receipts
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
@@ -7,7 +9,7 @@ from surestep.evidence.values import values_in
 from surestep.protocols import quoting, relevance
 from surestep.protocols.labels import without_labels
 from surestep.protocols.language import is_written_in, users_language
-from surestep.protocols.steps import Answer, Decision, Retry
+from surestep.protocols.steps import Answer, Decision, Retry, StepInput
 from surestep.text.formatting import as_text, call_text
 from surestep.types import Call
 
@@ -56,7 +58,11 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     remembered = any(past.calls for past in view.history)
     if [receipt.source for receipt in found if receipt.kind == "date"] == ["instructions"]:
         remembered = not any(relevance.scores(view.question, view.tools).values())
-    if not unsupported and (remembered or is_question(answer.text) or view.steps):
+    # All that it has tried is a write, which was no way to answer.
+    only_stopped = len(view.steps) == inquiry.sent_back("not_asked")
+    if not unsupported and (remembered or is_question(answer.text) or not only_stopped):
+        return answer
+    if not unsupported and view.steps and not (yield from _names_a_reader(inquiry)):
         return answer
     if view.examples and not view.examples[-1].calls and not unsupported:
         return answer
@@ -70,13 +76,18 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             yield Checked(check="sources", passed=True, reason="the answer is general knowledge")
         return answer
     readers = (yield from inquiry.tools_that(write=False)) if thorough else []
-    if readers and not (view.closing or view.steps):
+    if readers and only_stopped and not view.closing:
         return (
             yield from inquiry.send_back("sources", "from_nowhere", answer.text, choices=readers)
         )
     if unsupported and thorough:
         yield Checked(check="sources", passed=False, reason=f"nothing gives {unsupported[0]}")
     return answer.model_copy(update={"from_nowhere": True})
+
+
+def _names_a_reader(inquiry: Inquiry) -> Checking[bool]:
+    readers = yield from inquiry.tools_that(write=False)
+    return bool(relevance.words(" ".join(readers)) & relevance.words(inquiry.view.question))
 
 
 def _from_passages(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -129,8 +140,11 @@ def _dates(call: Call) -> list[str]:
     return [text[value.start : value.end] for value in values_in(text) if value.kind == "date"]
 
 
-def _is_an_echo(text: str, asked: str) -> bool:
-    if is_question(text) and text.rstrip("?？") in asked:
+def _is_an_echo(text: str, view: StepInput) -> bool:
+    asked, own = view.question.strip(), relevance.words(text)
+    reworded = view.ordered is False and 2 * len(own & relevance.words(asked)) > len(own)
+    asks = is_question(text) and not re.search("[.!] |[。！]", text)
+    if asks and (reworded or text.rstrip("?？") in asked):
         return True
     asked = asked if is_question(asked) else asked.rstrip(".。")
     return len(asked) > _SHORTEST_ECHOED and text.rstrip(".。").endswith(asked)
@@ -151,7 +165,7 @@ def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if text and text != answer.text:
         yield Checked(check="wording", passed=False, reason="protocol text was cut from the answer")
         answer = answer.model_copy(update={"text": text})
-    if view.calls and _is_an_echo(text, view.question.strip()):
+    if view.calls and _is_an_echo(text, view):
         if view.closing or inquiry.sent_back("echo"):
             return (yield from _results_instead(inquiry, answer))
         return (yield from inquiry.send_back("wording", "echo", text, choices=[], start="answer"))

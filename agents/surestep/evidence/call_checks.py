@@ -58,7 +58,9 @@ def _review(
     picks = inquiry.follows_a_look_up and view.ordered is None
     if first and not picks and (yield from inquiry.needs_no_tool()):
         return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
-    if "values" in inquiry.thorough and (said := omissions.left_out(inquiry, request, beside)):
+    said = omissions.left_out(view, request, beside) if "values" in inquiry.thorough else None
+    writes = yield from inquiry.call_writes(request, suspect=bool(invented))
+    if said and not (inquiry.just_sent_back if writes else inquiry.sent_back)("left_out"):
         return (
             yield from inquiry.send_back(
                 "values", "left_out", str(request), choices=[request.tool], words=said
@@ -66,7 +68,7 @@ def _review(
         )
     if retry := (yield from spelling.before_the_call(inquiry, request)):
         return retry
-    if not (yield from inquiry.call_writes(request, suspect=bool(invented))):
+    if not writes:
         if "values" not in inquiry.thorough:
             return request
         needed = [gap for gap in gaps if gap.parameter in tool.required]
@@ -96,7 +98,8 @@ def _review(
         if not isinstance(grounded, Request):
             return grounded
         request = grounded
-    if not sure:
+    # A weak model that still leaves them out has not weighed them.
+    if not sure or (said and not (yield from inquiry.judge.can("gives"))):
         return (yield from inquiry.confirm(request, "asked"))
     if "asked" in on:
         yield Checked(check="asked", passed=True, reason=f"the message asks for {request.tool}")

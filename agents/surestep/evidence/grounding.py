@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
-from surestep.evidence.values import Value, counts_in_digits, values_in
+from surestep.evidence.values import Value, counts_in_digits, spelt_numbers, values_in
 from surestep.protocols.language import users_language
 from surestep.protocols.relevance import spellings, words
 from surestep.protocols.steps import StepInput
@@ -202,7 +202,8 @@ def _is_spelt_out(value: Value, request: Request, sources: Sequence[Source]) -> 
     """Whether the user gave the numbers of a date or a time, as in "3 de junio" or "六点半"."""
     # One that is written out in full has been compared already.
     said = [s for s in sources if s.origin == "user" and not s.has_kind(value.kind)]
-    taken = {other for other in leaves(request.args) if isinstance(other, int | float)}
+    twice = {n for s in said for n in spelt_numbers(s.text) if occurs(str(n), s.text)}
+    taken = {n for n in leaves(request.args) if isinstance(n, int | float) and n not in twice}
     reading = value.readings[0]
     wanted: list[Set[int | None]]
     if value.kind == "date" and isinstance(reading, tuple):
@@ -226,12 +227,12 @@ def _was_found_for_another(value: Any, request: Request, view: StepInput) -> boo
     earlier = (call for past in view.history for call in past.calls)
     finders = [call for call in earlier if occurs(text.lower(), call.observation.lower())]
     sought = [arg for call in finders for arg in call.args.values() if _is_name(arg)]
-    if view.calls or not sought or text in message or users_language(view).code == "de":
+    if view.calls or not sought or text in message:
         return False
     if any(found.kind in ("date", "time") for found in values_in(as_text(request.args))):
         return False  # The new name may be a day's.
     known = words(" ".join([as_text(request.args), *(call.observation for call in finders)]))
-    names = words(" ".join(_NAME.findall(message)))
+    names = names_in(view)
     return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
 
 
@@ -260,6 +261,11 @@ def _has_it_already(name: str, value: Any, request: Request, view: StepInput) ->
         return False
     rows = (row for call in view.calls for row in records_in(call.observation))
     return any(request.args.items() <= row.items() and next(iter(row)) != name for row in rows)
+
+
+def names_in(view: StepInput) -> frozenset[str]:
+    found = [] if users_language(view).code == "de" else _NAME.findall(view.question)
+    return words(" ".join(found))
 
 
 def _is_name(value: Any) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -28,7 +29,9 @@ Objection = Retry | Answer
 _QUESTION_WEIGHT = 0.1
 # How far a judgement has to lean to be acted on with no second opinion.
 _CLEAR_FROM = 0.35
+# Whether a message is an order takes one judgement if it is plainly not, and three if it is close.
 _PLAIN_QUESTION_FROM = 0.5
+_CLOSE_BELOW = 0.25
 _TRANSLATION_TOKENS = 48
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _CHANGING_SQL = re.compile(
@@ -189,13 +192,12 @@ class Inquiry:
         if first is not None and not copied and first + prior <= -_PLAIN_QUESTION_FROM:
             return "no"
         second = yield from self.judge.lean("orders", text)
-        if copied and second is not None and (first or 0) < 0:
-            first = None
-        if not (leans := [lean for lean in (first, second) if lean is not None]):
-            return None
-        verdict = verdict_of(fmean(leans) + prior)
-        disputed = prior < 0 and min(leans) + prior < 0
-        return "unsure" if verdict == "yes" and disputed else verdict
+        trusted = not (copied and second is not None and (first or 0) < 0)
+        leans = [lean for lean in (first if trusted else None, second) if lean is not None]
+        if first is not None and abs(fmean(leans) + prior) < _CLOSE_BELOW:
+            third = yield from self.judge.lean("aims_apart", text)
+            leans += [] if third is None else [third]
+        return verdict_of(fmean(leans) + prior) if leans else None
 
     def needs_no_tool(self) -> Judging[bool]:
         """Whether it is a greeting or general knowledge, with no value and no word of a tool's."""
@@ -233,6 +235,11 @@ class Inquiry:
     def sent_back(self, fault: str) -> int:
         """How often this turn's steps have been sent back for it."""
         return sum(isinstance(step, Retry) and step.fault == fault for step in self.view.steps)
+
+    def just_sent_back(self, fault: str) -> bool:
+        """Whether a step has been sent back for it since the last call."""
+        latest = takewhile(lambda step: isinstance(step, Retry), reversed(self.view.steps))
+        return any(isinstance(step, Retry) and step.fault == fault for step in latest)
 
     def send_back(
         self,

@@ -132,8 +132,8 @@ class Judge:
 
 def wording(kind: str) -> dict[str, Any]:
     """A question of judgements.toml, with what it takes from the one that it is `like`."""
-    kinds = prompts.load("judgements")
-    return {**kinds.get(kinds[kind].get("like"), {}), **kinds[kind]}
+    own = prompts.load("judgements")[kind]
+    return {**(wording(own["like"]) if "like" in own else {}), **own}
 
 
 def verdict_of(lean: float) -> Verdict:

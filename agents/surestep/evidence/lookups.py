@@ -27,5 +27,16 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     return [name for name in found if scores[name] or not any(scores.values())]
 
 
+def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
+    """The untried tools that search, if the message has a name that no result has."""
+    view = inquiry.view
+    known = relevance.words(" ".join(call.observation for call in view.calls))
+    sought = grounding.names_in(view) & inquiry.unspent([*view.calls, request]) - known
+    if not (view.calls and sought) or inquiry.just_sent_back("look_up"):
+        return []
+    tools = (view.tools[name] for name in (yield from inquiry.untried()))
+    return [tool.name for tool in tools if tool.required and not grounding.needs_id(tool)]
+
+
 def named_after(parameter: str, tools: Iterable[str]) -> list[str]:
     return [name for name in tools if relevance.words(name) & relevance.words(parameter)]

@@ -3,7 +3,6 @@
 import re
 
 from surestep.evidence.grounding import takes_a_number
-from surestep.evidence.inquiry import Inquiry
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import counts_in_digits, values_in
 from surestep.protocols import prompts
@@ -14,11 +13,9 @@ from surestep.text.formatting import as_text, leaves, to_json
 from surestep.types import Request
 
 
-def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> str | None:
-    """Words of the message that belong in this call, unless it has been told so already."""
-    if inquiry.sent_back("left_out"):
-        return None
-    return _option(inquiry.view, request, beside) or _number(inquiry.view, request, beside)
+def left_out(view: StepInput, request: Request, beside: list[Request]) -> str | None:
+    """Words of the message that seem to belong in this call."""
+    return _option(view, request, beside) or _number(view, request, beside)
 
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:

@@ -4,11 +4,13 @@ import re
 
 from surestep.evidence import grounding, omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.evidence.lookups import named_after
+from surestep.evidence.records import records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance, sums
-from surestep.protocols.steps import Answer, Retry, StepInput
+from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import one_line
+from surestep.text.formatting import as_text, occurs, one_line
 from surestep.types import Call
 
 _NUMBER = re.compile(r"-?[\d.,]+")
@@ -29,6 +31,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if view.calls and (outcomes.failed(view.calls[-1]) or _all_fruitless(view.calls)):
         reads = (yield from inquiry.effect(view.calls[-1].tool)) == "no"
         if reads and (retry := (yield from spelling.respell(inquiry, view.calls[-1]))):
+            return retry
+        if reads and (retry := (yield from spelling.shorten(inquiry, view.calls[-1]))):
             return retry
         if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
             return answer
@@ -53,13 +57,15 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
                 "persist", "asks_early", answer.text, choices=[view.goal], tool=view.goal
             )
         )
-    if _was_told_to_act(view) or asks or inquiry.delegated:
+    if inquiry.just_sent_back("not_done") or asks or inquiry.delegated:
         return answer
     if view.ordered:
         if not (writers := (yield from awaited(inquiry))):
             return answer
         return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
-    if view.calls and not inquiry.sent_back("unanswered") and (gap := (yield from _gap(inquiry))):
+    if not view.calls or inquiry.sent_back("unanswered"):
+        return answer
+    if gap := (yield from _gap(inquiry)) or (yield from _bare_id(inquiry, answer)):
         tool, word = gap
         return (
             yield from inquiry.send_back(
@@ -67,13 +73,6 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             )
         )
     return answer
-
-
-def _was_told_to_act(view: StepInput) -> bool:
-    """Once is enough, unless that was before it had looked anything up."""
-    told = [at for at, s in enumerate(view.steps) if isinstance(s, Retry) and s.fault == "not_done"]
-    too_soon = len(told) == 1 and view.calls and view.steps.index(view.acted[0]) > told[0]
-    return bool(told) and not too_soon
 
 
 def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
@@ -158,6 +157,22 @@ def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
     return None
 
 
+def _bare_id(inquiry: Inquiry, answer: Answer) -> Checking[tuple[str, str] | None]:
+    """The answer hands on the id by which a record points at another, and a tool would open it."""
+    view = inquiry.view
+    untried = set((yield from inquiry.tools_that(write=False))) - {c.tool for c in view.calls}
+    records = records_in(view.calls[-1].observation) if view.model.small else []
+    if len(records) != 1 or any(grounding.is_id(w, "") for w in relevance.spellings(view.question)):
+        return None
+    for key, value in list(records[0].items())[1:]:
+        text = as_text(value)
+        if grounding.is_id(key, "") and occurs(text, answer.text) and text not in view.question:
+            openers = named_after(key, sorted(untried))
+            if len(openers) == 1:
+                return openers[0], f"name for {key} {text}"
+    return None
+
+
 def _topics(tool: ToolSchema) -> frozenset[str]:
     return _names(tool) | relevance.words(tool.description)
 
@@ -191,7 +206,9 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
         # A record may have no entries. That is the answer, unless the id went to the wrong tool.
         fit = relevance.scores(view.question, {**untried, last.name: last})
         return [name for name in untried if fit[name] and fit[name] >= fit[last.name]]
-    scores = relevance.scores(f"{view.question} {last.name} {last.description}", untried)
+    tried = (view.all_tools.get(call.tool, last) for call in view.calls)
+    about = " ".join(f"{tool.name} {tool.description}" for tool in tried)
+    scores = relevance.scores(f"{view.question} {about}", untried)
     # With no description, a tool has too few words to be ruled out by.
     fitting = [
         n for n, tool in untried.items() if scores[n] or not (tool.required and tool.description)

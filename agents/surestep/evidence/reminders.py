@@ -27,10 +27,14 @@ def reminder(inquiry: Inquiry) -> Checking[str]:
 def _never_found(inquiry: Inquiry) -> str:
     """What the first search was for. Whatever is found next would be taken for it."""
     calls = inquiry.view.calls
-    found = relevance.words(" ".join(c.observation for c in calls if not outcomes.failed(c)))
+    results = " ".join(call.observation for call in calls if not outcomes.failed(call))
+    found = relevance.words(results)
     for term in map(as_text, calls[0].args.values() if outcomes.found_nothing(calls[0]) else ()):
         sought = relevance.words(term)
         if sought and sought <= relevance.words(inquiry.request) and not sought & found:
+            return term
+        is_code = not sought and term and term in inquiry.request
+        if is_code and term not in results + as_text([call.args for call in calls[1:]]):
             return term
     return ""
 

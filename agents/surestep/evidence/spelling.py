@@ -1,4 +1,4 @@
-"""Catching a name that a model, thinking in English, has put into Latin letters."""
+"""Having a name spelt as the records do: in the user's script, and with no title before it."""
 
 import regex
 
@@ -9,6 +9,21 @@ from surestep.text.formatting import one_line
 from surestep.types import Request
 
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
+_AFTER_A_TITLE = regex.compile(r"(?:M[rsx]s?|Dr|Prof|Sra?|Mme|Herr|Frau)\.? (\p{Lu}.+)")
+
+
+def shorten(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
+    """For a search that found nothing. Told to use fewer words, a small model adds some."""
+    texts = (value for value in request.args.values() if isinstance(value, str))
+    found = next(filter(None, map(_AFTER_A_TITLE.fullmatch, texts)), None)
+    if not found or inquiry.sent_back("titled") or (yield from inquiry.call_writes(request)):
+        return None
+    words = {"tool": request.tool, "name": found[1]}
+    return (
+        yield from inquiry.send_back(
+            "persist", "titled", str(request), choices=[request.tool], **words
+        )
+    )
 
 
 def before_the_call(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:

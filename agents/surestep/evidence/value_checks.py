@@ -1,10 +1,10 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding, second_tries
+from surestep.evidence import grounding, second_tries, spelling
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.lookups import lookups, named_after
+from surestep.evidence.lookups import lookups, named_after, searches
 from surestep.evidence.outcomes import found_nothing
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
@@ -24,16 +24,18 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
     tool = inquiry.view.all_tools[request.tool]
     if swapped := second_tries.swapped(inquiry, request):
         return (yield from second_tries.refuse(inquiry, request, swapped))
-    dropped = []
+    dropped, unsure = [], False
     if inquiry.sent_back("asks_early"):
         gaps = [*gaps, *_fillers(inquiry, request, gaps)]
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
         if (yield from _is_given(inquiry, request, gap)):
-            if (yield from _may_be_reversed(inquiry, request, gap)):
-                return (yield from inquiry.confirm(request, "values"))
+            unsure |= yield from _may_be_reversed(inquiry, request, gap)
             continue
         if gap.fault == "unnamed" and not (yield from inquiry.judge.can("picks")):
-            return (yield from inquiry.confirm(request, "values"))
+            if (yield from searches(inquiry, request)):
+                return (yield from find(inquiry, request, gap))
+            unsure = True
+            continue
         if gap.fault == "other_record":
             return (yield from _look_again(inquiry, request, gap))
         args = {name: value for name, value in request.args.items() if name != gap.parameter}
@@ -41,11 +43,14 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
         useful = any(not grounding.is_id(name, value) for name, value in args.items())
         has_default = tool.properties.get(gap.parameter, {}).get("default") is not None
         if gap.is_id or gap.parameter in tool.required or not (useful or has_default):
-            if (yield from _may_be_translated(inquiry, request, gap)):
-                return (yield from inquiry.confirm(request, "values"))
-            return (yield from find(inquiry, request, gap))
+            if not (yield from _may_be_translated(inquiry, request, gap)):
+                return (yield from find(inquiry, request, gap))
+            unsure = True
+            continue
         dropped.append(gap.parameter)
         request = request.model_copy(update={"args": with_nulls(args, tool.parameters)})
+    if unsure:
+        return (yield from inquiry.confirm(request, "values"))
     reason = f"the values of {request.tool} are in the conversation"
     if dropped:
         reason = f"nobody gave {', '.join(dropped)}, so {request.tool} runs without"
@@ -146,7 +151,8 @@ def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     """Have a missing value looked up, or else asked for."""
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
-    if gap.is_id and (choices := (yield from lookups(inquiry, request, gap.parameter))):
+    choices = (yield from lookups(inquiry, request, gap.parameter)) if gap.is_id else []
+    if gap.is_id and (choices := choices or (yield from searches(inquiry, request))):
         return (
             yield from inquiry.send_back(
                 "values", "look_up", str(request), choices=choices, **words
@@ -154,6 +160,8 @@ def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
         )
     calls = inquiry.view.calls
     if gap.is_id and calls and all(map(found_nothing, calls)) and not inquiry.sent_back("absent"):
+        if retry := (yield from spelling.shorten(inquiry, calls[-1])):
+            return retry
         return (
             yield from inquiry.send_back(
                 "values", "absent", str(request), choices=[], start="failed", **words
