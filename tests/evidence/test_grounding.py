@@ -1,3 +1,6 @@
+from datetime import date
+from typing import Literal
+
 import pytest
 
 from surestep.agent.toolbox import check_tools
@@ -37,6 +40,7 @@ def faults(message, result=None, **args):
         ("Bitte 1.234,50 € zahlen", {"amount": 1234.5}),
         ("twenty-one euros", {"amount": 21}),
         ("el 3 de junio de 2031", {"day": "2031-06-03"}),
+        ("el 3 de junio, tres noches", {"day": f"{date.today().year}-06-03", "amount": 3}),
         ("on 14 May 2031", {"day": "2031-05-14"}),
         ("早上六点半", {"time": "06:30"}),
         ("at ten to nine", {"time": "08:50"}),
@@ -104,8 +108,30 @@ def test_the_language_of_a_message(text, code):
         ("three nights in the yellow one", "en", "3 nights in the yellow one"),
         ("drop the second one", "en", "drop the second one"),
         ("drei Kisten", "de", "3 Kisten"),
+        ("两三个，张三本人，两万五千个", "zh", "两三个，张三本人，25000个"),
         ("来三份五花肉，第二个", "zh", "来3份五花肉，第二个"),
     ],
 )
 def test_only_counts_are_put_into_digits(text, language, expected):
     assert counts_in_digits(text, language) == expected
+
+
+def stock(item_id: int, env: Literal["production", "card"] = "card", copies: int = 1):
+    """Stock an item."""
+
+
+@pytest.mark.parametrize(
+    ("message", "args", "sound"),
+    [
+        ("put item 7 on prod", {"item_id": 7, "env": "production"}, True),
+        ("put item 7 on non-prod", {"item_id": 7, "env": "production"}, False),
+        ("stock 7 as well", {"item_id": 7}, True),
+        ("把订单42退款", {"item_id": 42}, True),
+        ("stock 7 pens", {"item_id": 7}, False),
+        ("来三份饺子", {"item_id": 3}, False),
+    ],
+)
+def test_a_short_word_or_a_count_gives_only_what_it_plainly_means(message, args, sound):
+    schema = check_tools([stock], None)["stock"].schema
+    view = StepInput(question=message, tools={"stock": schema}, model=FACTS)
+    assert (not gaps(Request(tool="stock", args=args), schema, view)) == sound

@@ -188,3 +188,21 @@ def test_the_last_operation_of_a_sum_is_not_done_twice(judge):
     judge.script(" It is 35.")
     reply = build_agent([multiply, add], "small:2b").chat("What is (2+3)*7?")
     assert [call.observation for call in reply.calls] == ["5", "35"]
+
+
+def test_a_question_about_the_records_of_the_last_answer_stands(agent, judge, room):
+    judge.believe("orders", "Scrap")
+    chat = agent(LIST, DONE, " BX-20 and TP-31.", '"scrap"', " I ask.", " Which one?")
+    chat.chat("What items are there?")
+    assert (chat.chat("Scrap an item").text, room.writes) == ("Which one?", [])
+
+
+def test_asking_which_one_is_no_echo(agent):
+    assert agent(LIST, DONE, " Which box?").chat("Where is the box stored?").text == "Which box?"
+
+
+def test_a_name_is_sought_again_without_its_title(agent):
+    look = ' I look.\nAction: search(name="Mr Reed")'
+    reply = agent(look, DONE, " No.", '(name="Reed")', DONE, " No.", " none", " Nobody.")
+    calls = reply.chat("Search for Mr Reed?").calls
+    assert [call.args["name"] for call in calls] == ["Mr Reed", "Reed"]

@@ -124,3 +124,9 @@ def test_two_records_that_fit_equally_are_not_chosen_between(stock_judge, tools,
     stock_judge.script(action("list_goats"), action("move", goat_id=207, pen_id=2))
     reply = build_agent([list_goats, tools[-1]], "local:8b").chat("Move Clover to pen 2")
     assert (moves, reply.text) == ([], "Shall I go ahead with move(goat_id=207, pen_id=2)?")
+
+
+def test_an_answer_does_not_stop_at_the_id_of_a_linked_record(judge, tools):
+    judge.script(' I look.\nAction: find_goats(name="Clover")', " Done.", " She is in 1.")
+    judge.script(" list_pens()", " Done.", " She is in the barn.")
+    assert build_agent(tools, "small:2b").chat("Where is Clover?").text == "She is in the barn."

@@ -50,20 +50,20 @@ def agent(judge, writes):
 
 
 def test_an_option_in_another_language_runs_if_the_translation_has_it(agent, writes):
-    steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="roof")', DONE)
+    steps = ('"open_vent"', '\nAction: open_vent(vent="roof")', " Open the roof vent.", DONE)
     agent(*steps, " 已经打开了。").chat("把屋顶的通风口打开")
     assert writes == [("open_vent", "roof")]
 
 
 def test_an_option_that_the_translation_lacks_is_confirmed(agent, writes):
-    steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="cellar")')
+    steps = ('"open_vent"', '\nAction: open_vent(vent="cellar")', " Open the roof vent.")
     reply = agent(*steps).chat("把屋顶的通风口打开")
     assert (writes, reply.text) == ([], '要我执行 open_vent(vent="cellar") 吗？')
 
 
 def test_a_translated_from_and_to_are_confirmed(agent, writes):
     call = '\nAction: move_fan(source="cellar", target="roof")'
-    reply = agent('"move_fan"', " Move the fan from the roof to the cellar.", call)
+    reply = agent('"move_fan"', call, " Move the fan from the roof to the cellar.")
     assert reply.chat("把风扇从屋顶搬到地窖").text.startswith("要我执行 move_fan(")
     assert writes == []
 
@@ -72,18 +72,6 @@ def test_a_call_with_another_option_than_the_one_named_is_made_again(agent, writ
     steps = ('"open_vent"', '\nAction: open_vent(vent="north")', ' open_vent(vent="roof")')
     agent(*steps, DONE, " It is open.").chat("Open the roof vent")
     assert writes == [("open_vent", "roof")]
-
-
-def test_the_start_of_one_option_gives_it(agent, writes):
-    steps = ('"open_vent"', '\nAction: open_vent(vent="cellar")', DONE, " It is open.")
-    agent(*steps).chat("open vent: cell")
-    assert writes == [("open_vent", "cellar")]
-
-
-def test_shared_words_overrule_a_pick_that_has_none(agent, judge):
-    steps = ('"buy_seeds"', '\nAction: open_vent(vent="roof")', DONE, " It is open.")
-    agent(*steps).chat("Open the roof vent")
-    assert 'The tool for that is "open_vent"' in judge.steps[1]["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize("count", ["3", "three"])

@@ -58,9 +58,9 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     remembered = any(past.calls for past in view.history)
     if [receipt.source for receipt in found if receipt.kind == "date"] == ["instructions"]:
         remembered = not any(relevance.scores(view.question, view.tools).values())
-    # All that it has tried is a write, which was no way to answer.
-    only_stopped = len(view.steps) == inquiry.sent_back("not_asked")
-    if not unsupported and (remembered or is_question(answer.text) or not only_stopped):
+    # A write that was stopped is no try at looking it up.
+    untried = len(view.steps) == inquiry.sent_back("not_asked")
+    if not unsupported and (remembered or is_question(answer.text) or not untried):
         return answer
     if not unsupported and view.steps and not (yield from _names_a_reader(inquiry)):
         return answer
@@ -76,7 +76,7 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             yield Checked(check="sources", passed=True, reason="the answer is general knowledge")
         return answer
     readers = (yield from inquiry.tools_that(write=False)) if thorough else []
-    if readers and only_stopped and not view.closing:
+    if readers and untried and not view.closing:
         return (
             yield from inquiry.send_back("sources", "from_nowhere", answer.text, choices=readers)
         )
@@ -141,13 +141,17 @@ def _dates(call: Call) -> list[str]:
 
 
 def _is_an_echo(text: str, view: StepInput) -> bool:
-    asked, own = view.question.strip(), relevance.words(text)
-    reworded = view.ordered is False and 2 * len(own & relevance.words(asked)) > len(own)
+    asked = view.question.strip()
+    own, theirs = relevance.words(text), relevance.words(asked)
+    reworded = view.ordered is False and 2 * len(own & theirs) > max(len(own), len(theirs))
     asks = is_question(text) and not re.search("[.!] |[。！]", text)
     if asks and (reworded or text.rstrip("?？") in asked):
         return True
-    asked = asked if is_question(asked) else asked.rstrip(".。")
-    return len(asked) > _SHORTEST_ECHOED and text.rstrip(".。").endswith(asked)
+    rest = text.removeprefix(users_language(view).start("answer")).strip()
+    again = (
+        text.endswith(asked) if is_question(asked) else rest.rstrip(".。") == asked.rstrip(".。")
+    )
+    return again and len(asked) > _SHORTEST_ECHOED
 
 
 def _results_instead(inquiry: Inquiry, answer: Answer) -> Checking[Answer]:

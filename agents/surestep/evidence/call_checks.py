@@ -58,9 +58,10 @@ def _review(
     picks = inquiry.follows_a_look_up and view.ordered is None
     if first and not picks and (yield from inquiry.needs_no_tool()):
         return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
-    said = omissions.left_out(view, request, beside) if "values" in inquiry.thorough else None
+    said = yield from omissions.left_out(inquiry, request, beside)
     writes = yield from inquiry.call_writes(request, suspect=bool(invented))
-    if said and not (inquiry.just_sent_back if writes else inquiry.sent_back)("left_out"):
+    was_told = inquiry.just_sent_back("left_out") if writes else inquiry.sent_back("left_out")
+    if said and not was_told:
         return (
             yield from inquiry.send_back(
                 "values", "left_out", str(request), choices=[request.tool], words=said
@@ -98,7 +99,7 @@ def _review(
         if not isinstance(grounded, Request):
             return grounded
         request = grounded
-    # A weak model that still leaves them out has not weighed them.
+    # A weak model that was told what it left out, and still does, has not weighed it.
     if not sure or (said and not (yield from inquiry.judge.can("gives"))):
         return (yield from inquiry.confirm(request, "asked"))
     if "asked" in on:

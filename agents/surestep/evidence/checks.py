@@ -38,12 +38,11 @@ def goal(inquiry: Inquiry) -> Checking[str | None]:
             return last.goal
     # "Convert 5 euros" is an order too, though its tool only reads.
     picked = yield from _pick(inquiry, list(view.tools))
+    if picked is None or picked in writers:
+        return picked
     scores = yield from inquiry.scores(view.tools)
-    better = [name for name in writers if picked and scores[name] > scores[picked]]
-    if better and picked not in writers:
+    if any(scores[name] > scores[picked] for name in writers):
         return (yield from _pick(inquiry, writers))
-    if better and not scores[picked or ""] and not (yield from inquiry.judge.can("means")):
-        return max(better, key=lambda name: scores[name])  # Its picks are worse than shared words.
     return picked
 
 

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
-from surestep.evidence.values import Value, counts_in_digits, spelt_numbers, values_in
+from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
 from surestep.protocols.language import users_language
-from surestep.protocols.relevance import spellings, words
+from surestep.protocols.relevance import words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import as_text, leaves, occurs, one_line
@@ -23,8 +23,7 @@ _NAMES_A_RECORD = re.compile(
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
-_SHORTEST_START = 3
-_LARGEST_COUNT = 100
+_SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{3,4}(?![\w-])")
 # A capital within a sentence, which in German any noun has.
 _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 
@@ -131,15 +130,14 @@ def _fault(
 
 def _is_cut_short(option: str, options: Sequence[Any], sources: Sequence[Source]) -> bool:
     """Whether the message has the start of this option and of no other, as "prod" is."""
-    said = (
-        word
-        for s in sources
-        if s.origin == "user" and not s.turns_ago
-        for word in spellings(s.text)
-    )
-    starts = (word.lower() for word in said if len(word) >= _SHORTEST_START and words(word))
+    said = " ".join(s.text for s in sources if s.origin == "user" and not s.turns_ago)
+    starts = (word for word in _SHORT_WORD.findall(said) if words(word))
     names = [as_text(other).lower() for other in options]
-    return any([n for n in names if n.startswith(start)] == [option.lower()] for start in starts)
+    return any(
+        len(option) > 2 * len(start)
+        and [n for n in names if n.startswith(start)] == [option.lower()]
+        for start in starts
+    )
 
 
 def _is_the_id(number: float, request: Request, giving: Sequence[Source]) -> bool:
@@ -240,11 +238,15 @@ def _is_a_count(name: str, request: Request, view: StepInput) -> bool:
     """Whether the id is the 2 of "2 pizzas", and the call leaves its quantity out."""
     value, tool = request.args.get(name), view.all_tools[request.tool]
     left_out = (field for other, field in tool.properties.items() if other not in request.args)
-    if view.calls or type(value) is not int or not any(map(takes_a_number, left_out)):
+    if view.calls or type(value) is not int or not any(map(is_one_by_default, left_out)):
         return False
     message = counts_in_digits(view.question, users_language(view).code)
-    found = re.search(rf"([A-Za-z]*) ?(?<![\d#.-]){value}(?![号號番]) ?[^\W\d]", message)
-    return value < _LARGEST_COUNT and bool(found and not words(found[1]) & words(name))
+    found = re.search(rf"([A-Za-z]*) ?(?<![\d#.-]){value} ?(?:{MEASURE}|[a-z]{{3,}}s\b)", message)
+    return bool(found and not words(found[1]) & words(name))
+
+
+def is_one_by_default(field: Schema) -> bool:
+    return takes_a_number(field) and field.get("default") == 1
 
 
 def takes_a_number(field: Schema) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 
-from surestep.evidence.grounding import takes_a_number
+from surestep.evidence.grounding import is_one_by_default, takes_a_number
+from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import counts_in_digits, values_in
 from surestep.protocols import prompts
@@ -13,9 +14,14 @@ from surestep.text.formatting import as_text, leaves, to_json
 from surestep.types import Request
 
 
-def left_out(view: StepInput, request: Request, beside: list[Request]) -> str | None:
+def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[str | None]:
     """Words of the message that seem to belong in this call."""
-    return _option(view, request, beside) or _number(view, request, beside)
+    if "values" not in inquiry.thorough:
+        return None
+    option = _option(inquiry.view, request, beside)
+    if option and not (yield from inquiry.judge.can("gives")):
+        return option
+    return _number(inquiry.view, request, beside)
 
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:
@@ -35,13 +41,15 @@ def _option(view: StepInput, request: Request, beside: list[Request]) -> str | N
 def _number(view: StepInput, request: Request, beside: list[Request]) -> str | None:
     """The words round the one number that no call has taken, if this call has a place for it."""
     fields = view.all_tools[request.tool].properties
-    free = (field for name, field in fields.items() if name not in request.args)
+    free = [field for name, field in fields.items() if name not in request.args]
     if not any(map(takes_a_number, free)):
         return None
     goal = view.all_tools.get(view.goal or "")
     if goal and goal.name != request.tool and any(map(takes_a_number, goal.properties.values())):
         return None  # It is for the write that this call leads to.
-    message = counts_in_digits(view.question, users_language(view).code)
+    message = view.question
+    if any(map(is_one_by_default, free)):
+        message = counts_in_digits(message, users_language(view).code)
     taken = [Source(to_json(call.args), "tool") for call in (*view.calls, *beside, request)]
     numbers = (value for value in values_in(message) if value.kind == "number")
     spare = [value for value in numbers if not source_of(value, message, taken)]

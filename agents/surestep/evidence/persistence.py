@@ -50,8 +50,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return retry
     # A reply to our own question is not met with another.
     asks = is_question(answer.text) and inquiry.request == view.question
-    if asks and not view.steps and view.goal and (yield from inquiry.writes(view.goal)):
-        # A small model asks for what it was told. The call's values show what is really missing.
+    if asks and view.goal and (yield from _may_need_nothing(inquiry, view.goal)):
         return (
             yield from inquiry.send_back(
                 "persist", "asks_early", answer.text, choices=[view.goal], tool=view.goal
@@ -73,6 +72,21 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             )
         )
     return answer
+
+
+def _may_need_nothing(inquiry: Inquiry, goal: str) -> Checking[bool]:
+    """A small model asks for what it was told. A call's values would show what is really missing.
+
+    They would not show a guessed true or false, or a guess among the last answer's records. And
+    instructions may tell the model to ask.
+    """
+    view = inquiry.view
+    if view.steps or view.instructions or inquiry.follows_a_look_up:
+        return False
+    forms = (f for p in view.all_tools[goal].properties.values() for f in p.get("anyOf", [p]))
+    if "values" not in inquiry.thorough or any(form.get("type") == "boolean" for form in forms):
+        return False
+    return (yield from inquiry.writes(goal))
 
 
 def _unfinished_chain(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:

@@ -11,7 +11,7 @@ from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.language import users_language
 from surestep.protocols.tool_schema import with_nulls
-from surestep.text.formatting import as_text, one_line, to_json
+from surestep.text.formatting import as_text, occurs, one_line, to_json
 from surestep.types import Request
 
 # Most figures that the user gave are found by matching, so one that is not is suspect.
@@ -26,7 +26,7 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
         return (yield from second_tries.refuse(inquiry, request, swapped))
     dropped, unsure = [], False
     if inquiry.sent_back("asks_early"):
-        gaps = [*gaps, *_fillers(inquiry, request, gaps)]
+        gaps = [*gaps, *_fillers(request, gaps)]
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
         if (yield from _is_given(inquiry, request, gap)):
             unsure |= yield from _may_be_reversed(inquiry, request, gap)
@@ -80,15 +80,14 @@ def _may_be_reversed(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[b
     return not (yield from inquiry.judge.can("gives"))
 
 
-def _fillers(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> list[Gap]:
-    """Texts that only repeat the order, which is what a model that wanted to ask puts in."""
-    tool, found = inquiry.view.all_tools[request.tool], []
+def _fillers(request: Request, gaps: list[Gap]) -> list[Gap]:
+    """Texts that only repeat another argument, which is what a model that wanted to ask puts in."""
+    found, doubted = [], {gap.parameter for gap in gaps}
     for name, value in request.args.items():
-        free = isinstance(value, str) and "enum" not in tool.properties.get(name, {})
-        if free and not grounding.is_id(name, value) and all(g.parameter != name for g in gaps):
-            others = as_text([other for key, other in request.args.items() if key != name])
-            own = relevance.words(value)
-            if own & relevance.words(tool.name) or (own and own <= relevance.words(others)):
+        if isinstance(value, str) and not (name in doubted or grounding.is_id(name, value)):
+            others = {key: as_text(other) for key, other in request.args.items() if key != name}
+            ids = (text for key, text in others.items() if grounding.is_id(key, text))
+            if value in others.values() or any(occurs(text, value) for text in ids):
                 found.append(Gap(name, "reworded"))
     return found
 
@@ -102,7 +101,8 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         own = relevance.words(text) - relevance.words(f"{request.tool} {gap.parameter}")
         if own and own <= relevance.words((yield from inquiry.in_english())):
             return True
-    if inquiry.sent_back("asks_early") and not gap.is_id:
+    field = inquiry.view.all_tools[request.tool].properties.get(gap.parameter, {})
+    if inquiry.sent_back("asks_early") and not (gap.is_id or "enum" in field):
         return False
     if "values" not in inquiry.thorough and (gap.is_id or not is_figure):
         return True  # A strong model may word a text or pick a record.

@@ -53,9 +53,11 @@ _FURTHER = re.compile(r"(?<=[万亿])([0-9]{1,4})(千万|千|万)")
 _SPELT_IN = ("en", "es", "de", "fr", "pt", "it", "nl")
 _LONGEST_SPELT = 20_000
 _CHINESE_NUMBER = re.compile("[零一二两三四五六七八九十百千万]{1,20}")
-# Without its measure word, it may be a part of a name.
+# Without a measure word after it, a Chinese number may be a part of a name.
+MEASURE = "(?:[份个件张位人瓶杯台只条次箱盒晚]|本(?!人))"
 _CHINESE_COUNT = re.compile(
-    "(?<![第周期一二三四五六七八九十])(?!一[^百千万])[一二两三四五六七八九十百千]{1,9}(?=[份个件张本位人瓶杯台只条次箱盒晚])"
+    "(?<![第周期一二两三四五六七八九十百千万])(?!一[^百千万]|[二两三四五六七八九]{2})"
+    f"[一二两三四五六七八九十百千万]{{1,9}}(?={MEASURE})"
 )
 _ORDINAL = re.compile(r"\d+(?:[^\W\d]+|\.(?= ))")
 _NOT_A_NUMBER = re.compile("一[共般些下直定起样切致]|十分(?!钟)|万一|[统唯]一")
