@@ -206,3 +206,17 @@ def test_a_name_is_sought_again_without_its_title(agent):
     reply = agent(look, DONE, " No.", '(name="Reed")', DONE, " No.", " none", " Nobody.")
     calls = reply.chat("Search for Mr Reed?").calls
     assert [call.args["name"] for call in calls] == ["Mr Reed", "Reed"]
+
+
+@pytest.mark.parametrize(
+    ("question", "recalled"),
+    [
+        ("How much tape is left?", True),
+        ("How many TP-31 are left?", True),
+        ("Is there more tape than cardboard?", False),
+        ("What is left?", False),
+    ],
+)
+def test_the_one_record_that_a_question_is_about_is_recalled(agent, judge, question, recalled):
+    agent(LIST, DONE, " There are none of them.").chat(question)
+    assert ('The result has {"sku": "TP-31"' in started(judge.steps[-1])) == recalled

@@ -1,25 +1,33 @@
 """What a small model is reminded of before it answers, since it goes by the last lines it read."""
 
-from surestep.evidence import outcomes
+from typing import Any
+
+from surestep.evidence import grounding, outcomes
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.records import lists_in, records_in
+from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
+from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, one_line
 from surestep.types import Call
 
 _LONGEST_RECALLED = 160
+_SHORTEST_TABLE = 4
 
 
 def reminder(inquiry: Inquiry) -> Checking[str]:
-    """A write that later calls have buried, or how things stand after a dead end."""
+    """A write that later calls have buried, a dead end, or the entry that the question is about."""
     calls = inquiry.view.calls
-    if "persist" not in inquiry.thorough or len(calls) < 2:
+    if "persist" not in inquiry.thorough or not calls:
         return ""
     if writes := (yield from inquiry.attempted_writes()):
         return "" if writes[-1] is calls[-1] else _recalled(writes[-1])
     if inquiry.view.ordered:
         return ""
-    if term := _never_found(inquiry):
-        return str(prompts.load("checks")["not_there"]["thought"]).format(term=term)
+    if len(calls) > 1 and (term := _never_found(inquiry)):
+        return _thought("not_there", term=term)
+    if entry := _entry(inquiry.view):
+        return _thought("entry", entry=entry)
     recovered = any(map(outcomes.found_nothing, calls)) and not outcomes.found_nothing(calls[-1])
     return _recalled(calls[-1]) if recovered else ""
 
@@ -39,8 +47,42 @@ def _never_found(inquiry: Inquiry) -> str:
     return ""
 
 
+def _entry(view: StepInput) -> str:
+    """The only one of the last result that fits. Otherwise the first would be taken."""
+    *earlier, last = view.calls
+    entries = [] if last.passages else _entries(last.observation)
+    held = [_terms(as_text([*entry.values()] if len(entry) > 1 else [*entry])) for entry in entries]
+    asked = _terms(view.question) - frozenset.intersection(*held or [frozenset()])
+    fitting = [entry for entry, own in zip(entries, held, strict=True) if own & asked]
+    if not fitting and earlier and len(before := records_in(earlier[-1].observation)) == 1:
+        links = [(key, value) for key, value in before[0].items() if grounding.is_id(key, "")]
+        fitting = [entry for entry in entries if any(link in entry.items() for link in links)]
+    text = as_text(fitting[0]) if len(fitting) == 1 < len(entries) else ""
+    return text if len(text) <= _LONGEST_RECALLED else ""
+
+
+def _entries(result: str) -> list[dict[str, Any]]:
+    """The records of its list, or the pairs of a table such as a price list."""
+    if listed := lists_in(result):
+        return [row for row in listed[0].rows if isinstance(row, dict)]
+    for record in records_in(result):
+        kinds = {type(value) for value in record.values()}
+        if len(record) >= _SHORTEST_TABLE and (kinds <= {int, float} or kinds == {str}):
+            return [{key: value} for key, value in record.items()]
+    return []
+
+
+def _terms(text: str) -> frozenset[str]:
+    codes = (value.readings[0] for value in values_in(text) if value.kind == "identifier")
+    return relevance.words(text) | frozenset(map(str, codes))
+
+
 def _recalled(call: Call) -> str:
     if len(call.observation) > _LONGEST_RECALLED:
         return ""
     result = one_line(call.observation, _LONGEST_RECALLED).rstrip(".") + "."
-    return str(prompts.load("checks")["recalled"]["thought"]).format(tool=call.tool, result=result)
+    return _thought("recalled", tool=call.tool, result=result)
+
+
+def _thought(key: str, **values: str) -> str:
+    return str(prompts.load("checks")[key]["thought"]).format(**values)
