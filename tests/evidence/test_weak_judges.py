@@ -93,3 +93,31 @@ def test_a_number_after_the_record_s_name_is_its_id(agent, writes):
     steps = ('"buy_seeds"', "\nAction: buy_seeds(seed_id=41)", DONE, " I bought it.")
     agent(*steps).chat("Buy seed 41 please")
     assert writes == [("buy_seeds", 41, 1)]
+
+
+@pytest.mark.parametrize(("sought", "bought"), [("Sweet Marjoram", [77]), ("basil", [])])
+def test_a_name_that_no_result_has_is_searched_for(judge, sought, bought):
+    seeds, ids = [{"seed_id": 41, "name": "basil"}, {"seed_id": 42, "name": "dill"}], []
+
+    @tool(read_only=True)
+    def favourites() -> list:
+        """The usual ones."""
+        return seeds
+
+    @tool(read_only=True)
+    def search(name: str) -> list:
+        """Search by name."""
+        return [s for s in [*seeds, {"seed_id": 77, "name": "Sweet Marjoram"}] if s["name"] == name]
+
+    @tool(read_only=False)
+    def buy(seed_id: int) -> None:
+        """Buy seeds."""
+        ids.append(seed_id)
+
+    judge.believe("orders")
+    judge.blind_to = {"means", "gives", "picks"}
+    judge.script('"buy"', "\nAction: favourites()", " So.\nAction: buy(seed_id=41)")
+    judge.script(f'(name="{sought}")', f" So.\nAction: buy(seed_id={77 if bought else 41})")
+    judge.script(*((DONE, " Bought.") if bought else (" which seeds",)))
+    build_agent([favourites, search, buy], "small:2b").chat("Buy some Sweet Marjoram")
+    assert ids == bought

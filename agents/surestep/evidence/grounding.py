@@ -230,7 +230,7 @@ def _was_found_for_another(value: Any, request: Request, view: StepInput) -> boo
     if any(found.kind in ("date", "time") for found in values_in(as_text(request.args))):
         return False  # The new name may be a day's.
     known = words(" ".join([as_text(request.args), *(call.observation for call in finders)]))
-    names = names_in(view)
+    names = words(" ".join(names_in(view)))
     return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
 
 
@@ -265,9 +265,8 @@ def _has_it_already(name: str, value: Any, request: Request, view: StepInput) ->
     return any(request.args.items() <= row.items() and next(iter(row)) != name for row in rows)
 
 
-def names_in(view: StepInput) -> frozenset[str]:
-    found = [] if users_language(view).code == "de" else _NAME.findall(view.question)
-    return words(" ".join(found))
+def names_in(view: StepInput) -> list[str]:
+    return [] if users_language(view).code == "de" else _NAME.findall(view.question)
 
 
 def _is_name(value: Any) -> bool:

@@ -27,12 +27,18 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     return [name for name in found if scores[name] or not any(scores.values())]
 
 
-def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
-    """The untried tools that search, if the message has a name that no result has."""
+def unfound(inquiry: Inquiry, request: Request) -> str:
+    """The names in the message that no call has taken or given."""
     view = inquiry.view
-    known = relevance.words(" ".join(call.observation for call in view.calls))
-    sought = grounding.names_in(view) & inquiry.unspent([*view.calls, request]) - known
-    if not (view.calls and sought) or inquiry.just_sent_back("look_up"):
+    results = relevance.words(" ".join(call.observation for call in view.calls))
+    left = inquiry.unspent([*view.calls, request]) - results
+    return " ".join(name for name in grounding.names_in(view) if relevance.words(name) & left)
+
+
+def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
+    """The untried tools that could search for a name that a look-up has not given."""
+    view = inquiry.view
+    if not (view.calls and unfound(inquiry, request)) or inquiry.sent_back("search"):
         return []
     tools = (view.tools[name] for name in (yield from inquiry.untried()))
     return [tool.name for tool in tools if tool.required and not grounding.needs_id(tool)]

@@ -4,7 +4,7 @@ from surestep.events import Checked
 from surestep.evidence import grounding, second_tries, spelling
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.lookups import lookups, named_after, searches
+from surestep.evidence.lookups import lookups, named_after, searches, unfound
 from surestep.evidence.outcomes import found_nothing
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
@@ -120,6 +120,8 @@ def _is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         verdict = yield from inquiry.judge.verdict(
             "picks", f"{inquiry.request}\nRecord: {gap.record}"
         )
+        if verdict is None and unfound(inquiry, request):
+            return False
         return verdict == "yes" or (gap.fault == "only_one" and verdict != "no")
     asked = f"{inquiry.request}\nValue: {gap.parameter}"
     verdict = yield from inquiry.judge.verdict("gives", asked, prior=-_FIGURE_WEIGHT * is_figure)
@@ -151,11 +153,17 @@ def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     """Have a missing value looked up, or else asked for."""
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
-    choices = (yield from lookups(inquiry, request, gap.parameter)) if gap.is_id else []
-    if gap.is_id and (choices := choices or (yield from searches(inquiry, request))):
+    if gap.is_id and (choices := (yield from lookups(inquiry, request, gap.parameter))):
         return (
             yield from inquiry.send_back(
                 "values", "look_up", str(request), choices=choices, **words
+            )
+        )
+    if gap.is_id and (choices := (yield from searches(inquiry, request))):
+        name = unfound(inquiry, request)
+        return (
+            yield from inquiry.send_back(
+                "values", "search", str(request), choices=choices, name=name, **words
             )
         )
     calls = inquiry.view.calls
