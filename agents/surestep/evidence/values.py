@@ -162,7 +162,9 @@ def values_in(text: str) -> Iterator[Value]:
         elif found["mail"]:
             yield Value("identifier", start, at, (found[0].lower(),))
         else:
-            yield Value("identifier", start, at, (re.sub(r"[_-]", "", found[0]).lower(),))
+            code = re.sub(r"[_-]", "", found[0])
+            singular = [code[:-1].lower()] if re.fullmatch(r"[A-Z]+\d+s", code) else []
+            yield Value("identifier", start, at, (code.lower(), *singular))
 
 
 def spelt_numbers(text: str) -> Iterator[Decimal]:
