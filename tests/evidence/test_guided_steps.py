@@ -220,3 +220,8 @@ def test_a_name_is_sought_again_without_its_title(agent):
 def test_the_one_record_that_a_question_is_about_is_recalled(agent, judge, question, recalled):
     agent(LIST, DONE, " There are none of them.").chat(question)
     assert ('The result has {"sku": "TP-31"' in started(judge.steps[-1])) == recalled
+
+
+def test_a_resolve_to_answer_in_another_language_is_dropped(agent, judge):
+    agent(LIST, " Done. Respondo en español.", " There are two.").chat("What is left?")
+    assert started(judge.steps[-1]).endswith("Done. I answer in English.\nAnswer:")

@@ -165,7 +165,9 @@ def _innermost(calls: Iterable[WrittenCall]) -> list[WrittenCall]:
 def _answer(view: StepInput, thought: str, start: str = "") -> Dialogue:
     """Left to itself, the model would answer in the language of the last example or result."""
     language = users_language(view).thought
-    thought = thought.partition(_phrase("in_language"))[0].replace(language, "")
+    thought = thought.partition(_phrase("in_language"))[0]
+    for sentences in prompts.load("replies").values():  # It may have copied an example's.
+        thought = thought.replace(sentences["thought"], "")
     thought = one_line(f"{one_line(thought, 300)} {view.reminder} {language}", 600)
     prefill = f"{_THOUGHT} {thought}\nAnswer: {start}".rstrip()
     text, completion = yield from _write(view, prefill)
