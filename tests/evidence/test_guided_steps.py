@@ -225,3 +225,31 @@ def test_the_one_record_that_a_question_is_about_is_recalled(agent, judge, quest
 def test_a_resolve_to_answer_in_another_language_is_dropped(agent, judge):
     agent(LIST, " Done. Respondo en español.", " There are two.").chat("What is left?")
     assert started(judge.steps[-1]).endswith("Done. I answer in English.\nAnswer:")
+
+
+@pytest.mark.parametrize("question", ["Has order 1042 shipped?", "Which orders have not shipped?"])
+def test_a_record_that_only_shares_a_state_is_not_recalled(judge, question):
+    @tool(read_only=True)
+    def orders() -> list:
+        """List the orders."""
+        return [{"id": 1041, "state": "shipped"}, {"id": 1042, "state": "open"}]
+
+    judge.script(" I look.\nAction: orders()", DONE, " Order 1042 is open.")
+    build_agent([orders], "small:2b").chat(question)
+    assert "The result has" not in started(judge.steps[-1])
+
+
+def purge(folder: str, before: str | None = None):
+    """Delete the mail in a folder."""
+
+
+def share(folder: str, settings: dict[str, bool]):
+    """Share a folder."""
+
+
+@pytest.mark.parametrize("write", [purge, share])
+def test_a_question_stands_where_a_guess_would_not_show(judge, write):
+    judge.believe("orders")
+    judge.script(f'"{write.__name__}"', " I ask.", " In what way?")
+    reply = build_agent([tool(read_only=False)(write)], "small:2b").chat("Sort out the inbox")
+    assert (reply.text, reply.calls) == ("In what way?", [])

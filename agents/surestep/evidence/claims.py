@@ -1,9 +1,10 @@
 """Letting an answer tell of a change only if a call made it."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding, outcomes, persistence
+from surestep.evidence import outcomes, persistence
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.judging import Verdict
+from surestep.evidence.parameters import is_id
 from surestep.protocols import relevance
 from surestep.protocols.steps import Answer, Retry, StepInput
 from surestep.text.formatting import as_text, call_text, occurs, one_line
@@ -75,7 +76,7 @@ def _unmended(attempts: list[Call], request: str) -> Call | None:
     A call for another record that the user named is no second try.
     """
     for at, call in reversed(list(enumerate(attempts))):
-        named = [name for name, value in call.args.items() if grounding.is_id(name, value)]
+        named = [name for name, value in call.args.items() if is_id(name, value)]
         later = (
             other
             for other in attempts[at + 1 :]

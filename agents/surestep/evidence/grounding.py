@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal
 
+from surestep.evidence.parameters import (
+    is_id,
+    is_one_by_default,
+)
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
@@ -16,14 +20,10 @@ from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import as_text, leaves, occurs, one_line
 from surestep.types import Request
 
-# How programmers name a parameter that picks out a record, whatever language the user writes.
-_NAMES_A_RECORD = re.compile(
-    r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
-)
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
-_SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{3,4}(?![\w-])")
+_SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{4}(?![\w-])")
 # A capital within a sentence, which in German any noun has.
 _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 
@@ -85,20 +85,6 @@ def _fields(name: str, value: Any, schema: Schema) -> Iterator[tuple[str, Any, S
             yield from _fields(name, item, schema.get("items", {}))
     elif not (value is None or isinstance(value, bool)):
         yield name, value, schema
-
-
-def is_id(name: str, value: Any) -> bool:
-    text = as_text(value)
-    whole = (v.kind == "identifier" and v.end - v.start == len(text) for v in values_in(text))
-    return bool(_NAMES_A_RECORD.search(name)) or any(whole)
-
-
-def needs_id(tool: ToolSchema) -> bool:
-    return any(is_id(name, "") for name in tool.required)
-
-
-def needs_amount(tool: ToolSchema) -> bool:
-    return any(takes_a_number(tool.properties[n]) and not is_id(n, "") for n in tool.required)
 
 
 def _fault(
@@ -243,14 +229,6 @@ def _is_a_count(name: str, request: Request, view: StepInput) -> bool:
     message = counts_in_digits(view.question, users_language(view).code)
     found = re.search(rf"([A-Za-z]*) ?(?<![\d#.-]){value} ?(?:{MEASURE}|[a-z]{{3,}}s\b)", message)
     return bool(found and not words(found[1]) & words(name))
-
-
-def is_one_by_default(field: Schema) -> bool:
-    return takes_a_number(field) and field.get("default") == 1
-
-
-def takes_a_number(field: Schema) -> bool:
-    return any(form.get("type") in ("integer", "number") for form in field.get("anyOf", [field]))
 
 
 def _has_it_already(name: str, value: Any, request: Request, view: StepInput) -> bool:

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import found_nothing
+from surestep.evidence.parameters import (
+    needs_id,
+)
 from surestep.protocols import relevance
 from surestep.types import Request
 
@@ -18,7 +21,7 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
         return []
     tried = {call.tool for call in view.calls} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
-        if name not in tried and not grounding.needs_id(view.tools[name]):
+        if name not in tried and not needs_id(view.tools[name]):
             found[name] = view.tools[name]
     if again:
         return named_after(parameter, found)
@@ -41,7 +44,7 @@ def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
     if not (view.calls and unfound(inquiry, request)) or inquiry.sent_back("search"):
         return []
     tools = (view.tools[name] for name in (yield from inquiry.untried()))
-    return [tool.name for tool in tools if tool.required and not grounding.needs_id(tool)]
+    return [tool.name for tool in tools if tool.required and not needs_id(tool)]
 
 
 def named_after(parameter: str, tools: Iterable[str]) -> list[str]:

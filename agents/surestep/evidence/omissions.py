@@ -2,12 +2,11 @@
 
 import re
 
-from surestep.evidence.grounding import is_one_by_default, takes_a_number
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.parameters import is_one_by_default, takes_a_number
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import counts_in_digits, values_in
-from surestep.protocols import prompts
-from surestep.protocols.language import users_language
+from surestep.protocols.language import is_negated, users_language
 from surestep.protocols.relevance import words
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, leaves, to_json
@@ -26,7 +25,7 @@ def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> Check
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:
     """The one option that the message names, where the call has one that it does not."""
-    if re.search(prompts.load("language")["negations"], view.question.lower()):
+    if is_negated(view.question):
         return None
     said = words(view.question)
     taken = [leaf for call in (*view.calls, *beside, request) for leaf in leaves(call.args)]

@@ -2,15 +2,20 @@
 
 import re
 
-from surestep.evidence import grounding, omissions, outcomes, second_tries, spelling
+from surestep.evidence import omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.lookups import named_after
+from surestep.evidence.parameters import (
+    is_id,
+    needs_amount,
+    needs_id,
+)
 from surestep.evidence.records import records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance, sums
 from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
-from surestep.text.formatting import as_text, occurs, one_line
+from surestep.text.formatting import as_text, leaves, occurs, one_line
 from surestep.types import Call
 
 _NUMBER = re.compile(r"-?[\d.,]+")
@@ -77,14 +82,17 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 def _may_need_nothing(inquiry: Inquiry, goal: str) -> Checking[bool]:
     """A small model asks for what it was told. A call's values would show what is really missing.
 
-    They would not show a guessed true or false, or a guess among the last answer's records. And
-    instructions may tell the model to ask.
+    They would not show a guessed true or false, a guess among the last answer's records, or a limit
+    that is left out. And instructions may tell the model to ask.
     """
-    view = inquiry.view
+    view, tool = inquiry.view, inquiry.view.all_tools[goal]
     if view.steps or view.instructions or inquiry.follows_a_look_up:
         return False
-    forms = (f for p in view.all_tools[goal].properties.values() for f in p.get("anyOf", [p]))
-    if "values" not in inquiry.thorough or any(form.get("type") == "boolean" for form in forms):
+    optional = (field for name, field in tool.properties.items() if name not in tool.required)
+    unchecked = "boolean" in leaves(tool.parameters) or any(
+        f.get("default") is None for f in optional
+    )
+    if unchecked or "values" not in inquiry.thorough:
         return False
     return (yield from inquiry.writes(goal))
 
@@ -122,7 +130,7 @@ def _second_record(inquiry: Inquiry, answer: Answer, done: Call) -> Checking[Ret
     if inquiry.sent_back("same_for") or outcomes.write_failed(done):
         return None
     for value in omissions.unused(view):
-        if grounding.is_id("", value) and omissions.is_like_an_argument(value, done):
+        if is_id("", value) and omissions.is_like_an_argument(value, done):
             rest = omissions.after_the_used(view, value)
             if value in answer.text and (yield from inquiry.clearly("orders", rest)):
                 return (
@@ -160,9 +168,7 @@ def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
     readers = [view.tools[name] for name in (yield from inquiry.tools_that(write=False))]
     if not omissions.unused(view):  # One word is too little to have a result taken for an amount.
         named = relevance.words(view.question)
-        readers = [
-            t for t in readers if not grounding.needs_amount(t) or relevance.words(t.name) <= named
-        ]
+        readers = [t for t in readers if not needs_amount(t) or relevance.words(t.name) <= named]
     for word in relevance.spellings(view.question):
         stem = relevance.words(word) & unspent
         about = [tool.name for tool in readers if stem & _topics(tool)]
@@ -176,11 +182,11 @@ def _bare_id(inquiry: Inquiry, answer: Answer) -> Checking[tuple[str, str] | Non
     view = inquiry.view
     untried = set((yield from inquiry.tools_that(write=False))) - {c.tool for c in view.calls}
     records = records_in(view.calls[-1].observation) if view.model.small else []
-    if len(records) != 1 or any(grounding.is_id(w, "") for w in relevance.spellings(view.question)):
+    if len(records) != 1 or any(is_id(w, "") for w in relevance.spellings(view.question)):
         return None
     for key, value in list(records[0].items())[1:]:
         text = as_text(value)
-        if grounding.is_id(key, "") and occurs(text, answer.text) and text not in view.question:
+        if is_id(key, "") and occurs(text, answer.text) and text not in view.question:
             openers = named_after(key, sorted(untried))
             if len(openers) == 1:
                 return openers[0], f"name for {key} {text}"
@@ -213,10 +219,10 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
     view = inquiry.view
     untried = {name: view.tools[name] for name in (yield from inquiry.untried())}
     if _all_fruitless(view.calls) and not any(values_in(inquiry.request)):  # There is no id yet.
-        untried = {name: tool for name, tool in untried.items() if not grounding.needs_id(tool)}
+        untried = {name: tool for name, tool in untried.items() if not needs_id(tool)}
     if (last := view.all_tools.get(view.calls[-1].tool)) is None:  # Tools can change in a turn.
         return list(untried)
-    if view.calls[-1].observation == "[]" and grounding.needs_id(last):
+    if view.calls[-1].observation == "[]" and needs_id(last):
         # A record may have no entries. That is the answer, unless the id went to the wrong tool.
         fit = relevance.scores(view.question, {**untried, last.name: last})
         return [name for name in untried if fit[name] and fit[name] >= fit[last.name]]

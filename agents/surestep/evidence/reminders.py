@@ -2,11 +2,15 @@
 
 from typing import Any
 
-from surestep.evidence import grounding, outcomes
+from surestep.evidence import outcomes
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.parameters import (
+    is_id,
+)
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
+from surestep.protocols.language import is_negated
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, one_line
 from surestep.types import Call
@@ -50,12 +54,17 @@ def _never_found(inquiry: Inquiry) -> str:
 def _entry(view: StepInput) -> str:
     """The only one of the last result that fits. Otherwise the first would be taken."""
     *earlier, last = view.calls
-    entries = [] if last.passages else _entries(last.observation)
+    entries = [] if last.passages or is_negated(view.question) else _entries(last.observation)
     held = [_terms(as_text([*entry.values()] if len(entry) > 1 else [*entry])) for entry in entries]
     asked = _terms(view.question) - frozenset.intersection(*held or [frozenset()])
     fitting = [entry for entry, own in zip(entries, held, strict=True) if own & asked]
     if not fitting and earlier and len(before := records_in(earlier[-1].observation)) == 1:
-        links = [(key, value) for key, value in before[0].items() if grounding.is_id(key, "")]
+        # A bare "id" is each table's own.
+        links = [
+            link
+            for link in before[0].items()
+            if is_id(link[0], "") and len(relevance.spellings(link[0])) > 1
+        ]
         fitting = [entry for entry in entries if any(link in entry.items() for link in links)]
     text = as_text(fitting[0]) if len(fitting) == 1 < len(entries) else ""
     return text if len(text) <= _LONGEST_RECALLED else ""
@@ -73,8 +82,7 @@ def _entries(result: str) -> list[dict[str, Any]]:
 
 
 def _terms(text: str) -> frozenset[str]:
-    codes = (value.readings[0] for value in values_in(text) if value.kind == "identifier")
-    return relevance.words(text) | frozenset(map(str, codes))
+    return relevance.words(text) | {text[v.start : v.end].lower() for v in values_in(text)}
 
 
 def _recalled(call: Call) -> str:

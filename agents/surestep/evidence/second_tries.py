@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.lookups import lookups
 from surestep.evidence.outcomes import write_failed
+from surestep.evidence.parameters import (
+    is_id,
+)
 from surestep.evidence.records import records_in
 from surestep.evidence.sources import Source
 from surestep.evidence.values import values_in
@@ -36,7 +38,7 @@ def swapped(inquiry: Inquiry, request: Request) -> str | None:
             now: Any = request.args.get(name, before)
             amounts = type(before) in (int, float) and type(now) in (int, float)
             given_up = amounts and said.has_number(before) and not said.has_number(now)
-            if given_up and not grounding.is_id(name, now):
+            if given_up and not is_id(name, now):
                 return name
     return None
 

@@ -1,8 +1,8 @@
 """Catching a small model that reaches for one tool when the words are about another."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.parameters import needs_id, takes_a_number
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.steps import Retry
@@ -47,7 +47,7 @@ def review(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request
 
 
 def _needs_a_number(tool: ToolSchema) -> bool:
-    return any(grounding.takes_a_number(tool.properties[name]) for name in tool.required)
+    return any(takes_a_number(tool.properties[name]) for name in tool.required)
 
 
 def _takes(tool: ToolSchema, request: Request) -> bool:
@@ -62,4 +62,4 @@ def _takes(tool: ToolSchema, request: Request) -> bool:
 
 def _feeds(first: ToolSchema, second: ToolSchema) -> bool:
     supplied = (relevance.suppliers(name, {first.name: first}) for name in second.required)
-    return grounding.needs_id(second) or any(supplied)
+    return needs_id(second) or any(supplied)

@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import combinations, pairwise
 
 from surestep.protocols import prompts
+from surestep.protocols.language import is_negated
 
 _TOKEN = re.compile(
     r"(?<![a-z\d])-?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)|[^\W\d_\u3400-\u9fff]+|\w|!(?==)"
@@ -76,7 +77,7 @@ def _claim(answer: str) -> _Claim | None:
     return _Claim(
         lead=frozenset(lead) - _FILLER or frozenset(lead) & {"a"},
         core=tuple(token for token in core if token not in _ARTICLES) or core,
-        negated=bool(re.search(prompts.load("language")["negations"], first)),
+        negated=is_negated(first),
         whole=len(sentences) == 1 and not others,
         rest=frozenset(_tokens(" ".join([*others, *sentences[1:]]))),
     )

@@ -168,7 +168,8 @@ def _answer(view: StepInput, thought: str, start: str = "") -> Dialogue:
     thought = thought.partition(_phrase("in_language"))[0]
     for sentences in prompts.load("replies").values():  # It may have copied an example's.
         thought = thought.replace(sentences["thought"], "")
-    thought = one_line(f"{one_line(thought, 300)} {view.reminder} {language}", 600)
+    reminder = quoting.without_step_marks(view.reminder)
+    thought = one_line(f"{one_line(thought, 300)} {reminder} {language}", 600)
     prefill = f"{_THOUGHT} {thought}\nAnswer: {start}".rstrip()
     text, completion = yield from _write(view, prefill)
     if not isinstance(found := read_written(text, view.tools), Answer):

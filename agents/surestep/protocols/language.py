@@ -91,6 +91,11 @@ def users_language(view: StepInput) -> Language:
     return Language(next(filter(None, map(written_in, messages)), "en"), is_open=named)
 
 
+def is_negated(text: str) -> bool:
+    """In English or Chinese."""
+    return bool(re.search(prompts.load("language")["negations"], text.lower()))
+
+
 def is_written_in(language: Language, answer: str, results: Sequence[str]) -> bool:
     """False only if it is clearly not. What it copies from a result may be in any language."""
     copied = {word for result in results for word in _WORDS.findall(result)}
