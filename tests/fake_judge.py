@@ -20,8 +20,6 @@ def judged(body):
     kind = next(
         kind for kind, words in KINDS.items() if words["prefill"] == last(body, "assistant")
     )
-    if kind == "aims" and "User: " not in last(body, "user"):
-        kind = "aims_apart"
     return kind, last(body, "user").rpartition("User: ")[2]
 
 
@@ -60,11 +58,12 @@ class JudgingOllama(FakeOllama):
         if not (question := judged(http.body)):
             return super().next_reply(http)
         kind, text = question
-        asks = "orders" if kind.startswith("aims") else kind
+        asks = "orders" if kind == "aims" else kind
         beliefs = (c for of, part, c in reversed(self.beliefs) if of == asks and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)
         chance = 0.5 if asks in self.blind_to else chance
-        if (score := self.recorded.get(kind, {}).get(text)) is not None:
+        form = f"{kind} in prompt" if "User: " in last(http.body, "user") else kind
+        if (score := self.recorded.get(form, {}).get(text)) is not None:
             chance = 1 / (1 + math.exp(-score))
         odds = {KINDS[kind]["yes"] or "move": chance, KINDS[kind]["no"].split()[0]: 1 - chance}
         return Say(max(odds, key=odds.get), odds=odds)

@@ -39,8 +39,9 @@ def record(model):
             elif not isinstance(event, events.ModelReplied):
                 continue
             elif asked.judges in prompts.load("judgements"):
-                text = asked.prompt.messages[-2].content.rpartition("User: ")[2]
-                judgements[asked.judges][text] = round(log_odds(asked.judges, event.completion), 3)
+                _, in_prompt, text = asked.prompt.messages[-2].content.rpartition("User: ")
+                form = f"{asked.judges} in prompt" if in_prompt else asked.judges
+                judgements[form][text] = round(log_odds(asked.judges, event.completion), 3)
             else:
                 replies[case].append(event.completion.text)
     recorded = {"judgements": judgements, "replies": replies}

@@ -8,6 +8,7 @@ import pytest
 from fake_judge import judged
 from helpers import sent
 from surestep import build_agent, tool
+from surestep.evidence.judging import wording
 from surestep_tools.demo import add, get_weather, multiply
 
 LIST = " I look.\nAction: list_items()"
@@ -66,7 +67,7 @@ def test_on_ollama_a_judgement_goes_on_from_the_prompt_that_it_has_read(agent, j
 
 def test_an_order_after_a_question_is_judged_apart_from_it(agent, judge, room):
     judge.believe("orders", "Scrap")
-    judge.recorded = {"aims": {"Scrap BX-20": -9}}
+    judge.recorded = {"orders in prompt": {"Scrap BX-20": -9}}
     chat = agent(LIST, DONE, " Two.", '"scrap"', '\nAction: scrap(sku="BX-20")', DONE, " Gone.")
     chat.chat("How many items?")
     chat.chat("Scrap BX-20")
@@ -135,17 +136,25 @@ def test_a_value_that_the_model_wanted_to_ask_for_is_never_guessed(agent, judge,
     assert (room.writes, reply.text) == ([], "Could you tell me how many?")
 
 
-def test_a_close_call_is_settled_by_a_third_judgement(agent, judge, room):
-    message = "What if I scrap BX-20?"
-    judge.recorded = {"aims": {message: 6}, "orders": {message: 0}, "aims_apart": {message: -6}}
-    agent(' I scrap.\nAction: scrap(sku="BX-20")', " list_items()", DONE, " It goes.").chat(message)
-    assert room.writes == []
-    assert [kind for kind, text in judge.questions if text == message][-1] == "aims_apart"
+@pytest.fixture
+def faint(judge):
+    """In its own prompt it barely tells the probes apart, and takes all else for a question."""
+    sides = wording("orders")["probes"]
+    scores = dict.fromkeys(sides["yes"], 0.5) | dict.fromkeys(sides["no"], -0.5)
+    judge.recorded = {"orders in prompt": scores}
+    return judge
 
 
-def test_a_plain_question_is_judged_once(agent, judge):
+def test_a_faint_model_judges_an_order_apart_from_its_prompt(agent, faint, room):
+    message = "Could you scrap BX-20?"
+    faint.recorded |= {"aims": {message: 4}, "orders": {message: -1}}
+    agent('"scrap"', '\nAction: scrap(sku="BX-20")', DONE, " It is gone.").chat(message)
+    assert room.writes == [("scrap", "BX-20")]
+
+
+def test_a_faint_model_judges_a_plain_question_once(agent, faint):
     agent(LIST, DONE, " There are two.").chat("How many items?")
-    assert [kind for kind, _ in judge.questions if kind != "writes"] == ["aims"]
+    assert [kind for kind, _ in faint.questions if kind != "writes"] == ["aims"]
 
 
 def test_an_order_is_pressed_again_after_its_look_up(agent, judge, room):

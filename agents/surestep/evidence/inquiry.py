@@ -29,9 +29,6 @@ Objection = Retry | Answer
 _QUESTION_WEIGHT = 0.1
 # How far a judgement has to lean to be acted on with no second opinion.
 _CLEAR_FROM = 0.35
-# Whether a message is an order takes one judgement if it is plainly not, and three if it is close.
-_PLAIN_QUESTION_FROM = 0.5
-_CLOSE_BELOW = 0.25
 _TRANSLATION_TOKENS = 48
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _CHANGING_SQL = re.compile(
@@ -48,6 +45,11 @@ def is_question(text: str) -> bool:
 def _before_the_question(text: str) -> str:
     *first, last = re.split(r"(?<=[.!] )|(?<=[。！])", text.strip())
     return "".join(first).strip() if is_question(last) and not any(map(is_question, first)) else ""
+
+
+def _mean_verdict(leans: list[float | None], prior: float) -> Verdict | None:
+    known = [lean for lean in leans if lean is not None]
+    return verdict_of(fmean(known) + prior) if known else None
 
 
 @dataclass(frozen=True)
@@ -186,18 +188,24 @@ class Inquiry:
         first = None
         if text == view.question and (prompt := self.protocol.intent_prompt(view)):
             probe = partial(self.protocol.intent_probe, view.model)
-            first = yield from self.judge.lean_on("aims", prompt, probe)
+            if (yield from self.judge.is_faint("orders", probe)):
+                return (yield from self._order_apart(text, prior))
+            middle = prompts.load("judgements")["orders"]["middle_in_prompt"]
+            first = yield from self.judge.lean_on("orders", prompt, probe, middle)
         # In its own prompt a small model copies the last turn's verdict, which no probe allows for.
-        copied = prior > 0 and view.history and not view.history[-1].ordered
-        if first is not None and not copied and first + prior <= -_PLAIN_QUESTION_FROM:
-            return "no"
+        last = view.history[-1].ordered if view.history else None
+        copied = first is not None and last == (first > 0) and (last or prior > 0)
+        if first is not None and not copied and abs(first + prior) >= _CLEAR_FROM:
+            return verdict_of(first + prior)
         second = yield from self.judge.lean("orders", text)
-        trusted = not (copied and second is not None and (first or 0) < 0)
-        leans = [lean for lean in (first if trusted else None, second) if lean is not None]
-        if first is not None and abs(fmean(leans) + prior) < _CLOSE_BELOW:
-            third = yield from self.judge.lean("aims_apart", text)
-            leans += [] if third is None else [third]
-        return verdict_of(fmean(leans) + prior) if leans else None
+        return _mean_verdict([None if copied and second is not None else first, second], prior)
+
+    def _order_apart(self, text: str, prior: float) -> Judging[Verdict | None]:
+        """By two judgements with no tools in sight. A plain question needs only the first."""
+        first = yield from self.judge.lean("aims", text)
+        if first is not None and first + prior <= -_CLEAR_FROM:
+            return "no"
+        return _mean_verdict([first, (yield from self.judge.lean("orders", text))], prior)
 
     def needs_no_tool(self) -> Judging[bool]:
         """Whether it is a greeting or general knowledge, with no value and no word of a tool's."""

@@ -27,6 +27,8 @@ _UNLISTED = 1e-4
 _TRUSTED_FROM = 0.85
 # A score this near the middle is unsure, as a share of the distance between yes and no.
 _DOUBT = 0.06
+# In log odds. Nearer than this, the rest of a long prompt sways a score more than the question.
+_FAINT_BELOW = 3
 
 
 class Kept(typing.Protocol):
@@ -60,10 +62,11 @@ class Judge:
         # What is kept must not depend on the conversation in which it was asked.
         prompt = self._prompt(kind, () if keep else self.after, text)
         render = partial(self._prompt, kind, () if keep else self.probes_after)
-        return self.lean_on(kind, prompt, render, keep=keep)
+        middle = wording(kind).get("middle", 0.5)
+        return self.lean_on(kind, prompt, render, middle, keep=keep)
 
     def lean_on(
-        self, kind: str, prompt: Prompt, render: Render, *, keep: bool = False
+        self, kind: str, prompt: Prompt, render: Render, middle: float, *, keep: bool = False
     ) -> Judging[float | None]:
         """The same with a prompt of the caller's. `render` makes its like for each probe."""
         if not self.model.token_probs:
@@ -73,7 +76,7 @@ class Judge:
             return None
         low, high = scale
         score = yield from self._score(kind, prompt, keep=keep)
-        return (score - low) / max(high - low, _UNSEEN) - float(wording(kind).get("middle", 0.5))
+        return (score - low) / max(high - low, _UNSEEN) - middle
 
     def written(self, kind: str, text: str, *, tokens: int = _VALUE_TOKENS) -> Judging[str]:
         """The start of its answer in words."""
@@ -89,6 +92,13 @@ class Judge:
         if not self.model.token_probs:
             return True
         return bool((yield from self._scale(kind, partial(self._prompt, kind, self.probes_after))))
+
+    def is_faint(self, kind: str, render: Render) -> Judging[bool]:
+        """Whether a plain yes and a plain no get nearly the same odds in this prompt."""
+        if not self.model.token_probs:
+            return False
+        scale = yield from self._scale(kind, render)
+        return scale is None or scale[1] - scale[0] < _FAINT_BELOW
 
     def _scale(self, kind: str, render: Render) -> Judging[tuple[float, float] | None]:
         """The scores of a plain no and a plain yes, unless it cannot tell the probes apart."""
@@ -132,8 +142,8 @@ class Judge:
 
 def wording(kind: str) -> dict[str, Any]:
     """A question of judgements.toml, with what it takes from the one that it is `like`."""
-    own = prompts.load("judgements")[kind]
-    return {**(wording(own["like"]) if "like" in own else {}), **own}
+    kinds = prompts.load("judgements")
+    return {**kinds.get(kinds[kind].get("like"), {}), **kinds[kind]}
 
 
 def verdict_of(lean: float) -> Verdict:

@@ -42,7 +42,7 @@ class StepProtocol(ABC):
         """Yield each model call that the step needs, be sent its reply, and return the decision."""
 
     def intent_prompt(self, view: StepInput) -> Prompt | None:
-        """A prompt that starts like the step's, and asks the `aims` question.
+        """A prompt that starts like the step's, and asks whether the user wants a change.
 
         A server reads only its last few tokens. Without one, the checks ask on their own.
         """

@@ -41,13 +41,13 @@ class Guided(StepProtocol):
         return _prompt(view, _THOUGHT) if view.tools else React().render(view)
 
     def intent_prompt(self, view: StepInput) -> Prompt | None:
-        if not (view.tools and view.model.continues and view.model.token_probs):
+        if not (view.tools and view.model.continues):
             return None
-        return Prompt(messages=(*_conversation(view), assistant(_aims()["prefill"])))
+        return Prompt(messages=(*_conversation(view), assistant(_orders()["prefill"])))
 
     def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
-        asked = _question(message, _phrase("tools", tools=_aims()["tools"]))
-        return Prompt(messages=(*_examples(False), asked, assistant(_aims()["prefill"])))
+        asked = _question(message, _phrase("tools", tools=_orders()["tools"]))
+        return Prompt(messages=(*_examples(False), asked, assistant(_orders()["prefill"])))
 
     def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
         if not (view.model.continues and view.model.schemas):
@@ -245,13 +245,13 @@ def _question(question: str, tools: str = "") -> Message:
     return user(tools + _phrase("question", question=question))
 
 
-def _aims() -> dict[str, Any]:
-    return dict(prompts.load("judgements")["aims"])
+def _orders() -> dict[str, Any]:
+    return dict(prompts.load("judgements")["orders"])
 
 
 def _wants(ordered: bool | None) -> str:
     """The first line of a reply, which says what the check made of the message."""
-    words = prompts.load("judgements")["orders"]
+    words = _orders()
     return "" if ordered is None else f"{words['prefill']} {words['yes' if ordered else 'no']}\n"
 
 
@@ -260,8 +260,8 @@ def _examples(only_reads: bool) -> tuple[Message, ...]:
     """What every prompt starts with. Where no tool writes, those about writing are left out."""
     words = prompts.load("guided")
     found = [system(words["system"].format(writing="" if only_reads else words["writing"]))]
-    for message, aim in () if only_reads else _aims()["examples"]:
-        found += [_question(message), assistant(f"{_aims()['prefill']} {aim}")]
+    for message, ordered in () if only_reads else _orders()["examples"]:
+        found += [_question(message), assistant(_wants(ordered).strip())]
     for example in (*(() if only_reads else words["writes"]), *words["reads"]):
         tools = _phrase("tools", tools=example["tools"]) if "tools" in example else ""
         reply = _wants(None if only_reads else example["ordered"]) + example["reply"]
