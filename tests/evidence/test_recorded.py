@@ -12,11 +12,7 @@ from record_completions import CASES, FOLDER
 from surestep import build_agent
 
 # Orders that the model does not carry out. It must then change nothing.
-MISSED = {
-    ("smollm2", "polite order"),
-    ("smollm2", "order in Chinese"),
-    ("granite", "order in Chinese"),
-}
+MISSED = {("smollm2", "order in Chinese")}
 
 
 @pytest.mark.parametrize("case", CASES)
