@@ -262,3 +262,10 @@ def test_a_question_stands_where_a_guess_would_not_show(judge, write):
     judge.script(f'"{write.__name__}"', " I ask.", " In what way?")
     reply = build_agent([tool(read_only=False)(write)], "small:2b").chat("Sort out the inbox")
     assert (reply.text, reply.calls) == ("In what way?", [])
+
+
+def test_a_question_that_ends_in_a_fixed_sentence_still_gets_what_was_found(agent, judge):
+    judge.believe("claims")
+    write = ' I take.\nAction: take_out(sku="BX-20", units=3)'
+    reply = agent(LIST, write, " I took three.", " I took three.").chat("Could I take 3 BX-20?")
+    assert reply.text.startswith('I have not changed anything. list_items() gave: [{"sku": "BX-20"')

@@ -10,11 +10,10 @@ from surestep.protocols import quoting, relevance
 from surestep.protocols.labels import without_labels
 from surestep.protocols.language import is_written_in, users_language
 from surestep.protocols.steps import Answer, Decision, Retry, StepInput
-from surestep.text.formatting import as_text, call_text
+from surestep.text.formatting import as_text
 from surestep.types import Call
 
 _SHORTEST_ECHOED = 8
-_LONGEST_QUOTED = 400
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -156,11 +155,10 @@ def _is_an_echo(text: str, view: StepInput) -> bool:
 
 def _results_instead(inquiry: Inquiry, answer: Answer) -> Checking[Answer]:
     """For a model that cannot put the last result into the user's language."""
-    last = inquiry.view.calls[-1]
-    if len(last.observation) > _LONGEST_QUOTED:
+    if not (text := inquiry.last_result()):
         return answer
-    words = {"call": call_text(last.tool, last.args), "result": last.observation}
-    return (yield from inquiry.end("wording", "the answer repeats the question", "gave", **words))
+    yield Checked(check="wording", passed=False, reason="the answer repeats the question")
+    return Answer(text=text, stuck=True)
 
 
 def _wording(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:

@@ -58,7 +58,9 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if any(map(inquiry.wrote, view.history)) and not view.ordered and not stopped:
         return answer  # It may be telling what an earlier turn did.
     if view.closing or inquiry.sent_back("unchanged"):
-        return (yield from inquiry.end("claims", "no call made the change claimed", "unchanged"))
+        ending = yield from inquiry.end("claims", "no call made the change claimed", "unchanged")
+        found = inquiry.last_result() if view.ordered is False else ""  # It may be the answer.
+        return ending.model_copy(update={"text": f"{ending.text} {found}".strip()})
     start = "failed" if view.ordered else ""
     return (
         yield from inquiry.send_back("claims", "unchanged", answer.text, choices=[], start=start)

@@ -30,6 +30,7 @@ _QUESTION_WEIGHT = 0.1
 # How far a judgement has to lean to be acted on with no second opinion.
 _CLEAR_FROM = 0.35
 _TRANSLATION_TOKENS = 48
+_LONGEST_QUOTED = 400
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
 _CHANGING_SQL = re.compile(
     r"(?i)(?:^|[;()]|\*/)\s{0,40}(?:(?:drop|alter|create|truncate)\s+(?:table|database|view|index|schema)"
@@ -281,6 +282,14 @@ class Inquiry:
         """Whether a call was made whose effect nobody here can tell."""
         tools = self.view.all_tools
         return any(call.tool in tools and tools[call.tool].delegates for call in self.view.calls)
+
+    def last_result(self) -> str:
+        """A fixed sentence that gives it, if there is one and it is short."""
+        last = self.view.calls[-1] if self.view.calls else None
+        if not last or len(last.observation) > _LONGEST_QUOTED:
+            return ""
+        call = call_text(last.tool, last.args)
+        return users_language(self.view).say("gave", call=call, result=last.observation)
 
     def end(self, check: str, reason: str, sentence: str, **values: object) -> Checking[Answer]:
         """End the turn with a fixed sentence, after naming whatever it has changed."""
