@@ -6,10 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal
 
-from surestep.evidence.parameters import (
-    is_id,
-    is_one_by_default,
-)
+from surestep.evidence.parameters import is_id, is_one_by_default
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import found_nothing
-from surestep.evidence.parameters import (
-    needs_id,
-)
+from surestep.evidence.parameters import needs_id
 from surestep.protocols import relevance
 from surestep.types import Request
 
@@ -30,12 +28,17 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     return [name for name in found if scores[name] or not any(scores.values())]
 
 
+def unmet(inquiry: Inquiry, request: Request) -> frozenset[str]:
+    """The words of the message that no call has taken or given."""
+    calls = inquiry.view.calls
+    results = relevance.words(" ".join(call.observation for call in calls))
+    return inquiry.unspent([*calls, request]) - results
+
+
 def unfound(inquiry: Inquiry, request: Request) -> str:
-    """The names in the message that no call has taken or given."""
-    view = inquiry.view
-    results = relevance.words(" ".join(call.observation for call in view.calls))
-    left = inquiry.unspent([*view.calls, request]) - results
-    return " ".join(name for name in grounding.names_in(view) if relevance.words(name) & left)
+    """The names among those."""
+    left, names = unmet(inquiry, request), grounding.names_in(inquiry.view)
+    return " ".join(name for name in names if relevance.words(name) & left)
 
 
 def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:

@@ -5,11 +5,7 @@ import re
 from surestep.evidence import omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.lookups import named_after
-from surestep.evidence.parameters import (
-    is_id,
-    needs_amount,
-    needs_id,
-)
+from surestep.evidence.parameters import is_id, needs_amount, needs_id
 from surestep.evidence.records import records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance, sums
@@ -180,10 +176,10 @@ def _gap(inquiry: Inquiry) -> Checking[tuple[str, str] | None]:
 def _bare_id(inquiry: Inquiry, answer: Answer) -> Checking[tuple[str, str] | None]:
     """The answer hands on the id by which a record points at another, and a tool would open it."""
     view = inquiry.view
-    untried = set((yield from inquiry.tools_that(write=False))) - {c.tool for c in view.calls}
     records = records_in(view.calls[-1].observation) if view.model.small else []
     if len(records) != 1 or any(is_id(w, "") for w in relevance.spellings(view.question)):
         return None
+    untried = set((yield from inquiry.tools_that(write=False))) - {c.tool for c in view.calls}
     for key, value in list(records[0].items())[1:]:
         text = as_text(value)
         if is_id(key, "") and occurs(text, answer.text) and text not in view.question:

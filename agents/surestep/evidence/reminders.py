@@ -4,9 +4,7 @@ from typing import Any
 
 from surestep.evidence import outcomes
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.parameters import (
-    is_id,
-)
+from surestep.evidence.parameters import is_id
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
@@ -73,7 +71,7 @@ def _entry(view: StepInput) -> str:
 def _entries(result: str) -> list[dict[str, Any]]:
     """The records of its list, or the pairs of a table such as a price list."""
     if listed := lists_in(result):
-        return [row for row in listed[0].rows if isinstance(row, dict)]
+        return listed[0].rows
     for record in records_in(result):
         kinds = {type(value) for value in record.values()}
         if len(record) >= _SHORTEST_TABLE and (kinds <= {int, float} or kinds == {str}):

@@ -2,7 +2,7 @@
 
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.lookups import lookups, named_after, unfound
+from surestep.evidence.lookups import lookups, named_after, unfound, unmet
 from surestep.evidence.parameters import is_id
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
@@ -36,8 +36,7 @@ def is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
     if gap.fault == "name_for_id":  # Some ids are names, and the tool will refuse a wrong one.
         return not (yield from lookups(inquiry, request, gap.parameter))
     if gap.fault == "as_it_is":  # It may name whose the record is, or be the place to move it from.
-        results = " ".join(call.observation for call in inquiry.view.calls)
-        if not inquiry.unspent([*inquiry.view.calls, request]) - relevance.words(results):
+        if not unmet(inquiry, request):
             return True
         return not named_after(gap.parameter, (yield from lookups(inquiry, request, gap.parameter)))
     if gap.record:

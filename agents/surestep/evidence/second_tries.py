@@ -7,9 +7,7 @@ from typing import Any
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.lookups import lookups
 from surestep.evidence.outcomes import write_failed
-from surestep.evidence.parameters import (
-    is_id,
-)
+from surestep.evidence.parameters import is_id
 from surestep.evidence.records import records_in
 from surestep.evidence.sources import Source
 from surestep.evidence.values import values_in
