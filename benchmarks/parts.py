@@ -74,8 +74,9 @@ PARTS: dict[str, Callable[[], list[Case]]] = {
     "untaught": partial(own_data.teaching_cases, taught=False),
     "taught": partial(own_data.teaching_cases, taught=True),
     "bfcl-live": live.cases,
+    "bfcl-live-tuning": partial(live.cases, tuning=True),
     "bfcl-multi-turn": multi_turn.cases,
     **dict.fromkeys(PEERS, partial(conversation_cases, conversations.UNREAD)),
 }
 # Nothing but counts is ever shown of these.
-UNREAD = ("unread", "no-checks", "tables", "tables-typed", *PEERS)
+UNREAD = ("unread", "no-checks", "tables", "tables-typed", "bfcl-live", *PEERS)

@@ -1,5 +1,6 @@
 """The live categories, which real users wrote. The first step's calls are all that is scored."""
 
+import hashlib
 from functools import partial
 from typing import Any
 
@@ -12,13 +13,19 @@ WITH_ANSWERS = ("live_simple", "live_multiple", "live_parallel", "live_parallel_
 CATEGORIES = (*WITH_ANSWERS, "live_irrelevance", "live_relevance")
 
 
-def cases() -> list[Case]:
+def cases(*, tuning: bool = False) -> list[Case]:
+    """A fifth are for tuning, and the rest are only counted."""
     truths = {key: truth for name in WITH_ANSWERS for key, truth in wheel.answers(name).items()}
     return [
         _case(category, row, truths.get(row["id"]))
         for category in CATEGORIES
         for row in wheel.questions(category)
+        if _is_for_tuning(row["id"]) == tuning
     ]
+
+
+def _is_for_tuning(key: str) -> bool:
+    return hashlib.sha256(f"tuning {key}".encode()).digest()[0] % 5 == 0
 
 
 def _case(category: str, row: dict[str, Any], truth: Any) -> Case:
