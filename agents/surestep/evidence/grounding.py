@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal
 
+from surestep.evidence import codes
 from surestep.evidence.parameters import is_id, is_one_by_default
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
@@ -88,6 +89,10 @@ def _fault(
     name: str, value: Any, schema: Schema, request: Request, sources: Sequence[Source]
 ) -> Fault | None:
     text = as_text(value)
+    if text in codes.meanings(description := schema.get("description", "")):
+        said = words(" ".join(s.text for s in sources if s.origin == "user" and s.turns_ago < 2))
+        if codes.named(description, said - words(f"{request.tool} {name}")) == text:
+            return None
     if "enum" in schema:
         said = _is_said(text, frozenset(), sources) or _is_cut_short(text, schema["enum"], sources)
         return None if said else "reworded"
@@ -154,7 +159,8 @@ def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source])
     if any(source.origin == "tool" for source in holding):
         return None
     if not re.search(r"\d", text):
-        return ("name_for_id" if not text.isupper() else None) if holding else "made_up"
+        is_name = is_id(name, "") and not text.isupper()  # An email address is an id of its own.
+        return ("name_for_id" if is_name else None) if holding else "made_up"
     # In "order 2 pizzas", the 2 is the quantity or the id, and not both.
     uses = sum(as_text(other) == text for other in leaves(request.args))
     users = [source for source in sources if source.origin == "user"]

@@ -52,7 +52,7 @@ class ToolSchema:
     def line(self) -> str:
         """The signature and the description, as one line of a prompt."""
         notes = [
-            f"{name}: {one_line(schema['description'], 160).rstrip('.')}."
+            f"{name}: {one_line(schema['description'], 400).rstrip('.')}."
             for name, schema in self.properties.items()
             if schema.get("description")
         ]
