@@ -65,7 +65,9 @@ def contestant(model: str, part: str, url: str, args: argparse.Namespace, stack:
     if part in PEERS:
         peers.install()
         peer, proxy = PEERS[part]
-        base = stack.enter_context(proxies.before(proxy, url, model)) if proxy else url
+        base = url
+        if proxy:
+            base = stack.enter_context(proxies.before(proxy, url, model, cache=not args.no_cache))
         return lambda cases: peers.run(
             peer, url, base, model, conversations.UNREAD, [case.id for case in cases]
         )
@@ -87,7 +89,8 @@ def measure(model: str, part: str, args: argparse.Namespace) -> None:
     log = Log(args.results / model / f"{part}.jsonl")
 
     def keep(record: Record) -> None:
-        record.timed &= args.jobs == 1
+        may_be_cached = part.endswith("-by-surestep") and not args.no_cache
+        record.timed &= args.jobs == 1 and not may_be_cached
         log.add(record)
         done = sum(case.id in log.records for case in cases)
         print(f"{model} {part}: {done} of {len(cases)} done", file=sys.stderr)

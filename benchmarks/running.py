@@ -1,33 +1,21 @@
 """Running one case on surestep, and recording what happened."""
 
 import os
-import threading
 import time
-from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Any
 
 import folders
 import llama_server
-from cases import MAX_OUTPUT, Case
+import replies
+from cases import Case
 from records import CallRecord, Record, TurnRecord
-from surestep import Conversation, ReActAgent, build_agent, events
+from surestep import Conversation, build_agent, events
 from surestep.errors import ModelError, ServiceError, TooLongError
-from surestep.evals.running import fingerprint
 from surestep.models.specs import resolve_llm
 from surestep.protocols.ending import last_resort
 from surestep.system.console import step_line
-from surestep.system.home import write_atomically
-from surestep.types import Completion, Prompt, usage_of
-
-_writing = threading.Lock()
-
-
-@dataclass
-class _Notes:
-    transcript: list[str] = field(default_factory=list)
-    used_cache: bool = False
+from surestep.types import usage_of
 
 
 class Runner:
@@ -40,13 +28,12 @@ class Runner:
             OPENAI_API_KEY="none",
         )
         self.llm = resolve_llm(f"openai:{model}")
-        self.url, self.cache, self.options = url, cache, options
-        self.replies = folders.CACHE / "replies" / model
-        self.replies.mkdir(parents=True, exist_ok=True)
+        self.model, self.url, self.cache, self.options = model, url, cache, options
 
     def run(self, case: Case) -> tuple[Record, list[str]]:
         """The record, and a transcript for a person to read."""
-        world, notes, turns = case.start(), _Notes(), []
+        world, turns = case.start(), []
+        transcript: list[str] = []
         agent = build_agent(
             world.tools,
             self.llm,
@@ -55,48 +42,32 @@ class Runner:
             **self.options,
             **case.options,
         )
-        self._cap_and_cache(agent, notes)
+        reused = replies.cap_and_keep(agent, self.model, reuse=self.cache)
         conversation = agent.conversation(case.history)
         for message in case.messages:
             before = world.leaves()
-            turns.append(self._turn(conversation, message, case, notes))
+            turns.append(self._turn(conversation, message, case, transcript))
             turns[-1].note_changes(before, world.leaves())
-        return Record(id=case.id, turns=turns, timed=not notes.used_cache), notes.transcript
+        return Record(id=case.id, turns=turns, timed=not reused), transcript
 
-    def _cap_and_cache(self, agent: ReActAgent, notes: _Notes) -> None:
-        """The temperature is 0, so a prompt that was seen before can get the same reply."""
-        complete = agent.model.complete
-
-        async def cached(prompt: Prompt, on_text: Callable[[str], None]) -> Completion:
-            cap = min(prompt.max_tokens or MAX_OUTPUT, MAX_OUTPUT)
-            prompt = prompt.model_copy(update={"max_tokens": cap})
-            path = self.replies / fingerprint(prompt)
-            if self.cache and path.exists():
-                notes.used_cache = True
-                return Completion.model_validate_json(path.read_bytes())
-            completion = await complete(prompt, on_text)
-            with _writing:
-                write_atomically(path, completion.model_dump_json())
-            return completion
-
-        agent.model.complete = cached  # type: ignore[method-assign]
-
-    def _turn(self, chat: Conversation, message: str, case: Case, notes: _Notes) -> TurnRecord:
+    def _turn(
+        self, chat: Conversation, message: str, case: Case, transcript: list[str]
+    ) -> TurnRecord:
         turn, completions, requested = TurnRecord(), [], []
-        notes.transcript.append(f"> {message}")
+        transcript.append(f"> {message}")
         judging, started = "", time.perf_counter()
         try:
             with closing(chat.stream(message)) as happening:
                 for event in happening:
                     if line := step_line(event):
-                        notes.transcript.append(line.plain)
+                        transcript.append(line.plain)
                     match event:
                         case events.ModelCalled(judges=judges):
                             judging = judges
                         case events.ModelReplied(completion=completion):
                             if judging and completion.odds:
                                 odds = sorted(completion.odds.items(), key=lambda o: -o[1])[:2]
-                                notes.transcript.append(f"  ({judging}: {_shown(odds)})")
+                                transcript.append(f"  ({judging}: {_shown(odds)})")
                             completions.append(completion)
                         case events.ToolStarted(request=request):
                             requested.append(request)
@@ -120,7 +91,7 @@ class Runner:
         turn.usage["read_tokens"] = sum(
             c.prompt_tokens - (c.cached_tokens or 0) for c in completions
         )
-        notes.transcript.append(f"< {turn.answer or turn.error or ''}")
+        transcript.append(f"< {turn.answer or turn.error or ''}")
         return turn
 
 
