@@ -87,6 +87,18 @@ def test_a_tool_is_shown_as_one_signature():
     )
 
 
+class Line(BaseModel):
+    weight: int = Field(description="In grams.")
+
+
+def test_the_fields_of_an_object_are_shown_with_their_descriptions():
+    def ship(first: Line, rest: list[Line]):
+        pass
+
+    line = scripted([ship]).tool_schemas[0].line
+    assert line.endswith("): first.weight: In grams. rest.weight: In grams.")
+
+
 def test_unusual_signatures_work():
     def odd(schema: int, /, _id: str, *rest: int, self: bool = False, **more):
         return schema, _id, rest, self, more

@@ -2,9 +2,10 @@
 
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from surestep.text.formatting import one_line, to_json
@@ -14,6 +15,7 @@ Schema = dict[str, Any]
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _NOT_IN_GRAMMARS = {"pattern", "minLength", "maxLength", "minItems", "maxItems"}
 _NOT_IN_GRAMMARS |= {"description", "default"}
+_INNER_NOTES = 8  # The body of a REST call can have hundreds.
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,7 @@ class ToolSchema:
     @cached_property
     def line(self) -> str:
         """The signature and the description, as one line of a prompt."""
-        notes = [
-            f"{name}: {one_line(schema['description'], 400).rstrip('.')}."
-            for name, schema in self.properties.items()
-            if schema.get("description")
-        ]
+        notes = [*_notes(self.properties), *islice(_inner_notes(self.properties), _INNER_NOTES)]
         text = " ".join([one_line(self.description, 600), *notes]).strip()
         return f"{self.signature}: {text}" if text else self.signature
 
@@ -70,6 +68,19 @@ class ToolSchema:
             "description": description,
             "parameters": self.parameters,
         }
+
+
+def _notes(fields: Mapping[str, Schema], longest: int = 400) -> Iterator[str]:
+    for name, field in fields.items():
+        if field.get("description"):
+            yield f"{name}: {one_line(field['description'], longest).rstrip('.')}."
+
+
+def _inner_notes(fields: Mapping[str, Schema]) -> Iterator[str]:
+    """Those of the fields of an object, or of the objects in a list."""
+    for outer, field in fields.items():
+        inner = field.get("items", field).get("properties", {})
+        yield from _notes({f"{outer}.{name}": each for name, each in inner.items()}, 160)
 
 
 def needed(schema: Schema) -> list[str]:
