@@ -168,6 +168,14 @@ def test_a_column_of_another_table_is_used_with_no_join_to_write():
     assert best["rows"] == [{"customer": "Ada", "total price": 11}]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("inside", ["\n", "\r\n", "\r"])
+def test_a_cell_can_hold_a_line_break(ending, inside):
+    rows = ["Note,Units", f'"left at{inside}the door",2', "signed for,3"]
+    Path("parcels.csv").write_bytes(ending.join(rows).encode())
+    assert tools_at("parcels.csv")["query_parcels"](get="total") == {"total units": 5}
+
+
 def test_full_width_digits_are_numbers():
     Path("t.csv").write_text("item,price\ntea,１２．５\njam,３\n", "utf-8")
     assert tools_at("t.csv")["query_t"](get="total") == {"total price": 15.5}

@@ -98,7 +98,8 @@ class Engine:
             return [(name, quoted(name)) for name, kind, *_ in described if kind != "BLOB"]
         kinds = {f"c{at}": "VARCHAR" for at in range(len(raw.headings))}
         form = "header = false, auto_detect = false, delim = ',', quote = '\"', escape = '\"'"
-        db.execute(f"{make} read_csv(?, columns = {kinds}, {form})", [file])
+        # Without new_line, a line break in a cell is taken for the file's own kind.
+        db.execute(rf"{make} read_csv(?, columns = {kinds}, {form}, new_line = '\r\n')", [file])
         found = []
         for column, heading in zip(kinds, raw.headings, strict=True):
             label, is_text = f"{heading.strip()} in {raw.name}", heading in raw.texts
