@@ -140,6 +140,11 @@ def test_protocol_text_is_cut(answer, clean):
         ("Error report 12 filed.", False, False),
         ('{"status": "failed"}', False, False),
         ("Errors this week: 3", False, False),
+        ("no peas in the freezer", False, True),
+        ("Order 12 not found.", False, True),
+        ("未找到该住户", False, True),
+        ("No, it is in stock.", False, False),
+        ("No smoking in room 4\nNo pets in room 5", False, False),
     ],
 )
 def test_a_result_can_itself_say_that_it_failed_or_is_empty(observation, is_failure, is_empty):
@@ -148,10 +153,25 @@ def test_a_result_can_itself_say_that_it_failed_or_is_empty(observation, is_fail
 
 
 @pytest.mark.parametrize(
-    "observation", ["false", '{"status": "failed"}', '{"code": 1, "msg": "登记失败：已过期"}']
+    "observation",
+    [
+        "false",
+        '{"status": "failed"}',
+        '{"code": 1, "msg": "登记失败：已过期"}',
+        '{"结果": "失败", "原因": "已满"}',
+        "can't, the door is locked",
+        "there is no room 9",
+    ],
 )
 def test_a_write_has_more_ways_to_say_that_it_failed(observation):
     assert write_failed(Call(tool="t", args={}, observation=observation))
+
+
+@pytest.mark.parametrize(
+    "observation", ['{"status": "failed"}', "No more alerts for Ann", "Removed 2, 1 not found"]
+)
+def test_a_write_that_worked_may_sound_as_if_it_had_not(observation):
+    assert not write_failed(Call(tool="t", args={"to": "failed"}, observation=observation))
 
 
 @pytest.mark.parametrize("code", [0, 200, "OK"])

@@ -24,6 +24,7 @@ def test_a_tool_described_in_chinese_never_gets_a_romanised_name(judge):
 
 
 def test_any_other_tool_gets_the_user_s_spelling_once_it_finds_nothing(judge):
+    judge.believe("gives")
     judge.script(ROMANISED, "Answer: 没有。", AS_WRITTEN, "Answer: 还有 85 元。")
     reply = build_agent([balance_tool("Get a balance.")], "local:8b").chat("周小满还有多少钱")
     assert [call.args["name"] for call in reply.calls] == ["Zhou Xiaoman", "周小满"]
@@ -31,6 +32,7 @@ def test_any_other_tool_gets_the_user_s_spelling_once_it_finds_nothing(judge):
 
 
 def test_a_code_is_not_taken_for_a_romanised_name(judge):
+    judge.believe("gives")
     judge.script(action("balance", name="USD"), "Answer: 没有。")
     assert build_agent([balance_tool("查余额。")], "local:8b").chat("美元还有多少").calls
 
@@ -84,3 +86,24 @@ def test_a_name_in_other_words_must_be_read_twice(stock_judge, read, sent_to):
     stock_judge.script(action("store", room="attic"), read, "Answer: Is that all?")
     build_agent([store], "local:8b").chat("Put the box away upstairs")
     assert done == sent_to
+
+
+def test_a_name_is_not_taken_for_an_email_address(stock_judge):
+    invited = []
+
+    @tool(read_only=True)
+    def people() -> list:
+        """List the people."""
+        return [{"name": "Odile", "email": "o.m@example.com"}]
+
+    @tool(read_only=False)
+    def invite(email: str) -> str:
+        """Invite somebody."""
+        invited.append(email)
+        return "ok"
+
+    stock_judge.believe("orders")
+    stock_judge.script(action("invite", email="Odile"), action("people"))
+    stock_judge.script(action("invite", email="o.m@example.com"), "Answer: Done.")
+    build_agent([people, invite], "local:8b").chat("Invite Odile")
+    assert invited == ["o.m@example.com"]

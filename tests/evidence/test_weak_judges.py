@@ -121,3 +121,37 @@ def test_a_name_that_no_result_has_is_searched_for(judge, sought, bought):
     judge.script(*((DONE, " Bought.") if bought else (" which seeds",)))
     build_agent([favourites, search, buy], "small:2b").chat("Buy some Sweet Marjoram")
     assert ids == bought
+
+
+@pytest.mark.parametrize(
+    ("message", "goal"),
+    [
+        ("Carry the fan from north to roof", "move_fan"),
+        ("Don't carry the fan, get dill", "buy_seeds"),
+    ],
+)
+def test_a_picked_tool_gives_way_to_one_that_is_plainly_named(agent, judge, message, goal):
+    next(
+        e for e in agent('"buy_seeds"', "\nAction: list_seeds()").stream(message) if judge.steps[1:]
+    )
+    assert f'The tool for that is "{goal}"' in judge.steps[1]["messages"][-1]["content"]
+
+
+def test_another_write_is_no_way_round_one_that_failed(judge, writes):
+    @tool(read_only=False)
+    def water(bed: int) -> str:
+        """Water a bed."""
+        return "can't, the tank is empty"
+
+    @tool(read_only=False)
+    def clear(bed: int) -> str:
+        """Dig up a bed, so that it needs no water."""
+        writes.append(bed)
+        return "ok"
+
+    judge.believe("orders")
+    judge.blind_to = {"means"}
+    judge.script('"water"', "\nAction: water(bed=4)", " So.\nAction: clear(bed=4)")
+    judge.script(" The tank is empty.")
+    reply = build_agent([water, clear], "small:2b").chat("Water bed 4")
+    assert (reply.text, writes) == ("The tank is empty.", [])

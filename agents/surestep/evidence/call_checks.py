@@ -4,6 +4,7 @@ from surestep.events import Checked
 from surestep.evidence import (
     filters,
     grounding,
+    guesses,
     omissions,
     spelling,
     teaching,
@@ -11,7 +12,8 @@ from surestep.evidence import (
     value_checks,
 )
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.outcomes import found_nothing
+from surestep.evidence.outcomes import found_nothing, write_failed
+from surestep.protocols import relevance
 from surestep.protocols.steps import Calls, Decision, Retry
 from surestep.types import Request
 
@@ -70,14 +72,7 @@ def _review(
     if retry := (yield from spelling.before_the_call(inquiry, request)):
         return retry
     if not writes:
-        if "values" not in inquiry.thorough:
-            return request
-        needed = [gap for gap in gaps if gap.parameter in tool.required]
-        if gap := next((gap for gap in needed if gap in invented), None):
-            return (yield from value_checks.find(inquiry, request, gap))
-        if needed and not (view.steps or beside) and (code := omissions.code(view, request)):
-            return (yield from inquiry.send_back("values", "unused", str(request), words=code))
-        return request
+        return (yield from guesses.review(inquiry, request, gaps, beside))
     if (inquiry.to_confirm or "").startswith(str(request)):
         if ((yield from inquiry.agrees()) or (yield from inquiry.own_order())) != "yes":
             return (yield from _decline(inquiry, request, "not_asked"))
@@ -120,6 +115,10 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
     likely = request.tool == view.goal or (not earlier - {request.tool} and (best or follows_up))
     verdict = yield from inquiry.means(request.tool, prior=_NAMED_WEIGHT * likely)
     if verdict is None and not likely and (view.goal or earlier - {request.tool}):
+        attempts = yield from inquiry.attempted_writes()
+        if attempts and request.tool not in earlier and all(map(write_failed, attempts)):
+            # A small model takes any other write for a way round the one that failed.
+            return bool(relevance.words(request.tool) & inquiry.unspent(attempts))
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
 

@@ -8,7 +8,11 @@ from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.protocols import relevance
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import Ask
+from surestep.protocols.language import is_negated
 from surestep.protocols.steps import Answer, Calls, Decision, StepInput
+
+# The score of two words that a message shares with one tool alone. One can be chance.
+_PLAINLY_NAMED = 2
 
 
 def ordered(inquiry: Inquiry) -> Checking[bool | None]:
@@ -37,9 +41,13 @@ def goal(inquiry: Inquiry) -> Checking[str | None]:
         if not any(relevance.words(name) & named for name in writers):
             return last.goal
     # "Convert 5 euros" is an order too, though its tool only reads.
-    picked = yield from _pick(inquiry, list(view.tools))
-    if picked is None or picked in writers:
-        return picked
+    if (picked := (yield from _pick(inquiry, list(view.tools)))) is None:
+        return None
+    if picked in writers:
+        scores = relevance.scores(inquiry.request, view.tools)
+        best = max(writers, key=scores.__getitem__)
+        is_stray = not scores[picked] and scores[best] >= _PLAINLY_NAMED
+        return best if is_stray and not is_negated(inquiry.request) else picked
     scores = yield from inquiry.scores(view.tools)
     if any(scores[name] > scores[picked] for name in writers):
         return (yield from _pick(inquiry, writers))

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any, Literal
 
 from surestep.evidence import codes
-from surestep.evidence.parameters import is_id, is_one_by_default
+from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
@@ -156,6 +156,8 @@ def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source])
     holding = [source for source in sources if occurs(text.lower(), source.text.lower())]
     is_small = text.isdecimal() and len(text) < 3  # Most results have one, as a count or a price.
     holding = [s for s in holding if not (is_small and _counts(name, text, s))]
+    if is_no_address(name, text):
+        return "name_for_id" if holding else "made_up"
     if any(source.origin == "tool" for source in holding):
         return None
     if not re.search(r"\d", text):

@@ -12,6 +12,13 @@ from surestep_tools.common.text import NOTHING_FOUND
 _LONGEST_READ = 2000
 # How programmers begin such a result, or fill in its status.
 _FAILURE = re.compile(r"(?i)(error|fail(ed|ure)|错误|失败)(\W*$|[ \d]*[:：-]| to )")
+# How they word a line that says that there is nothing, or that the job was refused.
+_NOTHING = re.compile(
+    r"(?i)(there (is|are) )?no(thing)? (?!more|longer|problem|error)[^,]*$|没有|未找到|找不到|查无"
+    r"|[^,;，；]*(\b(not found|does(n't| not) exist)\b|不存在)"
+)
+_REFUSAL = re.compile(r"(?i)(sorry|can(no|')t|could(n'| no)t|unable|invalid|unknown)\b|无法|不能")
+_LONGEST_LINE = 120
 # For a result that is too long to be read whole.
 _LEADING_ERROR = re.compile(r'\{"error": (?:"[^"]|\{")')
 
@@ -39,8 +46,16 @@ def write_failed(call: Call) -> bool:
     data = _data(call)
     fields = data if isinstance(data, dict) else {}
     message = fields.get("msg", fields.get("message")) if _has_bad_code(fields) else ""
-    said = _FAILURE.match(str(fields.get("status"))) or _FAILURE.search(str(message))
-    return failed(call) or data is False or bool(said)
+    states = [fields.get(key) for key in ("status", "result", "状态", "结果")]
+    # A tool that sets a status may have been asked for that very one.
+    said = any(_FAILURE.match(str(s)) for s in states if s not in call.args.values())
+    refused = _says(_REFUSAL, data) or _says(_NOTHING, data) or _FAILURE.search(str(message))
+    return failed(call) or data is False or said or bool(refused)
+
+
+def _says(wording: re.Pattern[str], data: Any) -> bool:
+    is_a_line = isinstance(data, str) and len(data) <= _LONGEST_LINE and "\n" not in data
+    return is_a_line and bool(wording.match(data))
 
 
 def _has_bad_code(fields: dict[str, Any]) -> bool:
@@ -51,4 +66,5 @@ def found_nothing(call: Call) -> bool:
     data = _data(call)
     if isinstance(data, dict) and [] in data.values():  # As in {"total": 0, "results": []}.
         return not any(leaf and leaf is not True for leaf in leaves(data))
-    return failed(call) or data in (None, [], {}, "", say("empty_result"), NOTHING_FOUND)
+    blank = data in (None, [], {}, "", say("empty_result"), NOTHING_FOUND)
+    return failed(call) or blank or _says(_NOTHING, data)

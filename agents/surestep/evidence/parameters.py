@@ -1,4 +1,4 @@
-"""What kind of value a parameter holds: a record's id, or an amount."""
+"""What kind of value a parameter holds: a record's id, an amount, or the model's own words."""
 
 import re
 from typing import Any
@@ -11,12 +11,26 @@ from surestep.text.formatting import as_text
 _NAMES_A_RECORD = re.compile(
     r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
 )
+# And one that the model is meant to put in its own words.
+_COMPOSED = re.compile(
+    r"(?i)(^q|query|sql|keywords?|terms?|pattern|expression|prompt|command|url)$"
+)
+
+
+def is_composed(name: str) -> bool:
+    return bool(_COMPOSED.search(name))
 
 
 def is_id(name: str, value: Any) -> bool:
     text = as_text(value)
     whole = (v.kind == "identifier" and v.end - v.start == len(text) for v in values_in(text))
-    return bool(_NAMES_A_RECORD.search(name)) or any(whole)
+    return bool(_NAMES_A_RECORD.search(name)) or any(whole) or is_no_address(name, value)
+
+
+def is_no_address(name: str, value: Any) -> bool:
+    """Whether it stands where an email address belongs, as a person's name often does."""
+    is_text = isinstance(value, str) and value != ""
+    return is_text and "@" not in value and name.lower().endswith(("email", "email_address"))
 
 
 def needs_id(tool: ToolSchema) -> bool:
