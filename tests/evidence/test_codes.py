@@ -61,3 +61,17 @@ def test_an_explained_code_and_an_address_need_no_look_up(booked):
 
 def test_the_code_of_another_meaning_is_not_written(booked):
     assert booked(1, "Answer: Which service?") == []
+
+
+@pytest.mark.parametrize(
+    ("message", "shift"),
+    [("Who is on nights?", 3), ("Who is not on nights?", 2), ("Who is on evenings or nights?", 2)],
+)
+def test_a_small_model_s_filter_gets_the_code_that_the_message_names(judge, message, shift):
+    @tool(read_only=True)
+    def rota(shift: Annotated[int, "1 = morning, 2 = evening, 3 = night"]) -> str:
+        """Who works when."""
+        return "Kim"
+
+    judge.script(" I look.\nAction: rota(shift=2)", " Done.", " Kim.")
+    assert build_agent([rota], "small:2b").chat(message).calls[0].args == {"shift": shift}

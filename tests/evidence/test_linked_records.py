@@ -130,3 +130,64 @@ def test_an_answer_does_not_stop_at_the_id_of_a_linked_record(judge, tools):
     judge.script(' I look.\nAction: find_goats(name="Clover")', " Done.", " She is in 1.")
     judge.script(" list_pens()", " Done.", " She is in the barn.")
     assert build_agent(tools, "small:2b").chat("Where is Clover?").text == "She is in the barn."
+
+
+def test_a_number_that_a_search_does_not_find_is_tried_as_an_id(judge):
+    @tool(read_only=True)
+    def search(text: str) -> list:
+        """Search the goats by name."""
+        return []
+
+    @tool(read_only=True)
+    def goat(goat_id: int) -> dict:
+        """Get a goat."""
+        return GOAT
+
+    judge.script(action("search", text="207"), action("search", text="goat"))
+    judge.script(action("goat", goat_id=207), "Answer: Clover.")
+    reply = build_agent([search, goat], "local:8b").chat("What is 207 called?")
+    assert [call.tool for call in reply.calls] == ["search", "goat"]
+
+
+@pytest.mark.parametrize(("added", "runs"), [({"colour": "white"}, 1), ({"sold_too": True}, 2)])
+def test_a_search_that_found_nothing_is_not_narrowed(judge, added, runs):
+    @tool(read_only=True)
+    def search(name: str, colour: str | None = None, sold_too: bool = False) -> list:
+        """Search the goats."""
+        return []
+
+    judge.script(action("search", name="Bean"), action("search", name="Bean", **added))
+    judge.script("Answer: There is none.", "Answer: There is none.")
+    reply = build_agent([search], "local:8b").chat("Is there a Bean?")
+    assert (reply.text, len(reply.calls)) == ("There is none.", runs)
+
+
+@pytest.mark.parametrize(("grams", "runs"), [(450, True), (470, False)])
+def test_an_amount_can_be_the_old_one_with_the_user_s_change(stock_judge, moves, grams, runs):
+    @tool(read_only=True)
+    def ration(goat_id: int) -> dict:
+        """Get a goat's ration."""
+        return {"goat_id": goat_id, "grams": 400}
+
+    @tool(read_only=False)
+    def set_ration(goat_id: int, grams: int) -> str:
+        """Set a goat's ration."""
+        moves.append(grams)
+        return "ok"
+
+    stock_judge.believe("orders")
+    stock_judge.script(
+        action("ration", goat_id=207), action("set_ration", goat_id=207, grams=grams)
+    )
+    stock_judge.script("Answer: Anything else?")
+    build_agent([ration, set_ration], "local:8b").chat("Raise the ration of goat 207 by 50")
+    assert moves == [grams] * runs
+
+
+def test_a_search_with_a_wrong_filter_is_tried_again_for_an_id(stock_judge, tools, moves):
+    stock_judge.believe("orders")
+    stock_judge.script('"move"', '\nAction: find_goats(name="Clover", pen_id=2)')
+    stock_judge.script(" So.\nAction: move(goat_id=555, pen_id=2)", '(name="Clover")')
+    stock_judge.script("\nAction: move(goat_id=207, pen_id=2)", " Done.", " Ok.")
+    build_agent(tools, "small:2b").chat("Move Clover to pen 2")
+    assert moves == [(207, 2)]

@@ -31,6 +31,14 @@ def test_any_other_tool_gets_the_user_s_spelling_once_it_finds_nothing(judge):
     assert "spelt as they wrote it" in sent(judge.steps[2])
 
 
+def test_a_number_that_stood_for_a_name_is_replaced_once_it_finds_nothing(judge):
+    judge.script(
+        action("balance", name="7-314"), "Answer: 没有。", AS_WRITTEN, "Answer: 还有 85 元。"
+    )
+    reply = build_agent([balance_tool("查余额。")], "local:8b").chat("周小满还有多少钱")
+    assert [call.args["name"] for call in reply.calls] == ["7-314", "周小满"]
+
+
 def test_a_code_is_not_taken_for_a_romanised_name(judge):
     judge.believe("gives")
     judge.script(action("balance", name="USD"), "Answer: 没有。")
@@ -107,3 +115,22 @@ def test_a_name_is_not_taken_for_an_email_address(stock_judge):
     stock_judge.script(action("invite", email="o.m@example.com"), "Answer: Done.")
     build_agent([people, invite], "local:8b").chat("Invite Odile")
     assert invited == ["o.m@example.com"]
+
+
+@pytest.mark.parametrize(
+    ("value", "stored"),
+    [("new street", []), ("<street>", []), ("her new street", []), ("New Lane", ["New Lane"])],
+)
+def test_words_for_what_belongs_there_are_no_value(stock_judge, value, stored):
+    done = []
+
+    @tool(read_only=False)
+    def update(street: str) -> str:
+        """Change where she lives."""
+        done.append(street)
+        return "ok"
+
+    stock_judge.believe("orders")
+    stock_judge.script(action("update", street=value), "Answer: Anything else?")
+    build_agent([update], "local:8b").chat("Her new street is New Lane")
+    assert done == stored

@@ -2,6 +2,7 @@
 
 from surestep.events import Checked
 from surestep.evidence import (
+    dead_ends,
     filters,
     grounding,
     guesses,
@@ -29,7 +30,8 @@ def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
         alone = len(calls.requests) == 1 and "asked" in inquiry.thorough
         alone = alone and not teaching.was_taught(inquiry.view, request.tool)
         if "values" in inquiry.thorough and not (yield from inquiry.call_writes(request)):
-            outcome = yield from filters.without_padding(inquiry, request, calls.thought)
+            mended = yield from filters.with_the_right_codes(inquiry, request)
+            outcome = yield from filters.without_padding(inquiry, mended, calls.thought)
         if alone and isinstance(outcome, Request) and not (yield from inquiry.call_writes(request)):
             outcome = yield from tool_choice.review(inquiry, outcome, calls.thought)
         if isinstance(outcome, Request):
@@ -72,6 +74,8 @@ def _review(
     if retry := (yield from spelling.before_the_call(inquiry, request)):
         return retry
     if not writes:
+        if not beside and (retry := (yield from dead_ends.review(inquiry, request))):
+            return retry
         return (yield from guesses.review(inquiry, request, gaps, beside))
     if (inquiry.to_confirm or "").startswith(str(request)):
         if ((yield from inquiry.agrees()) or (yield from inquiry.own_order())) != "yes":

@@ -1,9 +1,10 @@
-"""Leaving out the filters that a small model fills in only because they are there."""
+"""Mending the filters that a small model fills in only because they are there, or miscounts."""
 
 from surestep.events import Checked
-from surestep.evidence import grounding
+from surestep.evidence import codes, grounding
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.sources import Source
+from surestep.protocols.language import is_negated
 from surestep.protocols.relevance import words
 from surestep.protocols.tool_schema import with_nulls
 from surestep.text.formatting import as_text
@@ -11,6 +12,22 @@ from surestep.types import Request
 
 # With fewer optional parameters, a value with no source is more likely a synonym than padding.
 _MANY = 4
+
+
+def with_the_right_codes(inquiry: Inquiry, request: Request) -> Checking[Request]:
+    """For a call that only reads. A write may be meant to change what the user names."""
+    view, args = inquiry.view, dict(request.args)
+    if not view.model.small or is_negated(view.question):
+        return request
+    for name, value in request.args.items():
+        description = view.all_tools[request.tool].properties.get(name, {}).get("description", "")
+        said = words(view.question) - words(f"{request.tool} {name}")
+        meaning = codes.meanings(description).get(as_text(value))
+        if meaning and not meaning & said and (code := codes.named(description, said)):
+            args[name] = code if isinstance(value, str) else int(code)
+            reason = f"the message names {name}={code}, and not {value}"
+            yield Checked(check="values", passed=False, reason=reason)
+    return request.model_copy(update={"args": args})
 
 
 def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request]:

@@ -21,6 +21,7 @@ from surestep.types import Request
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
+_PLACEHOLDER = re.compile(r"(?i)[<\[{](.+)[>\]}]|(?:\w+ )?(?:new[ _]|新的?)(.+)")
 _SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{4}(?![\w-])")
 # A capital within a sentence, which in German any noun has.
 _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
@@ -104,7 +105,10 @@ def _fault(
         giving += [source for source in sources if value < 0 and source.has_number(value)]
         is_count = schema.get("type") == "integer"
         named = (_calls_it(name, value, source, is_count=is_count) for source in giving)
-        return None if any(named) and not _is_the_id(value, request, giving) else "reworded"
+        is_given = any(named) and not _is_the_id(value, request, giving)
+        return None if is_given or _is_shifted(name, value, sources) else "reworded"
+    if _is_a_placeholder(name, text, schema):
+        return "reworded"
     rest = text
     for part in reversed(list(values_in(text))):
         if not (_is_whole(part, text, sources) or _is_spelt_out(part, request, sources)):
@@ -114,6 +118,13 @@ def _fault(
         return None
     # "Add a comment" does not give "comment" as the comment's text.
     return None if _is_said(rest, words(f"{request.tool} {name}"), sources) else "reworded"
+
+
+def _is_a_placeholder(name: str, text: str, schema: Schema) -> bool:
+    """Whether it says what belongs there, as "new phone number" does in the user's own words."""
+    found = _PLACEHOLDER.fullmatch(text)
+    own = words(found[1] or found[2]) if found else frozenset()
+    return 2 * len(own & words(f"{name} {schema.get('description', '')}")) >= len(own) > 0
 
 
 def _is_cut_short(option: str, options: Sequence[Any], sources: Sequence[Source]) -> bool:
@@ -133,6 +144,16 @@ def _is_the_id(number: float, request: Request, giving: Sequence[Source]) -> boo
     ids = (as_text(value) for name, value in request.args.items() if is_id(name, value))
     said = " ".join(source.text for source in giving if source.origin == "user")
     return as_text(number) in ids and len(re.findall(rf"(?<!\d){number}(?!\d)", said)) == 1
+
+
+def _is_shifted(name: str, number: float, sources: Sequence[Source]) -> bool:
+    """Whether a result has it under a name like this, but for an amount that the user gave."""
+    records = (r for s in sources if s.origin == "tool" for r in records_in(s.text))
+    fields = (field for record in records for field in record.items())
+    olds = {old for key, old in fields if type(old) in (int, float) and words(key) & words(name)}
+    said = [source for source in sources if source.origin == "user" and not source.turns_ago]
+    steps = {round(abs(number - old), 6) for old in olds if old != number}
+    return any(source.has_number(step) for source in said for step in steps)
 
 
 def _without_titles(sources: Sequence[Source]) -> list[Source]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.outcomes import found_nothing
+from surestep.evidence.outcomes import failed, found_nothing
 from surestep.evidence.parameters import needs_id
 from surestep.protocols import relevance
-from surestep.types import Request
+from surestep.protocols.steps import StepInput
+from surestep.types import Call, Request
 
 
 def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
@@ -17,7 +18,7 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     again = inquiry.sent_back("look_up") >= (2 if fruitless else 1)
     if again and view.told and view.told.fault == "look_up":
         return []
-    tried = {call.tool for call in view.calls} | {request.tool}
+    tried = {call.tool for call in view.calls if not _was_too_narrow(call, view)} | {request.tool}
     for name in (yield from inquiry.tools_that(write=False)):
         if name not in tried and not needs_id(view.tools[name]):
             found[name] = view.tools[name]
@@ -26,6 +27,12 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     field = view.all_tools[request.tool].properties.get(parameter, {})
     scores = relevance.scores(f"{parameter} {field.get('description', '')}", found)
     return [name for name in found if scores[name] or not any(scores.values())]
+
+
+def _was_too_narrow(call: Call, view: StepInput) -> bool:
+    """Whether a tool's only call found nothing with several filters, of which one may be wrong."""
+    once = sum(other.tool == call.tool for other in view.calls) == 1
+    return once and len(call.args) > 1 and found_nothing(call) and not failed(call)
 
 
 def unmet(inquiry: Inquiry, request: Request) -> frozenset[str]:

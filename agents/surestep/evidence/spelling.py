@@ -4,9 +4,10 @@ import regex
 
 from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.values import values_in
 from surestep.protocols.steps import Retry
 from surestep.text.formatting import one_line
-from surestep.types import Request
+from surestep.types import Call, Request
 
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 _AFTER_A_TITLE = regex.compile(r"(?:M[rsx]s?|Dr|Prof|Sra?|Mme|Herr|Frau)\.? (\p{Lu}.+)")
@@ -34,6 +35,14 @@ def before_the_call(inquiry: Inquiry, request: Request) -> Checking[Retry | None
     return (yield from respell(inquiry, request))
 
 
+def _stands_for_a_name(value: object, message: str) -> bool:
+    """A model that cannot copy a name makes up the number that the parameter also takes."""
+    if not isinstance(value, str) or any(values_in(message)):
+        return False
+    kinds = {found.kind for found in values_in(value)}
+    return bool(kinds) and kinds <= {"number", "identifier"}
+
+
 def respell(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     view = inquiry.view
     tool = view.all_tools.get(request.tool)
@@ -43,7 +52,8 @@ def respell(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
         value = request.args[gap.parameter]
         latin = isinstance(value, str) and value.replace(" ", "").isalpha() and value.isascii()
         is_word = latin and not value.isupper()  # "USD" is a code, whatever the user called it.
-        if is_word and gap.fault == "reworded" and value.lower() not in tool.line.lower():
+        is_name = is_word and gap.fault == "reworded" and value.lower() not in tool.line.lower()
+        if is_name or (isinstance(request, Call) and _stands_for_a_name(value, inquiry.request)):
             words = {"parameter": gap.parameter, "value": value}
             words["message"] = one_line(inquiry.request, 80)
             return (

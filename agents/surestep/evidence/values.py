@@ -167,6 +167,12 @@ def values_in(text: str) -> Iterator[Value]:
             yield Value("identifier", start, at, (code.lower(), *singular))
 
 
+def is_code(text: str) -> bool:
+    """Whether it is one number or identifier, and nothing else."""
+    kinds = [found.kind for found in values_in(text) if found.end - found.start == len(text)]
+    return kinds in (["number"], ["identifier"])
+
+
 def spelt_numbers(text: str) -> Iterator[Decimal]:
     """The numbers that are written as words. Ordinals count too."""
     text = re.sub(r"\d+", ";", text[:_LONGEST_SPELT])

@@ -1,0 +1,65 @@
+"""Steering the look-up that follows one which found nothing."""
+
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.outcomes import failed, found_nothing
+from surestep.evidence.parameters import is_id, needs_id, takes_a_number
+from surestep.evidence.values import is_code
+from surestep.protocols.steps import Retry
+from surestep.protocols.tool_schema import ToolSchema
+from surestep.text.formatting import as_text, occurs
+from surestep.types import Call, Request
+
+
+def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
+    """For a call that only reads."""
+    view = inquiry.view
+    empty = [call for call in view.calls if found_nothing(call) and not failed(call)]
+    if "persist" not in inquiry.thorough or not empty or (yield from inquiry.attempted_writes()):
+        return None
+    if retry := (yield from _by_its_id(inquiry, request, empty[-1])):
+        return retry
+    if not any(_narrows(request, call, view.all_tools[request.tool]) for call in empty):
+        return None
+    choices = [] if inquiry.sent_back("narrower") else (yield from inquiry.untried())
+    return (
+        yield from inquiry.send_back(
+            "persist", "narrower", str(request), choices=choices, tool=request.tool
+        )
+    )
+
+
+def _by_its_id(inquiry: Inquiry, request: Request, search: Call) -> Checking[Retry | None]:
+    """A search by text seldom looks at ids, so the user's code may still be one."""
+    view = inquiry.view
+    texts = (as_text(value) for name, value in search.args.items() if not is_id(name, ""))
+    code = next((t for t in texts if is_code(t) and occurs(t, inquiry.request)), None)
+    if not code or search is not view.calls[-1] or inquiry.sent_back("by_id"):
+        return None
+    readers = (view.tools[name] for name in (yield from inquiry.tools_that(write=False)))
+    tried = {call.tool for call in view.calls}
+    openers = [tool.name for tool in readers if tool.name not in tried and _opens(tool, code)]
+    if not openers or code in map(
+        as_text, request.args.values() if request.tool in openers else ()
+    ):
+        return None
+    return (
+        yield from inquiry.send_back(
+            "persist", "by_id", str(request), choices=openers, tool=search.tool, value=code
+        )
+    )
+
+
+def _opens(tool: ToolSchema, code: str) -> bool:
+    if len(tool.required) != 1 or not needs_id(tool):
+        return False
+    return code.isdecimal() or not takes_a_number(tool.properties[tool.required[0]])
+
+
+def _narrows(request: Request, search: Call, tool: ToolSchema) -> bool:
+    """Whether it only adds filters. A flag, a number or a changed default may widen a search."""
+    given = {name: value for name, value in request.args.items() if value is not None}
+    before = {name: value for name, value in search.args.items() if value is not None}
+    if request.tool != search.tool or not before or not before.items() < given.items():
+        return False
+    added = given.keys() - before.keys()
+    return all(isinstance(given[n], str) and not tool.properties[n].get("default") for n in added)
