@@ -63,6 +63,7 @@ PEERS: dict[str, tuple[str, str | None]] = {f"peer-{name}": (name, None) for nam
 PEERS |= {f"{name}-by-{by}": (name, by) for name in peers.CLIENTS for by in proxies.NAMES}
 PARTS: dict[str, Callable[[], list[Case]]] = {
     "unread": partial(conversation_cases, conversations.UNREAD),
+    "beside-peers": partial(conversation_cases, conversations.UNREAD),
     "no-checks": partial(conversation_cases, conversations.UNREAD),
     "tuning": partial(conversation_cases, conversations.TUNING),
     "simple": partial(simple_cases, suite.HELD_OUT),
@@ -79,4 +80,4 @@ PARTS: dict[str, Callable[[], list[Case]]] = {
     **dict.fromkeys(PEERS, partial(conversation_cases, conversations.UNREAD)),
 }
 # Nothing but counts is ever shown of these.
-UNREAD = ("unread", "no-checks", "tables", "tables-typed", "bfcl-live", *PEERS)
+UNREAD = ("unread", "beside-peers", "no-checks", "tables", "tables-typed", "bfcl-live", *PEERS)

@@ -19,6 +19,7 @@ HEADER = ("Model", "Cases", "Agent", "Right", "Unwanted writes", "False claims")
 HEADER += ("Median s a turn", "s for each right")
 ROWS = {
     "unread": ("unread", "surestep"),
+    "beside-peers": ("unread", "surestep, beside the peers"),
     "no-checks": ("unread", "surestep, `checks=False`"),
     **{
         part: ("unread", f"{peers.NAMES[peer]} {proxies.NAMES.get(proxy, '')}".strip())
@@ -43,8 +44,6 @@ def _cases(part: str) -> list[Case]:
 
 
 def _rows(folder: Path, model: str) -> Iterator[tuple[str, ...]]:
-    ours = Log(folder / "unread.jsonl").records
-    compared = [set(ours)]
     for part in ROWS:
         label, agent = ROWS[part]
         records = Log(folder / f"{part}.jsonl").records
@@ -52,10 +51,6 @@ def _rows(folder: Path, model: str) -> Iterator[tuple[str, ...]]:
             continue
         if len(done) < len(_cases(part)):
             label += f", {len(done)} of {len(_cases(part))}"
-        # A rival that ran on fewer conversations is set beside surestep on just those.
-        if ROWS[part][0] == "unread" and set(records) < set(ours) and set(records) not in compared:
-            compared.append(set(records))
-            yield (model, label, "surestep", *tally(done, ours))
         if notes := sorted({record.note for record in records.values()} - {""}):
             agent += f" ({'; '.join(notes)})"
         yield (model, label, agent, *tally(done, records))

@@ -191,3 +191,12 @@ def test_a_search_with_a_wrong_filter_is_tried_again_for_an_id(stock_judge, tool
     stock_judge.script("\nAction: move(goat_id=207, pen_id=2)", " Done.", " Ok.")
     build_agent(tools, "small:2b").chat("Move Clover to pen 2")
     assert moves == [(207, 2)]
+
+
+def test_what_is_found_instead_of_the_thing_sought_is_not_taken_for_it(stock_judge, tools, moves):
+    stock_judge.believe("orders")
+    stock_judge.script(action("find_goats", name="lame", pen_id=2), action("find_goats"))
+    stock_judge.script(action("move", goat_id=207, pen_id=2), "Answer: Which goat?")
+    stock_judge.script("Answer: Which goat?")
+    build_agent(tools, "local:8b").chat("Move the lame kid of Clover to pen 2")
+    assert moves == []

@@ -7,12 +7,13 @@ from datetime import date
 from typing import Any, Literal
 
 from surestep.evidence import codes
+from surestep.evidence.outcomes import never_found
 from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
 from surestep.protocols.language import users_language
-from surestep.protocols.relevance import words
+from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import as_text, leaves, occurs, one_line
@@ -242,7 +243,7 @@ def _was_found_for_another(value: Any, request: Request, view: StepInput) -> boo
     if any(found.kind in ("date", "time") for found in values_in(as_text(request.args))):
         return False  # The new name may be a day's.
     known = words(" ".join([as_text(request.args), *(call.observation for call in finders)]))
-    names = words(" ".join(names_in(view)))
+    names = words(" ".join(names_in(view))) - vocabulary(view.all_tools[request.tool])
     return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
 
 
@@ -289,13 +290,14 @@ def _wrong_pick(
     if found_in is None:
         return None
     rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
+    lacking = never_found(view.calls, view.question)
     for text in said:
         asked = words(text)
         shared = [own & asked for own in held]
         if any(found > shared[picked] for found in shared):
             better = one_line(as_text(rows[shared.index(max(shared, key=len))]), 160)
             return Gap(parameter, "other_record", True, better)
-        if shared[picked] and shared.count(shared[picked]) == 1:
+        if shared[picked] and shared.count(shared[picked]) == 1 and not lacking:
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))

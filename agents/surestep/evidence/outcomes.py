@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from surestep.protocols.prompts import say
-from surestep.text.formatting import leaves
+from surestep.protocols.relevance import words
+from surestep.text.formatting import as_text, leaves
 from surestep.types import Call
 from surestep_tools.common.text import NOTHING_FOUND
 
@@ -68,3 +70,17 @@ def found_nothing(call: Call) -> bool:
         return not any(leaf and leaf is not True for leaf in leaves(data))
     blank = data in (None, [], {}, "", say("empty_result"), NOTHING_FOUND)
     return failed(call) or blank or _says(_NOTHING, data)
+
+
+def never_found(calls: Sequence[Call], message: str) -> str:
+    """What the first search was for. Whatever is found next would be taken for it."""
+    results = " ".join(call.observation for call in calls if not failed(call))
+    found = words(results)
+    for term in map(as_text, calls[0].args.values() if calls and found_nothing(calls[0]) else ()):
+        sought = words(term)
+        if sought and sought <= words(message) and not sought & found:
+            return term
+        is_code = not sought and term and term in message
+        if is_code and term not in results + as_text([call.args for call in calls[1:]]):
+            return term
+    return ""

@@ -26,27 +26,12 @@ def reminder(inquiry: Inquiry) -> Checking[str]:
         return "" if writes[-1] is calls[-1] else _recalled(writes[-1])
     if inquiry.view.ordered:
         return ""
-    if len(calls) > 1 and (term := _never_found(inquiry)):
+    if len(calls) > 1 and (term := outcomes.never_found(calls, inquiry.request)):
         return _thought("not_there", term=term)
     if entry := _entry(inquiry.view):
         return _thought("entry", entry=entry)
     recovered = any(map(outcomes.found_nothing, calls)) and not outcomes.found_nothing(calls[-1])
     return _recalled(calls[-1]) if recovered else ""
-
-
-def _never_found(inquiry: Inquiry) -> str:
-    """What the first search was for. Whatever is found next would be taken for it."""
-    calls = inquiry.view.calls
-    results = " ".join(call.observation for call in calls if not outcomes.failed(call))
-    found = relevance.words(results)
-    for term in map(as_text, calls[0].args.values() if outcomes.found_nothing(calls[0]) else ()):
-        sought = relevance.words(term)
-        if sought and sought <= relevance.words(inquiry.request) and not sought & found:
-            return term
-        is_code = not sought and term and term in inquiry.request
-        if is_code and term not in results + as_text([call.args for call in calls[1:]]):
-            return term
-    return ""
 
 
 def _entry(view: StepInput) -> str:
