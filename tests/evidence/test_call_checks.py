@@ -368,3 +368,25 @@ def test_an_id_that_was_found_for_one_name_is_not_used_for_another(judge, order,
     agent.chat("Is there a parcel for Mara?")
     agent.chat(order)
     assert done == [returned]
+
+
+@pytest.mark.parametrize(
+    ("name", "chance", "runs"),
+    [
+        ("calculate_fee", 0.9, True),
+        ("getFee", 0.9, True),
+        ("settle_fee", 0.9, False),
+        ("get_or_open_fee", 0.9, False),
+        ("get_fee", 0.99, False),
+    ],
+)
+def test_a_reader_s_name_settles_only_a_close_call(judge, name, chance, runs):
+    def fee(units: int) -> int:
+        return 3
+
+    fee.__name__ = name
+    judge.believe("writes", chance=chance)
+    judge.believe("posts")
+    judge.script(action(name, units=2), "Answer: It is a small fee.")
+    reply = build_agent([fee], "local:8b").chat("What is the fee for 2?")
+    assert bool(reply.calls) == runs

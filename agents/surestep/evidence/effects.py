@@ -3,12 +3,15 @@
 import typing
 from statistics import fmean
 
-from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
+from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of, wording
+from surestep.protocols.relevance import spellings
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import one_line
 
 # A judgement that leans less than this is asked again in other words, and the two are averaged.
 _CLEAR_FROM = 0.1
+# How far a name that begins as programmers begin a reader's leans it. A plain write stays one.
+_NAME_WEIGHT = 0.25
 
 
 def effect_of(tool: ToolSchema, judge: Judge) -> Judging[Verdict | None]:
@@ -21,8 +24,17 @@ def effect_of(tool: ToolSchema, judge: Judge) -> Judging[Verdict | None]:
     line = line.removesuffix(": ")
     if (first := (yield from judge.lean("writes", line, keep=True))) is None:
         return None
+    if _is_named_as_a_reader(tool.name) and verdict_of(first - _NAME_WEIGHT) == "no":
+        return "no"
     second = (yield from judge.lean("posts", line, keep=True)) if abs(first) < _CLEAR_FROM else None
     return verdict_of(first if second is None else fmean([first, second]))
+
+
+def _is_named_as_a_reader(name: str) -> bool:
+    """Unless it goes on to a second job, as `find_and_replace` does."""
+    parts = [word.lower() for word in spellings(name.rpartition(".")[2])]
+    verbs = wording("writes")["reading_verbs"].split()
+    return bool(parts) and parts[0] in verbs and not {"and", "or"} & set(parts)
 
 
 def known_effect(tool: ToolSchema, judge: Judge) -> Verdict | None:
