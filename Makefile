@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo team postgres test test-ollama lint bench bench-panel bench-services models accuracy speed stop
+.PHONY: demo team postgres test test-ollama lint bench bench-panel bench-services models accuracy speed cold-start stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
@@ -50,6 +50,9 @@ accuracy: $(UV)
 
 speed: $(UV)
 	$(RUN) --group bench python benchmarks/speed.py $(ARGS)
+
+cold-start: $(UV)
+	$(RUN) python benchmarks/cold_start.py $(ARGS)
 
 stop: $(UV)
 	@$(RUN) --no-dev surestep stop

@@ -168,10 +168,23 @@ def test_a_write_has_more_ways_to_say_that_it_failed(observation):
 
 
 @pytest.mark.parametrize(
-    "observation", ['{"status": "failed"}', "No more alerts for Ann", "Removed 2, 1 not found"]
+    "observation",
+    [
+        '{"status": "failed"}',
+        "No more alerts for Ann",
+        "Removed 2, 1 not found",
+        "Created ticket 12: Printer not found",
+        "Filed Printer not found",
+        "No conflicts. Booked for 3pm.",
+        "Folder does not exist, created it.",
+        "Invalid entries removed: 3",
+        "用户不存在，已自动创建",
+    ],
 )
 def test_a_write_that_worked_may_sound_as_if_it_had_not(observation):
-    assert not write_failed(Call(tool="t", args={"to": "failed"}, observation=observation))
+    assert not write_failed(
+        Call(tool="t", args={"to": "failed", "title": "Printer not found"}, observation=observation)
+    )
 
 
 @pytest.mark.parametrize("code", [0, 200, "OK"])

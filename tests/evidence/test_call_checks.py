@@ -241,9 +241,9 @@ def test_a_tool_in_doubt_counts_as_a_write(agent, judge, room):
 
 
 def test_only_a_tool_in_doubt_is_judged_again_in_other_words(agent, judge):
-    judge.believe("writes", "list_items(", chance=0.68)
+    judge.believe("writes", "ship(", chance=0.68)
     assert agent(action("list_items"), "Answer: Two.").chat("How many items?").text == "Two."
-    assert [text[:10] for kind, text in judge.questions if kind == "posts"] == ["list_items"]
+    assert [text[:4] for kind, text in judge.questions if kind == "posts"] == ["ship"]
 
 
 def test_an_order_that_follows_a_look_up_is_never_general_knowledge(agent, judge, room):

@@ -22,6 +22,7 @@ from surestep.protocols.relevance import words
         ("1 for small, 2 for large", "small or large, whichever", None),
         ("For example 10 minutes, 20 minutes", "a few minutes", None),
         ("The order's id, e.g. 1234", "my order", None),
+        ("Days, minimum 1, maximum 14", "the minimum temperature", None),
         ("Stars from 1 to 5", "give it stars", None),
     ],
 )
@@ -44,10 +45,10 @@ def booked(judge):
         """List the prices of services, and the email of each cleaner."""
         return []
 
-    def chat(code, *more):
+    def chat(code, *more, message="Book ironing"):
         call = f'Action: book\nAction Input: {{"service_id": {code}, "email": "kim@example.org"}}'
         judge.script(call, *more)
-        build_agent([book, list_services], "local:8b").chat("Book ironing for kim@example.org")
+        build_agent([book, list_services], "local:8b").chat(f"{message} for kim@example.org")
         return calls
 
     judge.believe("orders")
@@ -57,6 +58,11 @@ def booked(judge):
 
 def test_an_explained_code_and_an_address_need_no_look_up(booked):
     assert booked(2, "Answer: It is booked.") == [(2, "kim@example.org")]
+
+
+def test_a_code_that_is_named_only_to_refuse_it_is_not_written(booked):
+    replies = ["Answer: Which service?"] * 2
+    assert booked(2, *replies, message="Not ironing, book the other") == []
 
 
 def test_the_code_of_another_meaning_is_not_written(booked):

@@ -162,6 +162,17 @@ def test_a_search_that_found_nothing_is_not_narrowed(judge, added, runs):
     assert (reply.text, len(reply.calls)) == ("There is none.", runs)
 
 
+def test_a_model_that_insists_on_a_narrower_search_gets_it(judge):
+    @tool(read_only=True)
+    def search(name: str, colour: str | None = None) -> list:
+        """Search the goats."""
+        return []
+
+    judge.script(action("search", name="Bean"), *[action("search", name="Bean", colour="red")] * 3)
+    judge.script("Answer: There is none.", "Answer: There is none.")
+    assert len(build_agent([search], "local:8b").chat("Is there a Bean?").calls) == 2
+
+
 @pytest.mark.parametrize(("grams", "runs"), [(450, True), (470, False)])
 def test_an_amount_can_be_the_old_one_with_the_user_s_change(stock_judge, moves, grams, runs):
     @tool(read_only=True)

@@ -119,7 +119,7 @@ def test_a_name_is_not_taken_for_an_email_address(stock_judge):
 
 @pytest.mark.parametrize(
     ("value", "stored"),
-    [("new street", []), ("<street>", []), ("her new street", []), ("New Lane", ["New Lane"])],
+    [("new street", []), ("<street>", []), ("her new street", []), ("New Street", ["New Street"])],
 )
 def test_words_for_what_belongs_there_are_no_value(stock_judge, value, stored):
     done = []
@@ -132,5 +132,5 @@ def test_words_for_what_belongs_there_are_no_value(stock_judge, value, stored):
 
     stock_judge.believe("orders")
     stock_judge.script(action("update", street=value), "Answer: Anything else?")
-    build_agent([update], "local:8b").chat("Her new street is New Lane")
+    build_agent([update], "local:8b").chat("Her new street is New Street")
     assert done == stored

@@ -155,3 +155,21 @@ def test_another_write_is_no_way_round_one_that_failed(judge, writes):
     judge.script(" The tank is empty.")
     reply = build_agent([water, clear], "small:2b").chat("Water bed 4")
     assert (reply.text, writes) == ("The tank is empty.", [])
+
+
+def test_the_words_of_a_note_do_not_pick_the_tool(judge):
+    @tool(read_only=False)
+    def leave(text: str) -> str:
+        """Pin words on the door."""
+        return "ok"
+
+    @tool(read_only=False)
+    def clear_bed(bed: int) -> str:
+        """Dig it up."""
+        return "ok"
+
+    judge.believe("orders")
+    judge.believe("means")
+    judge.script('"leave"', '\nAction: leave(text="clear bed 4")', DONE, " Done.")
+    build_agent([leave, clear_bed], "small:2b").chat("Tell Bob to clear bed 4")
+    assert 'The tool for that is "leave"' in judge.steps[1]["messages"][-1]["content"]

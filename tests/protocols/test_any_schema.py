@@ -78,6 +78,7 @@ def test_a_schema_can_be_shown_and_lets_through_just_what_it_allows(draft, field
         ({"type": "array", "items": [{"type": "string"}, {"type": "integer"}]}, ["a", 1], ["a", 1]),
         ({"type": "array", "items": True}, [None, "q"], [None, "q"]),
         ({"$ref": "#/properties/first"}, "4", 4),
+        ({"type": "integer", "description": None}, "4", 4),
         ({"type": "string", "pattern": r"^\p{Script=Han}+$"}, "北京", "北京"),
         ({"type": ["integer", "null"], "minimum": 0, "exclusiveMinimum": True}, "2", 2),
     ],

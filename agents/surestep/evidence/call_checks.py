@@ -122,7 +122,8 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
         attempts = yield from inquiry.attempted_writes()
         if attempts and request.tool not in earlier and all(map(write_failed, attempts)):
             # A small model takes any other write for a way round the one that failed.
-            return bool(relevance.words(request.tool) & inquiry.unspent(attempts))
+            left = inquiry.unspent(attempts, also=(yield from inquiry.in_english()))
+            return bool(relevance.vocabulary(view.all_tools[request.tool]) & left)
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from surestep.evidence import answer_checks, call_checks, reminders, required_calls, streaming
 from surestep.evidence.effects import known_effect
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.parameters import carries_words
 from surestep.protocols import relevance
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import Ask
@@ -44,6 +45,8 @@ def goal(inquiry: Inquiry) -> Checking[str | None]:
     if (picked := (yield from _pick(inquiry, list(view.tools)))) is None:
         return None
     if picked in writers:
+        if carries_words(view.tools[picked]):
+            return picked
         scores = relevance.scores(inquiry.request, view.tools)
         best = max(writers, key=scores.__getitem__)
         is_stray = not scores[picked] and scores[best] >= _PLAINLY_NAMED

@@ -2,7 +2,7 @@
 
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import failed, found_nothing
-from surestep.evidence.parameters import is_id, needs_id, takes_a_number
+from surestep.evidence.parameters import is_searched_for, needs_id, takes_a_number
 from surestep.evidence.values import is_code
 from surestep.protocols.steps import Retry
 from surestep.protocols.tool_schema import ToolSchema
@@ -18,7 +18,8 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
         return None
     if retry := (yield from _by_its_id(inquiry, request, empty[-1])):
         return retry
-    if not any(_narrows(request, call, view.all_tools[request.tool]) for call in empty):
+    tool = view.all_tools[request.tool]
+    if inquiry.sent_back("narrower") > 1 or not any(_narrows(request, c, tool) for c in empty):
         return None
     choices = [] if inquiry.sent_back("narrower") else (yield from inquiry.untried())
     return (
@@ -31,16 +32,16 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
 def _by_its_id(inquiry: Inquiry, request: Request, search: Call) -> Checking[Retry | None]:
     """A search by text seldom looks at ids, so the user's code may still be one."""
     view = inquiry.view
-    texts = (as_text(value) for name, value in search.args.items() if not is_id(name, ""))
+    texts = (as_text(value) for name, value in search.args.items() if is_searched_for(name))
     code = next((t for t in texts if is_code(t) and occurs(t, inquiry.request)), None)
     if not code or search is not view.calls[-1] or inquiry.sent_back("by_id"):
         return None
     readers = (view.tools[name] for name in (yield from inquiry.tools_that(write=False)))
     tried = {call.tool for call in view.calls}
     openers = [tool.name for tool in readers if tool.name not in tried and _opens(tool, code)]
-    if not openers or code in map(
-        as_text, request.args.values() if request.tool in openers else ()
-    ):
+    given = [text for text in map(as_text, request.args.values()) if is_code(text)]
+    moves_on = any(text != code and occurs(text, inquiry.request) for text in given)
+    if not openers or moves_on or (request.tool in openers and code in given):
         return None
     return (
         yield from inquiry.send_back(
@@ -62,4 +63,5 @@ def _narrows(request: Request, search: Call, tool: ToolSchema) -> bool:
     if request.tool != search.tool or not before or not before.items() < given.items():
         return False
     added = given.keys() - before.keys()
-    return all(isinstance(given[n], str) and not tool.properties[n].get("default") for n in added)
+    defaults = (tool.properties.get(name, {}).get("default") for name in added)
+    return all(isinstance(given[name], str) for name in added) and not any(defaults)

@@ -7,7 +7,7 @@ from surestep.evidence.sources import Source
 from surestep.protocols.language import is_negated
 from surestep.protocols.relevance import words
 from surestep.protocols.tool_schema import with_nulls
-from surestep.text.formatting import as_text
+from surestep.text.formatting import as_text, occurs
 from surestep.types import Request
 
 # With fewer optional parameters, a value with no source is more likely a synonym than padding.
@@ -21,6 +21,8 @@ def with_the_right_codes(inquiry: Inquiry, request: Request) -> Checking[Request
         return request
     for name, value in request.args.items():
         description = view.all_tools[request.tool].properties.get(name, {}).get("description", "")
+        if occurs(as_text(value), view.question):
+            continue
         said = words(view.question) - words(f"{request.tool} {name}")
         meaning = codes.meanings(description).get(as_text(value))
         if meaning and not meaning & said and (code := codes.named(description, said)):

@@ -12,7 +12,7 @@ from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
-from surestep.protocols.language import users_language
+from surestep.protocols.language import is_negated, users_language
 from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
@@ -22,6 +22,7 @@ from surestep.types import Request
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
+_CLAUSE_END = re.compile(r"[,.;!?，。；！？]")
 _PLACEHOLDER = re.compile(r"(?i)[<\[{](.+)[>\]}]|(?:\w+ )?(?:new[ _]|新的?)(.+)")
 _SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{4}(?![\w-])")
 # A capital within a sentence, which in German any noun has.
@@ -92,7 +93,8 @@ def _fault(
 ) -> Fault | None:
     text = as_text(value)
     if text in codes.meanings(description := schema.get("description", "")):
-        said = words(" ".join(s.text for s in sources if s.origin == "user" and s.turns_ago < 2))
+        recent = ".".join(s.text for s in sources if s.origin == "user" and s.turns_ago < 2)
+        said = words(" ".join(part for part in _CLAUSE_END.split(recent) if not is_negated(part)))
         if codes.named(description, said - words(f"{request.tool} {name}")) == text:
             return None
     if "enum" in schema:
@@ -107,8 +109,8 @@ def _fault(
         is_count = schema.get("type") == "integer"
         named = (_calls_it(name, value, source, is_count=is_count) for source in giving)
         is_given = any(named) and not _is_the_id(value, request, giving)
-        return None if is_given or _is_shifted(name, value, sources) else "reworded"
-    if _is_a_placeholder(name, text, schema):
+        return None if is_given or _is_shifted(name, value, request, sources) else "reworded"
+    if _is_a_placeholder(name, text, schema, sources):
         return "reworded"
     rest = text
     for part in reversed(list(values_in(text))):
@@ -121,8 +123,10 @@ def _fault(
     return None if _is_said(rest, words(f"{request.tool} {name}"), sources) else "reworded"
 
 
-def _is_a_placeholder(name: str, text: str, schema: Schema) -> bool:
+def _is_a_placeholder(name: str, text: str, schema: Schema, sources: Sequence[Source]) -> bool:
     """Whether it says what belongs there, as "new phone number" does in the user's own words."""
+    if not text.islower() and any(text in source.text for source in sources):
+        return False  # As New York is, or 新产品.
     found = _PLACEHOLDER.fullmatch(text)
     own = words(found[1] or found[2]) if found else frozenset()
     return 2 * len(own & words(f"{name} {schema.get('description', '')}")) >= len(own) > 0
@@ -147,10 +151,14 @@ def _is_the_id(number: float, request: Request, giving: Sequence[Source]) -> boo
     return as_text(number) in ids and len(re.findall(rf"(?<!\d){number}(?!\d)", said)) == 1
 
 
-def _is_shifted(name: str, number: float, sources: Sequence[Source]) -> bool:
-    """Whether a result has it under a name like this, but for an amount that the user gave."""
+def _is_shifted(name: str, number: float, request: Request, sources: Sequence[Source]) -> bool:
+    """Whether it sets a record's amount to the old one, but for a step that the user gave."""
+    if not words(request.tool) & words("set update change edit"):
+        return False
+    others = [value for key, value in request.args.items() if key != name]
     records = (r for s in sources if s.origin == "tool" for r in records_in(s.text))
-    fields = (field for record in records for field in record.items())
+    own = (r for r in records if not others or any(value in r.values() for value in others))
+    fields = (field for record in own for field in record.items())
     olds = {old for key, old in fields if type(old) in (int, float) and words(key) & words(name)}
     said = [source for source in sources if source.origin == "user" and not source.turns_ago]
     steps = {round(abs(number - old), 6) for old in olds if old != number}

@@ -1,5 +1,7 @@
 """Stopping a look-up of something that nobody named, since its result would pass for the answer."""
 
+import re
+
 from surestep.evidence import omissions, value_checks
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
@@ -7,8 +9,10 @@ from surestep.evidence.parameters import is_composed
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.language import users_language
-from surestep.text.formatting import one_line, to_json
+from surestep.text.formatting import occurs, one_line, to_json
 from surestep.types import Request
+
+_CAPITAL = re.compile(r" [A-Z]\w")
 
 
 def review(
@@ -43,8 +47,9 @@ def _is_a_guess(inquiry: Inquiry, request: Request, parameter: str) -> Checking[
         return verdict == "no"
     if users_language(view).code != "en" or any(values_in(view.question)):
         return False
+    is_sample = occurs(value, tool.line) and not _CAPITAL.search(view.question)
     # With no word to spare, the message cannot have said it otherwise.
-    return not inquiry.unspent([request]) or value.lower() in tool.line.lower()
+    return is_sample or not inquiry.unspent([request])
 
 
 def _find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:

@@ -89,9 +89,9 @@ class Inquiry:
                 found.append(name)
         return found
 
-    def unspent(self, calls: Sequence[Request]) -> frozenset[str]:
+    def unspent(self, calls: Sequence[Request], also: str = "") -> frozenset[str]:
         """The words of the message that these calls are not about."""
-        found = relevance.words(self.request)
+        found = relevance.words(self.request) | relevance.words(also)
         for call in calls:
             if tool := self.view.all_tools.get(call.tool):
                 found -= relevance.vocabulary(tool)

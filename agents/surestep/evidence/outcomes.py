@@ -15,11 +15,15 @@ _LONGEST_READ = 2000
 # How programmers begin such a result, or fill in its status.
 _FAILURE = re.compile(r"(?i)(error|fail(ed|ure)|错误|失败)(\W*$|[ \d]*[:：-]| to )")
 # How they word a line that says that there is nothing, or that the job was refused.
+_CLAUSE = r"(?:[^,;:.，；：。]|\.\w)*"
 _NOTHING = re.compile(
-    r"(?i)(there (is|are) )?no(thing)? (?!more|longer|problem|error)[^,]*$|没有|未找到|找不到|查无"
-    r"|[^,;，；]*(\b(not found|does(n't| not) exist)\b|不存在)"
+    rf"(?i)no such |(?:(?:there (?:is|are) )?no(?:thing)? (?!more|longer|problem|error)"
+    rf"|没有(?!问题)|未找到|找不到|查无"
+    rf"|{_CLAUSE}(?:\b(?:not found|does(?:n't| not) exist)\b|不存在)){_CLAUSE}[.。]?$"
 )
-_REFUSAL = re.compile(r"(?i)(sorry|can(no|')t|could(n'| no)t|unable|invalid|unknown)\b|无法|不能")
+_REFUSAL = re.compile(
+    r"(?i)(sorry|can(no|')t|could(n'| no)t|unable|(invalid|unknown)(?!.*ed\b))\b|无法|不能"
+)
 _LONGEST_LINE = 120
 # For a result that is too long to be read whole.
 _LEADING_ERROR = re.compile(r'\{"error": (?:"[^"]|\{")')
@@ -51,6 +55,8 @@ def write_failed(call: Call) -> bool:
     states = [fields.get(key) for key in ("status", "result", "状态", "结果")]
     # A tool that sets a status may have been asked for that very one.
     said = any(_FAILURE.match(str(s)) for s in states if s not in call.args.values())
+    for text in call.args.values() if isinstance(data, str) else ():  # A title may be a complaint.
+        data = data.replace(text, "X") if isinstance(text, str) and " " in text else data
     refused = _says(_REFUSAL, data) or _says(_NOTHING, data) or _FAILURE.search(str(message))
     return failed(call) or data is False or said or bool(refused)
 

@@ -15,10 +15,21 @@ _NAMES_A_RECORD = re.compile(
 _COMPOSED = re.compile(
     r"(?i)(^q|query|sql|keywords?|terms?|pattern|expression|prompt|command|url)$"
 )
+_FREE_TEXT = re.compile(r"(?i)text|body|message|msg|content|note|title|comment|task|description")
+_ADDRESS = re.compile(r"(?i)(?!send|notify|.*_or_).*email(_address)?")
 
 
 def is_composed(name: str) -> bool:
     return bool(_COMPOSED.search(name))
+
+
+def is_searched_for(name: str) -> bool:
+    return is_composed(name) or name in ("name", "text", "title")
+
+
+def carries_words(tool: ToolSchema) -> bool:
+    """Whether it passes on a text, which may be about anything."""
+    return any(map(_FREE_TEXT.search, tool.properties))
 
 
 def is_id(name: str, value: Any) -> bool:
@@ -30,7 +41,7 @@ def is_id(name: str, value: Any) -> bool:
 def is_no_address(name: str, value: Any) -> bool:
     """Whether it stands where an email address belongs, as a person's name often does."""
     is_text = isinstance(value, str) and value != ""
-    return is_text and "@" not in value and name.lower().endswith(("email", "email_address"))
+    return is_text and "@" not in value and bool(_ADDRESS.fullmatch(name))
 
 
 def needs_id(tool: ToolSchema) -> bool:

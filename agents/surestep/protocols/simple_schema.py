@@ -87,8 +87,9 @@ class _Simplifier:
     def _own(self, schema: Schema, depth: int) -> Schema:
         found = {key: schema[key] for key in _KEPT if key in schema}
         found |= {"enum": [schema["const"]]} if "const" in schema else {}
-        if not isinstance(found.get("type"), str):
-            found.pop("type", None)
+        for key in ("type", "description"):
+            if not isinstance(found.get(key), str):
+                found.pop(key, None)
         for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
             if isinstance(found.get(flag), bool) and found.pop(flag) and bound in found:  # Draft 4.
                 found[flag] = found.pop(bound)
