@@ -1,6 +1,6 @@
 """The wait for a first answer, with nothing cached or kept, beside that of the last release.
 
-    make cold-start ARGS="--model smollm2"
+make cold-start ARGS="--model smollm2"
 """
 
 import argparse

@@ -94,8 +94,8 @@ def _fault(
     text = as_text(value)
     if text in codes.meanings(description := schema.get("description", "")):
         recent = ".".join(s.text for s in sources if s.origin == "user" and s.turns_ago < 2)
-        said = words(" ".join(part for part in _CLAUSE_END.split(recent) if not is_negated(part)))
-        if codes.named(description, said - words(f"{request.tool} {name}")) == text:
+        wanted = words(" ".join(part for part in _CLAUSE_END.split(recent) if not is_negated(part)))
+        if codes.named(description, wanted - words(f"{request.tool} {name}")) == text:
             return None
     if "enum" in schema:
         said = _is_said(text, frozenset(), sources) or _is_cut_short(text, schema["enum"], sources)
