@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 
@@ -21,6 +22,11 @@ def is_up(url: str) -> bool:
         return httpx.get(f"{url}/health", timeout=30, trust_env=False).is_success
     except httpx.TransportError:
         return False
+
+
+def environment(url: str, home: Path = folders.CACHE / "home") -> dict[str, str]:
+    """For surestep to use this server, and nothing of the user's, such as a key."""
+    return {"SURESTEP_HOME": str(home), "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none"}
 
 
 def has_native_calls(url: str) -> bool:

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import folders
 import llama_server
 import peers
 import replies
@@ -33,8 +32,7 @@ def _command(proxy: str, url: str, model: str, *, cache: bool) -> list[str]:
 @contextmanager
 def before(proxy: str, url: str, model: str, *, cache: bool) -> Iterator[str]:
     """Start a proxy for the server at `url`, and give its address."""
-    own = {"SURESTEP_HOME": str(folders.CACHE / "home"), "OPENAI_API_KEY": "none"}
-    environment = os.environ | own | {"OPENAI_BASE_URL": f"{url}/v1"}
+    environment = os.environ | llama_server.environment(url)
     command = _command(proxy, url, model, cache=cache)
     with llama_server.started(f"proxy-{proxy}", command, environment) as base:
         yield base

@@ -5,7 +5,6 @@ import time
 from contextlib import closing
 from typing import Any
 
-import folders
 import llama_server
 import replies
 from cases import Case
@@ -21,12 +20,7 @@ from surestep.types import usage_of
 class Runner:
     def __init__(self, model: str, url: str, *, cache: bool, **options: Any) -> None:
         """`options` go to `build_agent`."""
-        # Nothing of the user's own, such as a tuned protocol or a key, may reach a run.
-        os.environ.update(
-            SURESTEP_HOME=str(folders.CACHE / "home"),
-            OPENAI_BASE_URL=f"{url}/v1",
-            OPENAI_API_KEY="none",
-        )
+        os.environ.update(llama_server.environment(url))
         self.llm = resolve_llm(f"openai:{model}")
         self.model, self.url, self.cache, self.options = model, url, cache, options
 

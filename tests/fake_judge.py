@@ -13,9 +13,13 @@ def last(body, role):
     return [message["content"] for message in body["messages"] if message["role"] == role][-1]
 
 
+def asks_for_a_name(body):
+    return body["messages"][-1]["content"] == KINDS["names"]["prefill"]
+
+
 def judged(body):
     """The kind and the text of a check's question, or None for a step."""
-    if body["options"].get("num_predict") != 1:
+    if body["options"].get("num_predict") != 1 and not asks_for_a_name(body):
         return None
     kind = next(
         kind for kind, words in KINDS.items() if words["prefill"] == last(body, "assistant")
@@ -32,6 +36,8 @@ class JudgingOllama(FakeOllama):
         self.recorded = {}
         """A real model's log odds of yes, by kind and text."""
         self.blind_to = set()
+        self.names = []
+        """Those that it finds in a message."""
         self.add("local:8b")
         self.add("small:2b", "1.7B")
         for name in ("local:8b", "small:2b"):
@@ -51,13 +57,15 @@ class JudgingOllama(FakeOllama):
         return [(kind, text) for kind, text in asked if not self._probe(kind, text)]
 
     def _probe(self, kind, text):
-        sides = KINDS[kind]["probes"].items()
+        sides = KINDS[kind].get("probes", {}).items()
         return next((side for side, probes in sides if text in probes), None)
 
     def next_reply(self, http):
         if not (question := judged(http.body)):
             return super().next_reply(http)
         kind, text = question
+        if kind == "names":
+            return Say(next((name for name in self.names if name in text), "none"))
         asks = "orders" if kind == "aims" else kind
         beliefs = (c for of, part, c in reversed(self.beliefs) if of == asks and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)

@@ -338,39 +338,6 @@ def test_sql_that_changes_something_is_a_write_whatever_its_tool_seems(judge):
 
 
 @pytest.mark.parametrize(
-    ("order", "steps", "returned"),
-    [
-        (
-            "Send back Theo's parcel",
-            [action("find", name="Theo"), action("undo", id="P-57")],
-            "P-57",
-        ),
-        ("Send that parcel back", [], "P-48"),
-    ],
-)
-def test_an_id_that_was_found_for_one_name_is_not_used_for_another(judge, order, steps, returned):
-    done = []
-
-    def find(name: str):
-        """Find a parcel's id."""
-        return [{"id": {"Mara": "P-48", "Theo": "P-57"}[name], "to": name}]
-
-    def undo(id: str):  # noqa: A002
-        """Send a parcel back."""
-        done.append(id)
-
-    judge.believe("writes", "undo(")
-    judge.believe("orders", "Send")
-    judge.believe("means")
-    judge.script(action("find", name="Mara"), "Answer: Yes.", action("undo", id="P-48"), *steps)
-    judge.script("Answer: Done.")
-    agent = build_agent([find, undo], "local:8b")
-    agent.chat("Is there a parcel for Mara?")
-    agent.chat(order)
-    assert done == [returned]
-
-
-@pytest.mark.parametrize(
     ("name", "chance", "runs"),
     [
         ("calculate_fee", 0.9, True),

@@ -6,6 +6,7 @@ from surestep.evidence import (
     filters,
     grounding,
     guesses,
+    names,
     omissions,
     spelling,
     teaching,
@@ -55,15 +56,13 @@ def _review(
         return objection
     if not on & {"asked", "values"}:
         return request
-    tool = view.all_tools[request.tool]
-    gaps = grounding.gaps(request, tool, view) if "values" in on and not tool.delegates else []
-    invented = [gap for gap in gaps if gap.is_id and gap.fault == "made_up"]
+    gaps = yield from _gaps(inquiry, request)
     first = not (view.steps or beside or view.ordered or teaching.was_taught(view, request.tool))
     picks = inquiry.follows_a_look_up and view.ordered is None
     if first and not picks and (yield from inquiry.needs_no_tool()):
         return (yield from inquiry.send_back("sources", "needless", str(request), choices=[]))
     said = yield from omissions.left_out(inquiry, request, beside)
-    writes = yield from inquiry.call_writes(request, suspect=bool(invented))
+    writes = yield from inquiry.call_writes(request, suspect=any(g.is_made_up_id for g in gaps))
     was_told = inquiry.just_sent_back("left_out") if writes else inquiry.sent_back("left_out")
     if said and not was_told:
         return (
@@ -104,6 +103,17 @@ def _review(
     if "asked" in on:
         yield Checked(check="asked", passed=True, reason=f"the message asks for {request.tool}")
     return request
+
+
+def _gaps(inquiry: Inquiry, request: Request) -> Checking[list[grounding.Gap]]:
+    tool = inquiry.view.all_tools[request.tool]
+    if "values" not in inquiry.enabled or tool.delegates:
+        return []
+    found = grounding.gaps(request, tool, inquiry.view)
+    if (inquiry.to_confirm or "").startswith(str(request)):
+        return found
+    mistaken = yield from names.mistaken(inquiry, request, found)
+    return mistaken + [gap for gap in found if all(gap.parameter != m.parameter for m in mistaken)]
 
 
 def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[bool]:

@@ -1,7 +1,7 @@
 """Steering the look-up that follows one which found nothing."""
 
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.outcomes import failed, found_nothing
+from surestep.evidence.outcomes import came_back_empty
 from surestep.evidence.parameters import is_searched_for, needs_id, takes_a_number
 from surestep.evidence.values import is_code
 from surestep.protocols.steps import Retry
@@ -13,7 +13,7 @@ from surestep.types import Call, Request
 def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     """For a call that only reads."""
     view = inquiry.view
-    empty = [call for call in view.calls if found_nothing(call) and not failed(call)]
+    empty = [call for call in view.calls if came_back_empty(call)]
     if "persist" not in inquiry.thorough or not empty or (yield from inquiry.attempted_writes()):
         return None
     if retry := (yield from _by_its_id(inquiry, request, empty[-1])):

@@ -42,7 +42,7 @@ def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checkin
 
     def is_padding(gap: grounding.Gap) -> bool:
         value, field = request.args[gap.parameter], tool.properties[gap.parameter]
-        if gap.is_id and gap.fault == "made_up":
+        if gap.is_made_up_id:
             return len(request.args) > len(gaps)  # With no other filter it would find everything.
         if len(optional) < _MANY or "enum" in field:
             return False

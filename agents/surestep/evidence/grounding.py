@@ -9,7 +9,7 @@ from typing import Any, Literal
 from surestep.evidence import codes
 from surestep.evidence.outcomes import never_found
 from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default
-from surestep.evidence.records import lists_in, records_in
+from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
 from surestep.protocols.language import is_negated, users_language
@@ -25,8 +25,6 @@ _HALF_PAST = 30
 _CLAUSE_END = re.compile(r"[,.;!?，。；！？]")
 _PLACEHOLDER = re.compile(r"(?i)[<\[{](.+)[>\]}]|(?:\w+ )?(?:new[ _]|新的?)(.+)")
 _SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{4}(?![\w-])")
-# A capital within a sentence, which in German any noun has.
-_NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 
 Fault = Literal[
     "made_up", "name_for_id", "other_record", "unnamed", "only_one", "as_it_is", "reworded"
@@ -49,6 +47,10 @@ class Gap:
     record: str = ""
     """The one that was picked, or the one that fits the message better."""
 
+    @property
+    def is_made_up_id(self) -> bool:
+        return self.is_id and self.fault == "made_up"
+
 
 def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
     # An error may name a limit or another record, and nobody asked for those.
@@ -65,10 +67,10 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
                 break
             if not is_id(name, value):
                 continue
-            if _was_found_for_another(value, request, view) or _is_a_count(name, request, view):
+            if _is_a_count(name, request, view):
                 found.append(Gap(parameter, "made_up", True))
                 break
-            if gap := _wrong_pick(parameter, value, view, sources):
+            if gap := _wrong_pick(parameter, value, request, view, sources):
                 found.append(gap)
                 break
             if _has_it_already(name, value, request, view):
@@ -240,21 +242,6 @@ def _is_spelt_out(value: Value, request: Request, sources: Sequence[Source]) -> 
     )
 
 
-def _was_found_for_another(value: Any, request: Request, view: StepInput) -> bool:
-    """Whether an earlier turn found the id by one name, and the message has a new one instead."""
-    text, message = as_text(value), view.question
-    earlier = (call for past in view.history for call in past.calls)
-    finders = [call for call in earlier if occurs(text.lower(), call.observation.lower())]
-    sought = [arg for call in finders for arg in call.args.values() if _is_name(arg)]
-    if view.calls or not sought or text in message:
-        return False
-    if any(found.kind in ("date", "time") for found in values_in(as_text(request.args))):
-        return False  # The new name may be a day's.
-    known = words(" ".join([as_text(request.args), *(call.observation for call in finders)]))
-    names = words(" ".join(names_in(view))) - vocabulary(view.all_tools[request.tool])
-    return bool(names) and not names & known and not words(" ".join(sought)) & words(message)
-
-
 def _is_a_count(name: str, request: Request, view: StepInput) -> bool:
     """Whether the id is the 2 of "2 pizzas", and the call leaves its quantity out."""
     value, tool = request.args.get(name), view.all_tools[request.tool]
@@ -278,26 +265,21 @@ def _has_it_already(name: str, value: Any, request: Request, view: StepInput) ->
     return any(request.args.items() <= row.items() and next(iter(row)) != name for row in rows)
 
 
-def names_in(view: StepInput) -> list[str]:
-    return [] if users_language(view).code == "de" else _NAME.findall(view.question)
-
-
-def _is_name(value: Any) -> bool:
-    return isinstance(value, str) and value.istitle() and not re.search(r"\d", value)
-
-
 def _wrong_pick(
-    parameter: str, value: Any, view: StepInput, sources: Sequence[Source]
+    parameter: str, value: Any, request: Request, view: StepInput, sources: Sequence[Source]
 ) -> Gap | None:
     """For an id that was picked from a list, whether the user's words point at its record."""
     said = [view.question, *(t for past in view.history[-1:] for t in (past.question, past.answer))]
-    if any(occurs(as_text(value).lower(), text.lower()) for text in said):
+    written = [occurs(as_text(value).lower(), text.lower()) for text in said]
+    if written[0]:
         return None
     lists = (rows for s in sources if s.origin == "tool" for rows in lists_in(s.text))
     found_in = next((listed for listed in lists if as_text(value) in listed.places), None)
     if found_in is None:
         return None
     rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
+    if any(written):
+        return _other_one_named(parameter, found_in, picked, request, view)
     lacking = never_found(view.calls, view.question)
     for text in said:
         asked = words(text)
@@ -309,6 +291,21 @@ def _wrong_pick(
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))
+
+
+def _other_one_named(
+    parameter: str, listed: Listing, picked: int, request: Request, view: StepInput
+) -> Gap | None:
+    """The last turn spoke of this record, so "it" will do. But the message may name another."""
+    others = [as_text(value) for name, value in request.args.items() if name != parameter]
+    taken = [listed.words[listed.places[value]] for value in others if value in listed.places]
+    tool = view.all_tools[request.tool]
+    asked = words(view.question).difference(words(" ".join(others)), vocabulary(tool), *taken)
+    shared = [own & asked for own in listed.words]
+    named = [at for at, found in enumerate(shared) if found > shared[picked]]
+    if len(named) != 1 or is_negated(view.question):
+        return None
+    return Gap(parameter, "other_record", True, one_line(as_text(listed.rows[named[0]]), 160))
 
 
 def _counts(name: str, digits: str, source: Source) -> bool:

@@ -9,7 +9,7 @@ from surestep.evidence.parameters import is_composed
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
 from surestep.protocols.language import users_language
-from surestep.text.formatting import occurs, one_line, to_json
+from surestep.text.formatting import occurs
 from surestep.types import Request
 
 _CAPITAL = re.compile(r" [A-Z]\w")
@@ -23,7 +23,7 @@ def review(
     if "values" not in inquiry.thorough:
         return request
     needed = [gap for gap in gaps if gap.parameter in tool.required]
-    if gap := next((gap for gap in needed if gap.is_id and gap.fault == "made_up"), None):
+    if gap := next((gap for gap in needed if gap.is_made_up_id), None):
         return (yield from value_checks.find(inquiry, request, gap))
     if needed and not (view.steps or beside) and (code := omissions.code(view, request)):
         return (yield from inquiry.send_back("values", "unused", str(request), words=code))
@@ -56,12 +56,5 @@ def _find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
     """Another tool may give it, as in "the weather where Ann lives"."""
     others = {name: inquiry.view.tools[name] for name in (yield from inquiry.untried())}
     others.pop(request.tool, None)
-    choices = relevance.suppliers(gap.parameter, others)
-    if not choices or inquiry.sent_back("look_up"):
-        return (yield from value_checks.find(inquiry, request, gap))
-    value = one_line(to_json(request.args[gap.parameter]), 80)
-    return (
-        yield from inquiry.send_back(
-            "values", "look_up", str(request), choices=choices, parameter=gap.parameter, value=value
-        )
-    )
+    suppliers = [] if inquiry.sent_back("look_up") else relevance.suppliers(gap.parameter, others)
+    return (yield from value_checks.find(inquiry, request, gap, suppliers))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from surestep.evidence import grounding
+from surestep.evidence import names
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.outcomes import failed, found_nothing
+from surestep.evidence.outcomes import came_back_empty, found_nothing
 from surestep.evidence.parameters import needs_id
 from surestep.protocols import relevance
 from surestep.protocols.steps import StepInput
@@ -32,7 +32,7 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
 def _was_too_narrow(call: Call, view: StepInput) -> bool:
     """Whether a tool's only call found nothing with several filters, of which one may be wrong."""
     once = sum(other.tool == call.tool for other in view.calls) == 1
-    return once and len(call.args) > 1 and found_nothing(call) and not failed(call)
+    return once and len(call.args) > 1 and came_back_empty(call)
 
 
 def unmet(inquiry: Inquiry, request: Request) -> frozenset[str]:
@@ -42,16 +42,15 @@ def unmet(inquiry: Inquiry, request: Request) -> frozenset[str]:
     return inquiry.unspent([*calls, request]) - results
 
 
-def unfound(inquiry: Inquiry, request: Request) -> str:
-    """The names among those."""
-    left, names = unmet(inquiry, request), grounding.names_in(inquiry.view)
-    return " ".join(name for name in names if relevance.words(name) & left)
+def unfound(inquiry: Inquiry, request: Request) -> Checking[str]:
+    """The name among those."""
+    return names.among(inquiry, request, unmet(inquiry, request))
 
 
 def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
     """The untried tools that could search for a name that a look-up has not given."""
     view = inquiry.view
-    if not (view.calls and unfound(inquiry, request)) or inquiry.sent_back("search"):
+    if not view.calls or inquiry.sent_back("search") or not (yield from unfound(inquiry, request)):
         return []
     tools = (view.tools[name] for name in (yield from inquiry.untried()))
     return [tool.name for tool in tools if tool.required and not needs_id(tool)]

@@ -55,10 +55,17 @@ def write_failed(call: Call) -> bool:
     states = [fields.get(key) for key in ("status", "result", "状态", "结果")]
     # A tool that sets a status may have been asked for that very one.
     said = any(_FAILURE.match(str(s)) for s in states if s not in call.args.values())
-    for text in call.args.values() if isinstance(data, str) else ():  # A title may be a complaint.
-        data = data.replace(text, "X") if isinstance(text, str) and " " in text else data
-    refused = _says(_REFUSAL, data) or _says(_NOTHING, data) or _FAILURE.search(str(message))
+    own = _without_echoes(data, call) if isinstance(data, str) else data
+    refused = _says(_REFUSAL, own) or _says(_NOTHING, own) or _FAILURE.search(str(message))
     return failed(call) or data is False or said or bool(refused)
+
+
+def _without_echoes(result: str, call: Call) -> str:
+    """A result may repeat a title that is itself a complaint."""
+    for text in call.args.values():
+        if isinstance(text, str) and " " in text:
+            result = result.replace(text, "X")
+    return result
 
 
 def _says(wording: re.Pattern[str], data: Any) -> bool:
@@ -78,6 +85,10 @@ def found_nothing(call: Call) -> bool:
     return failed(call) or blank or _says(_NOTHING, data)
 
 
+def came_back_empty(call: Call) -> bool:
+    return found_nothing(call) and not failed(call)
+
+
 def never_found(calls: Sequence[Call], message: str) -> str:
     """What the first search was for. Whatever is found next would be taken for it."""
     results = " ".join(call.observation for call in calls if not failed(call))
@@ -86,7 +97,7 @@ def never_found(calls: Sequence[Call], message: str) -> str:
         sought = words(term)
         if sought and sought <= words(message) and not sought & found:
             return term
-        is_code = not sought and term and term in message
-        if is_code and term not in results + as_text([call.args for call in calls[1:]]):
+        has_no_words = not sought and term and term in message
+        if has_no_words and term not in results + as_text([call.args for call in calls[1:]]):
             return term
     return ""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from surestep.evidence.values import values_in
+from surestep.evidence.values import kind_of
 from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import as_text
 
@@ -33,9 +33,8 @@ def carries_words(tool: ToolSchema) -> bool:
 
 
 def is_id(name: str, value: Any) -> bool:
-    text = as_text(value)
-    whole = (v.kind == "identifier" and v.end - v.start == len(text) for v in values_in(text))
-    return bool(_NAMES_A_RECORD.search(name)) or any(whole) or is_no_address(name, value)
+    looks_it = kind_of(as_text(value)) == "identifier"
+    return bool(_NAMES_A_RECORD.search(name)) or looks_it or is_no_address(name, value)
 
 
 def is_no_address(name: str, value: Any) -> bool:

@@ -30,10 +30,11 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
             yield from inquiry.send_back("persist", "left", answer.text, choices=[left], tool=left)
         )
     if view.calls and (outcomes.failed(view.calls[-1]) or _all_fruitless(view.calls)):
-        reads = (yield from inquiry.effect(view.calls[-1].tool)) == "no"
-        if reads and (retry := (yield from spelling.respell(inquiry, view.calls[-1]))):
+        last = view.calls[-1]
+        reads = (yield from inquiry.effect(last.tool)) == "no"
+        if reads and (retry := (yield from spelling.respell(inquiry, last, fruitless=True))):
             return retry
-        if reads and (retry := (yield from spelling.shorten(inquiry, view.calls[-1]))):
+        if reads and (retry := (yield from spelling.shorten(inquiry, last))):
             return retry
         if inquiry.sent_back("found_nothing") or not (others := (yield from _others(inquiry))):
             return answer
@@ -43,7 +44,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
                 "found_nothing",
                 answer.text,
                 choices=others,
-                tool=view.calls[-1].tool,
+                tool=last.tool,
                 others=", ".join(others),
             )
         )

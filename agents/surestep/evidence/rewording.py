@@ -43,7 +43,7 @@ def is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         verdict = yield from inquiry.judge.verdict(
             "picks", f"{inquiry.request}\nRecord: {gap.record}"
         )
-        if verdict is None and unfound(inquiry, request):
+        if verdict is None and (yield from unfound(inquiry, request)):
             return False
         return verdict == "yes" or (gap.fault == "only_one" and verdict != "no")
     asked = f"{inquiry.request}\nValue: {gap.parameter}"

@@ -7,7 +7,7 @@ from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.values import values_in
 from surestep.protocols.steps import Retry
 from surestep.text.formatting import one_line
-from surestep.types import Call, Request
+from surestep.types import Request
 
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 _AFTER_A_TITLE = regex.compile(r"(?:M[rsx]s?|Dr|Prof|Sra?|Mme|Herr|Frau)\.? (\p{Lu}.+)")
@@ -32,7 +32,7 @@ def before_the_call(inquiry: Inquiry, request: Request) -> Checking[Retry | None
     described = _OTHER_SCRIPT.search(inquiry.view.all_tools[request.tool].description)
     if not described or inquiry.to_confirm or "values" not in inquiry.thorough:
         return None
-    return (yield from respell(inquiry, request))
+    return (yield from respell(inquiry, request, fruitless=False))
 
 
 def _stands_for_a_name(value: object, message: str) -> bool:
@@ -43,7 +43,7 @@ def _stands_for_a_name(value: object, message: str) -> bool:
     return bool(kinds) and kinds <= {"number", "identifier"}
 
 
-def respell(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
+def respell(inquiry: Inquiry, request: Request, *, fruitless: bool) -> Checking[Retry | None]:
     view = inquiry.view
     tool = view.all_tools.get(request.tool)
     if not (tool and _OTHER_SCRIPT.search(inquiry.request)) or inquiry.sent_back("spelling"):
@@ -53,7 +53,7 @@ def respell(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
         latin = isinstance(value, str) and value.replace(" ", "").isalpha() and value.isascii()
         is_word = latin and not value.isupper()  # "USD" is a code, whatever the user called it.
         is_name = is_word and gap.fault == "reworded" and value.lower() not in tool.line.lower()
-        if is_name or (isinstance(request, Call) and _stands_for_a_name(value, inquiry.request)):
+        if is_name or (fruitless and _stands_for_a_name(value, inquiry.request)):
             words = {"parameter": gap.parameter, "value": value}
             words["message"] = one_line(inquiry.request, 80)
             return (

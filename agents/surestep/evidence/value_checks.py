@@ -51,18 +51,22 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
     return request
 
 
-def find(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[Objection]:
-    """Have a missing value looked up, or else asked for."""
+def find(
+    inquiry: Inquiry, request: Request, gap: Gap, suppliers: list[str] | None = None
+) -> Checking[Objection]:
+    """Have a missing value looked up, by `suppliers` if those are known, or else asked for."""
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
-    if gap.is_id and (choices := (yield from lookups(inquiry, request, gap.parameter))):
+    if gap.is_id and not suppliers:
+        suppliers = yield from lookups(inquiry, request, gap.parameter)
+    if suppliers:
         return (
             yield from inquiry.send_back(
-                "values", "look_up", str(request), choices=choices, **words
+                "values", "look_up", str(request), choices=suppliers, **words
             )
         )
     if gap.is_id and (choices := (yield from searches(inquiry, request))):
-        name = unfound(inquiry, request)
+        name = yield from unfound(inquiry, request)
         return (
             yield from inquiry.send_back(
                 "values", "search", str(request), choices=choices, name=name, **words

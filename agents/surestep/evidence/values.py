@@ -167,10 +167,13 @@ def values_in(text: str) -> Iterator[Value]:
             yield Value("identifier", start, at, (code.lower(), *singular))
 
 
+def kind_of(text: str) -> str | None:
+    """The kind of value that it is, if it is one value and nothing else."""
+    return next((v.kind for v in values_in(text) if v.end - v.start == len(text)), None)
+
+
 def is_code(text: str) -> bool:
-    """Whether it is one number or identifier, and nothing else."""
-    kinds = [found.kind for found in values_in(text) if found.end - found.start == len(text)]
-    return kinds in (["number"], ["identifier"])
+    return kind_of(text) in ("number", "identifier")
 
 
 def spelt_numbers(text: str) -> Iterator[Decimal]:
