@@ -13,13 +13,10 @@ def last(body, role):
     return [message["content"] for message in body["messages"] if message["role"] == role][-1]
 
 
-def asks_for_a_name(body):
-    return body["messages"][-1]["content"] == KINDS["names"]["prefill"]
-
-
 def judged(body):
     """The kind and the text of a check's question, or None for a step."""
-    if body["options"].get("num_predict") != 1 and not asks_for_a_name(body):
+    asks_for_a_name = body["messages"][-1]["content"] == KINDS["names"]["prefill"]
+    if not (asks_for_a_name or (body["options"].get("num_predict") == 1 and body.get("logprobs"))):
         return None
     kind = next(
         kind for kind, words in KINDS.items() if words["prefill"] == last(body, "assistant")

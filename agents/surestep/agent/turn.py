@@ -122,12 +122,14 @@ class Turn:
             text=state.sent_back or text or ending.last_resort(state.question, state.calls)
         )
 
+    async def choose_tools(self) -> None:
+        if self.state.shown is None:
+            choosing = shortlist(self._view(self.speaker), self.max_tools, self.speaker.protocol)
+            self.state.shown = await self._talk(self.speaker, choosing)
+
     async def _decide_once(self, forced: Status | None) -> None:
         state = self.state
-        if state.shown is None:
-            choosing = shortlist(self._view(self.speaker), self.max_tools, self.speaker.protocol)
-            state.shown = await self._talk(self.speaker, choosing)
-
+        await self.choose_tools()
         decision: Decision | None = None
         ending_as = forced
         models = [self.speaker.model, *([self.fallback] if self.fallback else [])]
@@ -164,10 +166,15 @@ class Turn:
         return await talk(dialogue, speaker, self.state, self.scope, self.relay)
 
     async def _step(self, model: Model, *, closing: bool) -> tuple[Decision, StepInput]:
-        state, speaker = self.state, self.speaker
+        speaker = self.speaker
         if model is not speaker.model:
             facts = await model.facts()
             speaker = Speaker(model, facts, choose_protocol("auto", facts))
+        return await self._talk(speaker, checked_step(await self.inquiry(speaker, closing=closing)))
+
+    async def inquiry(self, speaker: Speaker, *, closing: bool = False) -> Inquiry:
+        """The next step, as that model and the checks see it."""
+        state = self.state
         shown = [*self.must_call] if self.names_a_tool else state.shown or []
         view = showing(self._view(speaker, closing=closing), shown)
         view = budget.fit(view, speaker.protocol.render)
@@ -182,9 +189,8 @@ class Turn:
             enabled, thorough = enabled & {"values", "claims"}, thorough & {"claims"}
         elif self.must_call:
             enabled, thorough = enabled - {"sources"}, thorough - {"sources"}
-        judge = Judge(speaker.facts, await model.judgements(), state.judged)
-        inquiry = Inquiry(view, speaker.protocol, judge, enabled, thorough)
-        return await self._talk(speaker, checked_step(inquiry))
+        judge = Judge(speaker.facts, await speaker.model.judgements(), state.judged)
+        return Inquiry(view, speaker.protocol, judge, enabled, thorough)
 
     def _sourced(self, answer: Answer) -> Decision:
         unsupported = self.state.receipts(answer.text, from_nowhere=answer.from_nowhere)[1]

@@ -4,12 +4,13 @@ import argparse
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, cast
 
 from surestep import events
 from surestep.agent.examples import split_calls
 from surestep.agent.react_agent import ReActAgent
+from surestep.agent.warming import WarmUp
 from surestep.cli import drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
@@ -37,6 +38,7 @@ class Repl:
         self._trace_url: str | None = None
         self._panel: SavedChat | None = None
         self._leaving = False
+        self._warming: WarmUp | None = None
         self._started: list[str] = []
         self._commands: dict[str, Callable[[str], None]] = {
             "/help": self._help,
@@ -62,6 +64,8 @@ class Repl:
 
     def run(self) -> int:
         self.introduce()
+        if self._agent and sys.stdin.isatty():
+            self._warming = WarmUp(self._agent)
         return self.loop()
 
     def introduce(self) -> None:
@@ -110,9 +114,15 @@ class Repl:
             self.ask(line)
 
     def ask(self, question: str) -> None:
-        reply = drawing.follow(self._chat.stream(question), watch=self._watch)
+        reply = drawing.follow(self._turn(question), watch=self._watch)
         self._trace_url = reply.trace_url
         drawing.show_reply(reply)
+
+    def _turn(self, question: str) -> Generator[events.Event, None, None]:
+        warming, self._warming = self._warming, None
+        if warming:
+            warming.finish()
+        yield from self._chat.stream(question)
 
     def _watch(self, event: events.Event) -> None:
         if isinstance(event, events.TurnStarted):

@@ -1,0 +1,66 @@
+"""Having a local model read its long prompt while the person types the first question."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from surestep.agent.dialogue import talk
+from surestep.agent.react_agent import ReActAgent
+from surestep.agent.relay import Relay
+from surestep.agent.run_context import Lasting, RunContext
+from surestep.agent.turn_state import TurnState
+from surestep.errors import SurestepError
+from surestep.events import Event
+from surestep.evidence.checks import checked_step
+from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.protocols.base import Ask
+from surestep.system.loops import background_loop, run_blocking
+
+# Whatever is asked, the prompt is the same up to here.
+_ANY_QUESTION = "Hello"
+
+
+class WarmUp:
+    """Starts at once. It runs no tool, and leaves nothing in a conversation or a trace."""
+
+    def __init__(self, agent: ReActAgent) -> None:
+        self._stopping = False
+        self._work = asyncio.run_coroutine_threadsafe(self._read(agent), background_loop("warming"))
+
+    def finish(self) -> None:
+        """Wait for the model call that is under way, since the turn would only repeat it."""
+        self._stopping = True
+        if not self._work.done():
+            run_blocking(self._ended())
+
+    async def _ended(self) -> None:
+        await asyncio.wrap_future(self._work)
+
+    async def _read(self, agent: ReActAgent) -> None:
+        with suppress(SurestepError, TimeoutError):  # The first question meets it, and reports it.
+            facts = await agent.model.facts()
+            if not (
+                agent.tools and facts.self_hosted and agent.protocol_for(facts).name == "guided"
+            ):
+                return
+            state = TurnState(question=_ANY_QUESTION, instructions=agent.system_prompt or "")
+            context = RunContext("", Lasting(), _Unheard(None, verbose=False))
+            turn = await agent.open_turn(state, await agent.get_tools(), context=context)
+            await turn.choose_tools()
+            dialogue = self._up_to_the_first_step(await turn.inquiry(turn.speaker))
+            await talk(dialogue, turn.speaker, state, turn.scope, turn.relay)
+
+    def _up_to_the_first_step(self, inquiry: Inquiry) -> Checking[None]:
+        """The checks' probes come before it, and their scores are kept."""
+        step, completion = checked_step(inquiry), None
+        while not self._stopping:
+            wish = step.send(completion)
+            if isinstance(wish, Ask) and not wish.judges:
+                yield replace(wish, prompt=wish.prompt.model_copy(update={"max_tokens": 1}))
+                return
+            completion = yield wish
+
+
+class _Unheard(Relay):
+    def emit(self, event: Event) -> None:
+        pass
