@@ -4,6 +4,7 @@ import re
 
 from surestep.evidence.grounding import Gap
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.judging import wording
 from surestep.evidence.parameters import is_id
 from surestep.evidence.records import records_in
 from surestep.evidence.values import values_in
@@ -14,6 +15,7 @@ from surestep.types import Call, Request
 
 # A capital within a sentence, which in German any noun has.
 _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
+_LONGEST_READ = 300
 
 
 def among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking[str]:
@@ -28,8 +30,9 @@ def among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking
         return ""
     if not (yield from inquiry.call_writes(request)):
         return ""
-    read = (yield from inquiry.judge.written("names", text)).strip()
-    return read if read in text and frozenset() < words(read) <= possible & stems else ""
+    read = yield from inquiry.judge.written("names", one_line(text, _LONGEST_READ))
+    name, marked, _ = read.strip().partition(wording("names")["mark"])
+    return name if marked and frozenset() < words(name) <= possible & stems else ""
 
 
 def mistaken(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[list[Gap]]:
