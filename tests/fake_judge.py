@@ -62,7 +62,9 @@ class JudgingOllama(FakeOllama):
             return super().next_reply(http)
         kind, text = question
         if kind == "names":
-            return Say(next((f"{name} (name)" for name in self.names if name in text), "it (words)"))
+            return Say(
+                next((f"{name} (name)" for name in self.names if name in text), "it (words)")
+            )
         asks = "orders" if kind == "aims" else kind
         beliefs = (c for of, part, c in reversed(self.beliefs) if of == asks and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)

@@ -33,10 +33,17 @@ def test_any_other_tool_gets_the_user_s_spelling_once_it_finds_nothing(judge):
 
 def test_a_number_that_stood_for_a_name_is_replaced_once_it_finds_nothing(judge):
     judge.script(
-        action("balance", name="7-314"), "Answer: 没有。", AS_WRITTEN, "Answer: 还有 85 元。"
+        action("balance", name="7314"), "Answer: 没有。", AS_WRITTEN, "Answer: 还有 85 元。"
     )
     reply = build_agent([balance_tool("查余额。")], "local:8b").chat("周小满还有多少钱")
-    assert [call.args["name"] for call in reply.calls] == ["7-314", "周小满"]
+    assert [call.args["name"] for call in reply.calls] == ["7314", "周小满"]
+
+
+def test_a_made_up_id_in_a_name_s_place_gives_way_to_the_name(judge):
+    judge.names = ["周小满"]
+    judge.script(action("balance", name="7-314"), AS_WRITTEN, "Answer: 还有 85 元。")
+    reply = build_agent([balance_tool("查余额。")], "local:8b").chat("周小满还有多少钱")
+    assert [call.args["name"] for call in reply.calls] == ["周小满"]
 
 
 def test_a_code_is_not_taken_for_a_romanised_name(judge):

@@ -14,6 +14,7 @@ from surestep.text.formatting import as_text
 from surestep.types import Call
 
 _SHORTEST_ECHOED = 8
+_ECHOED_SHARE = 0.9
 
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
@@ -36,14 +37,27 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Decision]:
 def _asks(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     """A model that was told to ask for a value has to ask."""
     told = inquiry.view.told
-    if not (told and told.parameter) or is_question(answer.text) or not told.start:
+    if not (told and told.parameter and told.start):
         return answer
     reason = f"the answer does not ask for {told.parameter}"
+    if (yield from _suggests_a_guess(inquiry, answer)):
+        return (yield from inquiry.end("values", reason, "ask", parameter=told.parameter))
+    if is_question(answer.text):
+        return answer
     if answer.text.startswith(told.start):
         return answer.model_copy(update={"text": answer.text.rstrip(".。") + "?"})
     if "values" not in inquiry.thorough:
         return answer
     return (yield from inquiry.end("values", reason, "ask", parameter=told.parameter))
+
+
+def _suggests_a_guess(inquiry: Inquiry, answer: Answer) -> Checking[bool]:
+    """A weak model puts the value that it made up into its question, or makes up another."""
+    view = inquiry.view
+    invented = receipts.check(answer.text, view.message, view.calls, view.history, view.briefing)[1]
+    if not invented or "values" not in inquiry.thorough:
+        return False
+    return not (yield from inquiry.judge.can("gives"))
 
 
 def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -147,10 +161,15 @@ def _is_an_echo(text: str, view: StepInput) -> bool:
     if asks and (reworded or text.rstrip("?？") in asked):
         return True
     rest = text.removeprefix(users_language(view).start("answer")).strip()
-    again = (
-        text.endswith(asked) if is_question(asked) else rest.rstrip(".。") == asked.rstrip(".。")
-    )
+    again = text.endswith(asked) if is_question(asked) else _adds_nothing(rest.rstrip(".。"), asked)
     return again and len(asked) > _SHORTEST_ECHOED
+
+
+def _adds_nothing(text: str, asked: str) -> bool:
+    """Whether it is the message, with at most a few characters left out."""
+    remaining = iter(asked)
+    is_most = len(text) >= _ECHOED_SHARE * len(asked.rstrip(".。"))
+    return is_most and all(character in remaining for character in text)
 
 
 def _results_instead(inquiry: Inquiry, answer: Answer) -> Checking[Answer]:

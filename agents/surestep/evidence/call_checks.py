@@ -91,7 +91,7 @@ def _review(
             return (yield from _decline(inquiry, request, "not_asked"))
         if order != "no" and not (yield from _is_meant(inquiry, request, beside)):
             return (yield from _decline(inquiry, request, "other_action"))
-        sure = order == "yes"
+        sure = order == "yes" and not (yield from _may_do_too_much(inquiry, request))
     if "values" in on:
         grounded = yield from value_checks.grounded(inquiry, request, gaps)
         if not isinstance(grounded, Request):
@@ -136,6 +136,16 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
             return bool(relevance.vocabulary(view.all_tools[request.tool]) & left)
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
+
+
+def _may_do_too_much(inquiry: Inquiry, request: Request) -> Checking[bool]:
+    """Nothing but a weak model's pick points at this tool, and it ignores the user's number."""
+    view = inquiry.view
+    if "asked" not in inquiry.thorough or not omissions.has_no_place_for_a_count(view, request):
+        return False
+    if (yield from inquiry.judge.can("means")):
+        return False
+    return not (yield from inquiry.scores(view.tools)).get(request.tool)
 
 
 def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objection]:

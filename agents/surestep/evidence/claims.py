@@ -30,7 +30,11 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if not (failed or stopped):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer
-        if view.ordered is False and view.calls:
+        if (
+            view.ordered is False
+            and view.calls
+            and not (yield from _names_a_write(inquiry, answer.text))
+        ):
             return answer  # It tells what was found, and a record's past reads like a claim.
     if failed and "claims" not in inquiry.thorough:
         return answer  # A strong model has seen the error.
@@ -65,6 +69,15 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return (
         yield from inquiry.send_back("claims", "unchanged", answer.text, choices=[], start=start)
     )
+
+
+def _names_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:
+    """With a word that is from neither the message nor a call, as when an order was misread."""
+    view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
+    own = relevance.words(answer) & relevance.words(" ".join(writers))
+    for call in view.calls:
+        own -= relevance.words(f"{call.tool} {call.observation}")
+    return bool(own - relevance.words(inquiry.request))
 
 
 def _gives_the_cause(answer: str, failed: Call, inquiry: Inquiry) -> bool:

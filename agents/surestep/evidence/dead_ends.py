@@ -1,13 +1,17 @@
-"""Steering the look-up that follows one which found nothing."""
+"""Steering the look-up that follows one which found nothing, or not what was asked for."""
 
+from surestep.evidence import grounding, names
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import came_back_empty
 from surestep.evidence.parameters import is_searched_for, needs_id, takes_a_number
 from surestep.evidence.values import is_code
-from surestep.protocols.steps import Retry
+from surestep.protocols.relevance import words
+from surestep.protocols.steps import Answer, Retry
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, occurs
 from surestep.types import Call, Request
+
+_GUESSES = 2
 
 
 def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
@@ -18,6 +22,12 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
         return None
     if retry := (yield from _by_its_id(inquiry, request, empty[-1])):
         return retry
+    if _tries_one_after_another(inquiry, request, empty) and not inquiry.sent_back("guessing"):
+        return (
+            yield from inquiry.send_back(
+                "persist", "guessing", str(request), choices=[], tool=request.tool
+            )
+        )
     tool = view.all_tools[request.tool]
     if inquiry.sent_back("narrower") > 1 or not any(_narrows(request, c, tool) for c in empty):
         return None
@@ -26,6 +36,26 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
         yield from inquiry.send_back(
             "persist", "narrower", str(request), choices=choices, tool=request.tool
         )
+    )
+
+
+def unsought(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
+    """The answer tells of a name that no call has taken or given, and a tool could search for."""
+    view = inquiry.view
+    if not view.model.small or inquiry.sent_back("unsought"):
+        return None
+    calls = [*(call for past in view.history for call in past.calls), *view.calls]
+    if any(call.args for call in view.calls):  # An argument may be the name in other words.
+        return None
+    left = inquiry.unspent(calls) - words(" ".join(call.observation for call in calls))
+    name = names.with_capitals(inquiry, left & words(answer.text))
+    readers = (view.tools[reader] for reader in (yield from inquiry.tools_that(write=False)))
+    tried = {call.tool for call in view.calls}
+    finders = [t.name for t in readers if any(map(is_searched_for, t.properties))]
+    if not name or not finders or tried.intersection(finders):
+        return None
+    return (
+        yield from inquiry.send_back("persist", "unsought", answer.text, choices=finders, name=name)
     )
 
 
@@ -48,6 +78,20 @@ def _by_its_id(inquiry: Inquiry, request: Request, search: Call) -> Checking[Ret
             "persist", "by_id", str(request), choices=openers, tool=search.tool, value=code
         )
     )
+
+
+def _tries_one_after_another(inquiry: Inquiry, request: Request, empty: list[Call]) -> bool:
+    """Whether two searches found nothing that differ from this only in a filter nobody gave."""
+    tool = inquiry.view.all_tools[request.tool]
+    guessed = {gap.parameter for gap in grounding.gaps(request, tool, inquiry.view)}
+    given = {
+        (n, as_text(v)) for n, v in request.args.items() if n not in guessed - {*tool.required}
+    }
+    alike = (
+        call.tool == tool.name and given <= {(n, as_text(v)) for n, v in call.args.items()}
+        for call in empty
+    )
+    return 0 < len(given) < len(request.args) and sum(alike) >= _GUESSES
 
 
 def _opens(tool: ToolSchema, code: str) -> bool:

@@ -40,11 +40,16 @@ def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checkin
     if not (view.model.small and optional):
         return request
 
+    is_for_an_id = inquiry.sent_back("look_up") > 0 and not (yield from inquiry.judge.can("gives"))
+
     def is_padding(gap: grounding.Gap) -> bool:
         value, field = request.args[gap.parameter], tool.properties[gap.parameter]
         if gap.is_made_up_id:
-            return len(request.args) > len(gaps)  # With no other filter it would find everything.
-        if len(optional) < _MANY or "enum" in field:
+            # With no other filter it finds everything, which helps only in looking for an id.
+            return len(request.args) > len(gaps) or inquiry.just_sent_back("look_up")
+        if "enum" in field:  # To find a record's id, what the user did say is enough.
+            return is_for_an_id and len(request.args) > len(gaps)
+        if len(optional) < _MANY:
             return False
         if isinstance(value, int | float):
             return not Source(thought, "user").has_number(value)

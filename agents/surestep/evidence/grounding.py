@@ -7,12 +7,12 @@ from datetime import date
 from typing import Any, Literal
 
 from surestep.evidence import codes
-from surestep.evidence.outcomes import never_found
+from surestep.evidence.outcomes import found_nothing, never_found, write_failed
 from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default
 from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
-from surestep.protocols.language import is_negated, users_language
+from surestep.protocols.language import affirmed, is_negated, users_language
 from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
@@ -22,7 +22,6 @@ from surestep.types import Request
 _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
-_CLAUSE_END = re.compile(r"[,.;!?，。；！？]")
 _PLACEHOLDER = re.compile(r"(?i)[<\[{](.+)[>\]}]|(?:\w+ )?(?:new[ _]|新的?)(.+)")
 _SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{4}(?![\w-])")
 
@@ -56,13 +55,16 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
     # An error may name a limit or another record, and nobody asked for those.
     everything = sources_of(view.message, view.calls, view.history, view.instructions)
     sources = [source for source in everything if not source.failed]
+    said = [source for source in sources if source.origin != "tool"]
+    sets_nothing = _sets_what_is_there(request, view)
     found = []
     for parameter, given in request.args.items():
         field = tool.properties.get(parameter, {})
         if "default" in field and given == field["default"]:
             continue
         for name, value, schema in _fields(parameter, given, field):
-            if fault := _fault(name, value, schema, request, sources):
+            giving = said if sets_nothing and not is_id(name, value) else sources
+            if fault := _fault(name, value, schema, request, giving):
                 found.append(Gap(parameter, fault, is_id(name, value)))
                 break
             if not is_id(name, value):
@@ -96,7 +98,7 @@ def _fault(
     text = as_text(value)
     if text in codes.meanings(description := schema.get("description", "")):
         recent = ".".join(s.text for s in sources if s.origin == "user" and s.turns_ago < 2)
-        wanted = words(" ".join(part for part in _CLAUSE_END.split(recent) if not is_negated(part)))
+        wanted = words(affirmed(recent))
         if codes.named(description, wanted - words(f"{request.tool} {name}")) == text:
             return None
     if "enum" in schema:
@@ -153,9 +155,20 @@ def _is_the_id(number: float, request: Request, giving: Sequence[Source]) -> boo
     return as_text(number) in ids and len(re.findall(rf"(?<!\d){number}(?!\d)", said)) == 1
 
 
+def _is_a_setter(tool: str) -> bool:
+    return bool(words(tool) & words("set update change edit"))
+
+
+def _sets_what_is_there(request: Request, view: StepInput) -> bool:
+    """With no new value to give, a small model copies the old one from the record."""
+    rows = (row for call in view.calls for row in records_in(call.observation))
+    given = {name: value for name, value in request.args.items() if value is not None}
+    return _is_a_setter(request.tool) and any(given.items() <= row.items() for row in rows)
+
+
 def _is_shifted(name: str, number: float, request: Request, sources: Sequence[Source]) -> bool:
     """Whether it sets a record's amount to the old one, but for a step that the user gave."""
-    if not words(request.tool) & words("set update change edit"):
+    if not _is_a_setter(request.tool):
         return False
     others = [value for key, value in request.args.items() if key != name]
     records = (r for s in sources if s.origin == "tool" for r in records_in(s.text))
@@ -187,7 +200,9 @@ def _without_titles(sources: Sequence[Source]) -> list[Source]:
 def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source]) -> Fault | None:
     holding = [source for source in sources if occurs(text.lower(), source.text.lower())]
     is_small = text.isdecimal() and len(text) < 3  # Most results have one, as a count or a price.
-    holding = [s for s in holding if not (is_small and _counts(name, text, s))]
+    holding = [
+        s for s in holding if not ((is_small and _counts(name, text, s)) or _spurns(s, text))
+    ]
     if is_no_address(name, text):
         return "name_for_id" if holding else "made_up"
     if any(source.origin == "tool" for source in holding):
@@ -209,6 +224,14 @@ def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source])
     parts = list(values_in(text))
     respelt = parts and all(source_of(part, text, sources) for part in parts)
     return None if holding or (respelt and parts[0].start == 0) else "made_up"
+
+
+def _spurns(source: Source, text: str) -> bool:
+    """Whether it is the result of a call that was given this id, and says that there is none."""
+    call = source.call
+    if not call or text.lower() not in (as_text(leaf).lower() for leaf in leaves(call.args)):
+        return False
+    return found_nothing(call) or write_failed(call)
 
 
 def _is_whole(value: Value, text: str, sources: Sequence[Source]) -> bool:

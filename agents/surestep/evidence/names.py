@@ -18,21 +18,31 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 _LONGEST_READ = 300
 
 
+def with_capitals(inquiry: Inquiry, stems: frozenset[str]) -> str:
+    found = [] if users_language(inquiry.view).code == "de" else _NAME.findall(inquiry.request)
+    return " ".join(name for name in found if words(name) & stems)
+
+
 def among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking[str]:
     """The name that some of these words of the message make up, if they do."""
     text = inquiry.request
-    capitals = [] if users_language(inquiry.view).code == "de" else _NAME.findall(text)
-    if plain := [name for name in capitals if words(name) & stems]:
-        return " ".join(plain)
+    if plain := with_capitals(inquiry, stems):
+        return plain
     # A first word, or one with no capitals to go by, takes a reader. That is spent only on a write.
     possible = words(" ".join(w for w in spellings(text) if text.islower() or not w.islower()))
     if not possible & stems or "values" not in inquiry.thorough:
         return ""
     if not (yield from inquiry.call_writes(request)):
         return ""
-    read = yield from inquiry.judge.written("names", one_line(text, _LONGEST_READ))
-    name, marked, _ = read.strip().partition(wording("names")["mark"])
-    return name if marked and frozenset() < words(name) <= possible & stems else ""
+    name = yield from read(inquiry)
+    return name if frozenset() < words(name) <= possible & stems else ""
+
+
+def read(inquiry: Inquiry) -> Checking[str]:
+    """The name that the model finds in the message, if it is there as the model spells it."""
+    written = yield from inquiry.judge.written("names", one_line(inquiry.request, _LONGEST_READ))
+    name, marked, _ = written.strip().partition(wording("names")["mark"])
+    return name if marked and name.lower() in inquiry.request.lower() else ""
 
 
 def mistaken(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[list[Gap]]:
@@ -47,7 +57,7 @@ def mistaken(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[li
         and not any(occurs(text.lower(), call.observation.lower()) for call in view.calls)
         and not occurs(text.lower(), inquiry.request.lower())
     ]
-    if not old or _may_reword_a_name(request, gaps):
+    if not old or _may_stand_for_a_name(request, gaps):
         return []
     own = (c for c in (*earlier, *view.calls) if any(_holds(c, text) for text in ids.values()))
     known = words(" ".join([as_text(request.args), *map(_text, own)]))
@@ -68,8 +78,12 @@ def _holds(call: Call, value: str) -> bool:
     return occurs(value.lower(), _text(call).lower())
 
 
-def _may_reword_a_name(request: Request, gaps: list[Gap]) -> bool:
-    """As a date does for "Friday", or a region's code for "Berlin"."""
+def _may_stand_for_a_name(request: Request, gaps: list[Gap]) -> bool:
+    """As a date does for "Friday", a code for "Berlin", or an id that has yet to be looked up."""
     texts = (request.args[gap.parameter] for gap in gaps if gap.fault == "reworded")
     dated = any(found.kind in ("date", "time") for found in values_in(as_text(request.args)))
-    return dated or any(isinstance(text, str) for text in texts)
+    return (
+        dated
+        or any(gap.is_made_up_id for gap in gaps)
+        or any(isinstance(text, str) for text in texts)
+    )

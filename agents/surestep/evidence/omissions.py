@@ -2,12 +2,13 @@
 
 import re
 
+from surestep.evidence import codes
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.parameters import is_one_by_default, takes_a_number
+from surestep.evidence.parameters import is_id, is_one_by_default, takes_a_number
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import counts_in_digits, values_in
-from surestep.protocols.language import is_negated, users_language
-from surestep.protocols.relevance import words
+from surestep.protocols.language import affirmed, is_negated, users_language
+from surestep.protocols.relevance import spellings, words
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, leaves, to_json
 from surestep.types import Request
@@ -17,10 +18,28 @@ def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> Check
     """Words of the message that seem to belong in this call."""
     if "values" not in inquiry.thorough:
         return None
+    if setting := _setting(inquiry.view, request):
+        return setting
     option = _option(inquiry.view, request, beside)
     if option and not (yield from inquiry.judge.can("gives")):
         return option
     return _number(inquiry.view, request, beside)
+
+
+def _setting(view: StepInput, request: Request) -> str | None:
+    """The user's word for an option or a code, where an order's call has nothing but an id."""
+    given = {name: value for name, value in request.args.items() if value is not None}
+    if request.tool != view.goal or not given or not all(is_id(*each) for each in given.items()):
+        return None
+    offered: set[str] = set()
+    for name, field in view.all_tools[request.tool].properties.items():
+        if name not in given and field.get("default") is None:
+            offered.update(*codes.meanings(field.get("description", "")).values())
+            offered |= words(
+                as_text([form.get("enum", ()) for form in field.get("anyOf", [field])])
+            )
+    offered -= words(f"{request.tool} {' '.join(view.all_tools[request.tool].properties)}")
+    return next((w for w in spellings(affirmed(view.question)) if words(w) & offered), None)
 
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:
@@ -57,9 +76,20 @@ def _number(view: StepInput, request: Request, beside: list[Request]) -> str | N
     return " ".join(message[spare[0].start :][:30].split()[:2]).rstrip(".?!,")
 
 
+def has_no_place_for_a_count(view: StepInput, request: Request) -> bool:
+    """As when a tool that removes everything is called for "two of those"."""
+    if any(map(takes_a_number, view.all_tools[request.tool].properties.values())):
+        return False
+    message = counts_in_digits(view.question, users_language(view).code)
+    taken = [Source(to_json(call.args), "tool") for call in (*view.calls, request)]
+    taken += [Source(call.observation, "tool") for call in view.calls]
+    numbers = (value for value in values_in(message) if value.kind == "number")
+    return any(not source_of(value, message, taken) for value in numbers)
+
+
 def code(view: StepInput, request: Request) -> str | None:
-    codes = (v for v in values_in(view.question) if v.kind == "identifier")
-    given = [view.question[code.start : code.end] for code in codes]
+    found = (v for v in values_in(view.question) if v.kind == "identifier")
+    given = [view.question[code.start : code.end] for code in found]
     taken = to_json(request.args).lower()
     return given[0] if given and not any(code.lower() in taken for code in given) else None
 

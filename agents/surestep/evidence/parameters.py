@@ -11,6 +11,7 @@ from surestep.text.formatting import as_text
 _NAMES_A_RECORD = re.compile(
     r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
 )
+_IN_PARTS = re.compile(r"\d+(-\d+)+")
 # And one that the model is meant to put in its own words.
 _COMPOSED = re.compile(
     r"(?i)(^q|query|sql|keywords?|terms?|pattern|expression|prompt|command|url)$"
@@ -33,7 +34,8 @@ def carries_words(tool: ToolSchema) -> bool:
 
 
 def is_id(name: str, value: Any) -> bool:
-    looks_it = kind_of(as_text(value)) == "identifier"
+    kind = kind_of(as_text(value))
+    looks_it = kind == "identifier" or (not kind and bool(_IN_PARTS.fullmatch(as_text(value))))
     return bool(_NAMES_A_RECORD.search(name)) or looks_it or is_no_address(name, value)
 
 

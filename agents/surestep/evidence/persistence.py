@@ -2,11 +2,11 @@
 
 import re
 
-from surestep.evidence import omissions, outcomes, second_tries, spelling
+from surestep.evidence import dead_ends, omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.lookups import named_after
-from surestep.evidence.parameters import is_id, needs_amount, needs_id
-from surestep.evidence.records import records_in
+from surestep.evidence.parameters import is_id, is_searched_for, needs_amount, needs_id
+from surestep.evidence.records import is_one_record, records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance, sums
 from surestep.protocols.steps import Answer, Retry
@@ -66,6 +66,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
     if not view.calls or inquiry.sent_back("unanswered"):
         return answer
+    if retry := (yield from dead_ends.unsought(inquiry, answer)):
+        return retry
     if gap := (yield from _gap(inquiry)) or (yield from _bare_id(inquiry, answer)):
         tool, word = gap
         return (
@@ -83,7 +85,10 @@ def _may_need_nothing(inquiry: Inquiry, goal: str) -> Checking[bool]:
     that is left out. And instructions may tell the model to ask.
     """
     view, tool = inquiry.view, inquiry.view.all_tools[goal]
-    if view.steps or view.instructions or inquiry.follows_a_look_up:
+    results = (call.observation for past in view.history[-1:] for call in past.calls)
+    if view.steps or view.instructions:
+        return False
+    if inquiry.follows_a_look_up and not all(map(is_one_record, results)):
         return False
     optional = (field for name, field in tool.properties.items() if name not in tool.required)
     unchecked = "boolean" in leaves(tool.parameters) or any(
@@ -219,7 +224,9 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
         untried = {name: tool for name, tool in untried.items() if not needs_id(tool)}
     if (last := view.all_tools.get(view.calls[-1].tool)) is None:  # Tools can change in a turn.
         return list(untried)
-    if view.calls[-1].observation == "[]" and needs_id(last):
+    given = view.calls[-1].args
+    by_id = any(is_id(name, given[name]) and not is_searched_for(name) for name in given)
+    if view.calls[-1].observation == "[]" and (needs_id(last) or (by_id and len(given) == 1)):
         # A record may have no entries. That is the answer, unless the id went to the wrong tool.
         fit = relevance.scores(view.question, {**untried, last.name: last})
         return [name for name in untried if fit[name] and fit[name] >= fit[last.name]]
@@ -230,7 +237,7 @@ def _others(inquiry: Inquiry) -> Checking[list[str]]:
     fitting = [
         n for n, tool in untried.items() if scores[n] or not (tool.required and tool.description)
     ]
-    can_shorten = any(len(str(value).split()) > 1 for value in view.calls[-1].args.values())
+    can_shorten = any(len(str(value).split()) > 1 for value in given.values())
     # A filter that was refused, or that matched nothing, can be put otherwise.
-    has_filters = bool(view.calls[-1].args.keys() - set(last.required))
+    has_filters = bool(given.keys() - set(last.required))
     return fitting + [last.name] * (has_filters or (can_shorten and not view.calls[-1].error))

@@ -46,3 +46,8 @@ def records_in(result: str) -> list[dict[str, Any]]:
     with suppress(ValueError, RecursionError):
         json.loads(result, object_hook=note)
     return found
+
+
+def is_one_record(result: str) -> bool:
+    listed = sum(len(listing.rows) for listing in lists_in(result))
+    return listed == 1 or (not lists_in(result) and len(records_in(result)) == 1)

@@ -1,10 +1,12 @@
-"""Having a name spelt as the records do: in the user's script, and with no title before it."""
+"""Having a name spelt as the records do: in the user's script, and with no other words."""
 
 import regex
 
-from surestep.evidence import grounding
+from surestep.evidence import grounding, names
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.parameters import is_searched_for
 from surestep.evidence.values import values_in
+from surestep.protocols.relevance import words
 from surestep.protocols.steps import Retry
 from surestep.text.formatting import one_line
 from surestep.types import Request
@@ -15,16 +17,27 @@ _AFTER_A_TITLE = regex.compile(r"(?:M[rsx]s?|Dr|Prof|Sra?|Mme|Herr|Frau)\.? (\p{
 
 def shorten(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     """For a search that found nothing. Told to use fewer words, a small model adds some."""
-    texts = (value for value in request.args.values() if isinstance(value, str))
-    found = next(filter(None, map(_AFTER_A_TITLE.fullmatch, texts)), None)
-    if not found or inquiry.sent_back("titled") or (yield from inquiry.call_writes(request)):
+    if inquiry.sent_back("titled") or (yield from inquiry.call_writes(request)):
         return None
-    words = {"tool": request.tool, "name": found[1]}
+    if not (name := (yield from _name_within(inquiry, request))):
+        return None
     return (
         yield from inquiry.send_back(
-            "persist", "titled", str(request), choices=[request.tool], **words
+            "persist", "titled", str(request), choices=[request.tool], tool=request.tool, name=name
         )
     )
+
+
+def _name_within(inquiry: Inquiry, request: Request) -> Checking[str]:
+    """The name in a search that also has a title before it, or more of the user's sentence."""
+    texts = [value for value in request.args.values() if isinstance(value, str)]
+    if titled := next(filter(None, map(_AFTER_A_TITLE.fullmatch, texts)), None):
+        return titled[1]
+    copied = [text for text in texts if text in inquiry.request and len(words(text)) > 2]
+    if not (copied and inquiry.view.model.small and "persist" in inquiry.thorough):
+        return ""
+    name = yield from names.read(inquiry)
+    return name if any(name in text and name != text for text in copied) else ""
 
 
 def before_the_call(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
@@ -53,12 +66,13 @@ def respell(inquiry: Inquiry, request: Request, *, fruitless: bool) -> Checking[
         latin = isinstance(value, str) and value.replace(" ", "").isalpha() and value.isascii()
         is_word = latin and not value.isupper()  # "USD" is a code, whatever the user called it.
         is_name = is_word and gap.fault == "reworded" and value.lower() not in tool.line.lower()
-        if is_name or (fruitless and _stands_for_a_name(value, inquiry.request)):
-            words = {"parameter": gap.parameter, "value": value}
-            words["message"] = one_line(inquiry.request, 80)
+        is_void = fruitless or (gap.is_made_up_id and is_searched_for(gap.parameter))
+        if is_name or (is_void and _stands_for_a_name(value, inquiry.request)):
+            told = {"parameter": gap.parameter, "value": value}
+            told["message"] = (yield from names.read(inquiry)) or one_line(inquiry.request, 80)
             return (
                 yield from inquiry.send_back(
-                    "values", "spelling", str(request), choices=[tool.name], **words
+                    "values", "spelling", str(request), choices=[tool.name], **told
                 )
             )
     return None

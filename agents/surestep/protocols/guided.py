@@ -89,6 +89,7 @@ class Guided(StepProtocol):
         if isinstance(found, Answer):  # The server went on past the stop, or has none.
             return noting_truncation(found, completion)
         thought = text.partition("\n")[0].removeprefix(_THOUGHT).strip()
+        thought = thought or _phrase("done") * bool(view.calls)
         if text.rstrip().endswith(f"Action: {_NO_TOOL}"):
             thought = thought if view.calls else f"{thought} {_phrase('no_tool')}"
         elif "\nAction" in text or isinstance(found, Written):
@@ -208,9 +209,10 @@ def _prompt(view: StepInput, prefill: str, schema: Schema | None = None) -> Prom
     if "\nAnswer:" in prefill:
         stop = (*quoting.answer_stop(view), *_STOP[1:], "\nAction:", "\nAnswer:", _ASIDE)
         return Prompt(messages=messages, stop=stop)
-    return Prompt(
-        messages=messages, stop=(*_STOP, "\nAnswer"), max_tokens=_DRAFT_TOKENS, json_schema=schema
-    )
+    # The rest of that thought is always the same, and is read much faster than it is written.
+    done = [_phrase("done_start")] if view.calls and prefill == _THOUGHT else []
+    stop = (*_STOP, "\nAnswer", *done)
+    return Prompt(messages=messages, stop=stop, max_tokens=_DRAFT_TOKENS, json_schema=schema)
 
 
 def _conversation(view: StepInput) -> list[Message]:

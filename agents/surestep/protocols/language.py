@@ -13,6 +13,7 @@ from surestep.text.formatting import is_chinese
 _SAMPLE = 600
 _SHORTEST_JUDGED = 24
 _WORDS = re.compile(r"[^\W\d_]+")
+_CLAUSE_END = re.compile(r"[,.;!?，。；！？]")
 _SURE = 0.5
 _SURE_OF_ANOTHER = 0.9
 # Chinese characters are in Japanese too, so its own syllables are looked for first.
@@ -94,6 +95,11 @@ def users_language(view: StepInput) -> Language:
 def is_negated(text: str) -> bool:
     """In English or Chinese."""
     return bool(re.search(prompts.load("language")["negations"], text.lower()))
+
+
+def affirmed(text: str) -> str:
+    """Without its clauses that are negated."""
+    return " ".join(clause for clause in _CLAUSE_END.split(text) if not is_negated(clause))
 
 
 def is_written_in(language: Language, answer: str, results: Sequence[str]) -> bool:
