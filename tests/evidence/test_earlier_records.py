@@ -45,6 +45,7 @@ def chat(judge, refunded):
         judge.names = ["Theo", "theo", "王芳", "Ugo"]
         for kind in ("means", "picks", "supplies", "orders"):
             judge.believe(kind)
+        judge.believe("picks", '"to": "Mara"', chance=0.01)
         judge.believe("orders", question, chance=0.01)
         judge.script(call or action("find", name="Mara"), f"Answer: {answer}")
         agent = build_agent([find, show, refund], "local:8b", checks={"wording": False})
@@ -73,7 +74,10 @@ def test_a_new_name_is_looked_up(chat, judge, refunded, order, name, parcel):
     assert refunded == [parcel]
 
 
-@pytest.mark.parametrize("order", ["Give her 20 back", "Mara gets 20 back", "给她退20元"])
+@pytest.mark.parametrize(
+    "order",
+    ["Give her 20 back", "Mara gets 20 back", "给她退20元", "Give 20 back, it was due on Monday"],
+)
 def test_an_order_that_points_back_runs_at_once(chat, judge, refunded, order):
     agent = chat()
     judge.script(MARAS, DONE)
@@ -96,11 +100,26 @@ def test_a_record_that_was_opened_by_its_id_is_not_taken_either(chat, judge, ref
     assert refunded == ["P-57"]
 
 
+def test_a_bystander_does_not_stop_an_order_for_a_record_that_was_opened(chat, judge, refunded):
+    agent = chat("Where is P-48?", action("show", parcel_id="P-48"))
+    judge.script(MARAS, DONE)
+    agent.chat("Refund 20 on it, as Ines agreed")
+    assert refunded == ["P-48"]
+
+
+def test_the_name_of_an_answered_question_is_not_new(chat, judge, refunded):
+    agent = chat(answer="Yes. Anything else?")
+    judge.believe("orders", "And for", chance=0.01)
+    judge.script(action("find", name="Theo"), "Answer: Yes. Shall I refund it?", THEOS, DONE)
+    agent.chat("And for Theo?")
+    agent.chat("Yes, give him 20")
+    assert refunded == ["P-57"]
+
+
 def test_the_old_id_is_not_used_after_the_new_name_is_found(chat, judge, refunded):
     agent = chat()
-    judge.script(action("find", name="Theo"), MARAS, THEOS, DONE)
-    agent.chat("Refund 20 to Theo")
-    assert refunded == ["P-57"]
+    judge.script(action("find", name="Theo"), MARAS, "Answer: Which parcel?")
+    assert (agent.chat("Refund 20 to Theo").text, refunded) == ("Which parcel?", [])
 
 
 def test_nor_after_it_is_not_found(chat, judge, refunded):
@@ -113,7 +132,7 @@ def test_nor_after_it_is_not_found(chat, judge, refunded):
 @pytest.mark.parametrize(
     ("order", "steps", "parcel"),
     [
-        ("Refund 20 to Theo", [MARAS, THEOS], "P-57"),
+        ("Refund 20 to Theo", [MARAS, action("find", name="Theo"), THEOS], "P-57"),
         ("Refund 20 on the first", [MARAS], "P-48"),
         ("Refund 20 on the one that is not for Theo", [MARAS], "P-48"),
     ],

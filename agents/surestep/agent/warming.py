@@ -9,7 +9,6 @@ from surestep.agent.react_agent import ReActAgent
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.turn_state import TurnState
-from surestep.errors import SurestepError
 from surestep.events import Event
 from surestep.evidence.checks import checked_step
 from surestep.evidence.inquiry import Checking, Inquiry
@@ -33,11 +32,14 @@ class WarmUp:
         if not self._work.done():
             run_blocking(self._ended())
 
+    def cancel(self) -> None:
+        self._work.cancel()
+
     async def _ended(self) -> None:
         await asyncio.wrap_future(self._work)
 
     async def _read(self, agent: ReActAgent) -> None:
-        with suppress(SurestepError, TimeoutError):  # The first question meets it, and reports it.
+        with suppress(Exception):  # The first question meets it, and reports it.
             facts = await agent.model.facts()
             if not (
                 agent.tools and facts.self_hosted and agent.protocol_for(facts).name == "guided"

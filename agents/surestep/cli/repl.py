@@ -109,6 +109,8 @@ class Repl:
             name = f"/{command[1].lower()}".replace("/exit", "/quit")
             if name not in self._commands:
                 raise UsageError(f"there is no command {name}. {suggest(name, self._commands)}")
+            if self._warming and command[2] and name in ("/model", "/panel"):
+                self._warming.cancel()
             self._commands[name](command[2] or "")
         elif line:
             self.ask(line)

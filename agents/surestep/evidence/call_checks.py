@@ -76,7 +76,7 @@ def _review(
         if not beside and (retry := (yield from dead_ends.review(inquiry, request))):
             return retry
         return (yield from guesses.review(inquiry, request, gaps, beside))
-    if (inquiry.to_confirm or "").startswith(str(request)):
+    if inquiry.asked_about(request):
         if ((yield from inquiry.agrees()) or (yield from inquiry.own_order())) != "yes":
             return (yield from _decline(inquiry, request, "not_asked"))
         yield Checked(check="asked", passed=True, reason=f"the user confirmed {request.tool}")
@@ -110,10 +110,11 @@ def _gaps(inquiry: Inquiry, request: Request) -> Checking[list[grounding.Gap]]:
     if "values" not in inquiry.enabled or tool.delegates:
         return []
     found = grounding.gaps(request, tool, inquiry.view)
-    if (inquiry.to_confirm or "").startswith(str(request)):
+    if inquiry.asked_about(request):
         return found
-    mistaken = yield from names.mistaken(inquiry, request, found)
-    return mistaken + [gap for gap in found if all(gap.parameter != m.parameter for m in mistaken)]
+    if mistaken := (yield from names.mistaken(inquiry, request, found)):
+        return [mistaken, *(gap for gap in found if gap.parameter != mistaken.parameter)]
+    return found
 
 
 def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[bool]:

@@ -1,5 +1,7 @@
 """Letting an answer tell of a change only if a call made it."""
 
+import re
+
 from surestep.events import Checked
 from surestep.evidence import outcomes, persistence
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
@@ -12,6 +14,10 @@ from surestep.types import Call
 
 # The faults after which an answer may tell of the write that was stopped.
 _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped", "missing")
+# An order can be misread as a question, and no record's past is told in these words.
+_OWN_DEED = re.compile(
+    r"\bI(?:['’]ve| have)? (?!check|search|look|need|list|tri)\w+ed\b|已(?:经)?[为帮给][您你]"
+)
 
 
 def write_was_stopped(view: StepInput) -> bool:
@@ -30,11 +36,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if not (failed or stopped):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer
-        if (
-            view.ordered is False
-            and view.calls
-            and not (yield from _names_a_write(inquiry, answer.text))
-        ):
+        if view.ordered is False and view.calls and not _OWN_DEED.search(answer.text):
             return answer  # It tells what was found, and a record's past reads like a claim.
     if failed and "claims" not in inquiry.thorough:
         return answer  # A strong model has seen the error.
@@ -44,7 +46,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     else:
         verdict = yield from inquiry.judge.verdict("claims", answer.text)
     to_write = view.ordered and (yield from persistence.awaited(inquiry))
-    expected = bool(failed or to_write) and not is_question(answer.text)
+    suspect = failed or to_write or (yield from _boasts_of_a_write(inquiry, answer.text))
+    expected = bool(suspect) and not is_question(answer.text)
     if verdict == "no" or (verdict != "yes" and not expected):
         yield Checked(check="claims", passed=True, reason="the answer claims no change")
         return answer
@@ -71,13 +74,11 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     )
 
 
-def _names_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:
-    """With a word that is from neither the message nor a call, as when an order was misread."""
-    view, writers = inquiry.view, (yield from inquiry.tools_that(write=True))
-    own = relevance.words(answer) & relevance.words(" ".join(writers))
-    for call in view.calls:
-        own -= relevance.words(f"{call.tool} {call.observation}")
-    return bool(own - relevance.words(inquiry.request))
+def _boasts_of_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:
+    if not (inquiry.view.model.small and (deed := _OWN_DEED.search(answer))):
+        return False
+    writers = yield from inquiry.tools_that(write=True)
+    return bool(relevance.words(deed[0]) & relevance.words(" ".join(writers)))
 
 
 def _gives_the_cause(answer: str, failed: Call, inquiry: Inquiry) -> bool:

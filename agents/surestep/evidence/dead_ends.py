@@ -1,12 +1,11 @@
-"""Steering the look-up that follows one which found nothing, or not what was asked for."""
+"""Steering the look-up that follows one which found nothing."""
 
-from surestep.evidence import grounding, names
+from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import came_back_empty
 from surestep.evidence.parameters import is_searched_for, needs_id, takes_a_number
 from surestep.evidence.values import is_code
-from surestep.protocols.relevance import words
-from surestep.protocols.steps import Answer, Retry
+from surestep.protocols.steps import Retry
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, occurs
 from surestep.types import Call, Request
@@ -39,26 +38,6 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     )
 
 
-def unsought(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
-    """The answer tells of a name that no call has taken or given, and a tool could search for."""
-    view = inquiry.view
-    if not view.model.small or inquiry.sent_back("unsought"):
-        return None
-    calls = [*(call for past in view.history for call in past.calls), *view.calls]
-    if any(call.args for call in view.calls):  # An argument may be the name in other words.
-        return None
-    left = inquiry.unspent(calls) - words(" ".join(call.observation for call in calls))
-    name = names.with_capitals(inquiry, left & words(answer.text))
-    readers = (view.tools[reader] for reader in (yield from inquiry.tools_that(write=False)))
-    tried = {call.tool for call in view.calls}
-    finders = [t.name for t in readers if any(map(is_searched_for, t.properties))]
-    if not name or not finders or tried.intersection(finders):
-        return None
-    return (
-        yield from inquiry.send_back("persist", "unsought", answer.text, choices=finders, name=name)
-    )
-
-
 def _by_its_id(inquiry: Inquiry, request: Request, search: Call) -> Checking[Retry | None]:
     """A search by text seldom looks at ids, so the user's code may still be one."""
     view = inquiry.view
@@ -83,15 +62,11 @@ def _by_its_id(inquiry: Inquiry, request: Request, search: Call) -> Checking[Ret
 def _tries_one_after_another(inquiry: Inquiry, request: Request, empty: list[Call]) -> bool:
     """Whether two searches found nothing that differ from this only in a filter nobody gave."""
     tool = inquiry.view.all_tools[request.tool]
-    guessed = {gap.parameter for gap in grounding.gaps(request, tool, inquiry.view)}
-    given = {
-        (n, as_text(v)) for n, v in request.args.items() if n not in guessed - {*tool.required}
-    }
-    alike = (
-        call.tool == tool.name and given <= {(n, as_text(v)) for n, v in call.args.items()}
-        for call in empty
-    )
-    return 0 < len(given) < len(request.args) and sum(alike) >= _GUESSES
+    gaps = grounding.gaps(request, tool, inquiry.view)
+    guessed = {gap.parameter for gap in gaps if gap.parameter not in tool.required}
+    given = {name: value for name, value in request.args.items() if name not in guessed}
+    alike = [c for c in empty if c.tool == tool.name and given.items() <= c.args.items()]
+    return bool(guessed and given) and len(alike) >= _GUESSES
 
 
 def _opens(tool: ToolSchema, code: str) -> bool:

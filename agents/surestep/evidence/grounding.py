@@ -163,7 +163,9 @@ def _sets_what_is_there(request: Request, view: StepInput) -> bool:
     """With no new value to give, a small model copies the old one from the record."""
     rows = (row for call in view.calls for row in records_in(call.observation))
     given = {name: value for name, value in request.args.items() if value is not None}
-    return _is_a_setter(request.tool) and any(given.items() <= row.items() for row in rows)
+    if not (_is_a_setter(request.tool) and any(is_id(*each) for each in given.items())):
+        return False
+    return any(given.items() <= row.items() for row in rows)
 
 
 def _is_shifted(name: str, number: float, request: Request, sources: Sequence[Source]) -> bool:
@@ -198,11 +200,10 @@ def _without_titles(sources: Sequence[Source]) -> list[Source]:
 
 
 def _id_fault(name: str, text: str, request: Request, sources: Sequence[Source]) -> Fault | None:
+    sources = [source for source in sources if not _spurns(source, text)]
     holding = [source for source in sources if occurs(text.lower(), source.text.lower())]
     is_small = text.isdecimal() and len(text) < 3  # Most results have one, as a count or a price.
-    holding = [
-        s for s in holding if not ((is_small and _counts(name, text, s)) or _spurns(s, text))
-    ]
+    holding = [s for s in holding if not (is_small and _counts(name, text, s))]
     if is_no_address(name, text):
         return "name_for_id" if holding else "made_up"
     if any(source.origin == "tool" for source in holding):
@@ -231,7 +232,7 @@ def _spurns(source: Source, text: str) -> bool:
     call = source.call
     if not call or text.lower() not in (as_text(leaf).lower() for leaf in leaves(call.args)):
         return False
-    return found_nothing(call) or write_failed(call)
+    return found_nothing(call) or (write_failed(call) and bool(re.search(r"\d", text)))
 
 
 def _is_whole(value: Value, text: str, sources: Sequence[Source]) -> bool:
@@ -293,15 +294,14 @@ def _wrong_pick(
 ) -> Gap | None:
     """For an id that was picked from a list, whether the user's words point at its record."""
     said = [view.question, *(t for past in view.history[-1:] for t in (past.question, past.answer))]
-    written = [occurs(as_text(value).lower(), text.lower()) for text in said]
-    if written[0]:
+    if occurs(as_text(value).lower(), view.question.lower()):
         return None
     lists = (rows for s in sources if s.origin == "tool" for rows in lists_in(s.text))
     found_in = next((listed for listed in lists if as_text(value) in listed.places), None)
     if found_in is None:
         return None
     rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
-    if any(written):
+    if any(occurs(as_text(value).lower(), text.lower()) for text in said):
         return _other_one_named(parameter, found_in, picked, request, view)
     lacking = never_found(view.calls, view.question)
     for text in said:
@@ -328,7 +328,8 @@ def _other_one_named(
     named = [at for at, found in enumerate(shared) if found > shared[picked]]
     if len(named) != 1 or is_negated(view.question):
         return None
-    return Gap(parameter, "other_record", True, one_line(as_text(listed.rows[named[0]]), 160))
+    # The shared word may be chance, so the model is not sent to that record.
+    return Gap(parameter, "unnamed", True, one_line(as_text(listed.rows[picked]), 160))
 
 
 def _counts(name: str, digits: str, source: Source) -> bool:

@@ -141,6 +141,9 @@ class Inquiry:
         calls = [call for call in _CALL.finditer(answer) if call[1] in self.view.all_tools]
         return answer[calls[-1].start() :] if calls and answer.endswith(("?", "？")) else None
 
+    def asked_about(self, request: Request) -> bool:
+        return (self.to_confirm or "").startswith(str(request))
+
     def agrees(self) -> Judging[Verdict | None]:
         """Whether the message says yes to the call that it was asked about, if there is one."""
         if self.to_confirm is None:

@@ -1,5 +1,6 @@
 """Whom or what a message names, so that one's record is not taken for another's."""
 
+import calendar
 import re
 
 from surestep.evidence.grounding import Gap
@@ -18,24 +19,28 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 _LONGEST_READ = 300
 
 
-def with_capitals(inquiry: Inquiry, stems: frozenset[str]) -> str:
+def among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking[str]:
+    """The name that some of these words of the message make up, if they do."""
+    return _with_capitals(inquiry, stems) or (yield from _read_among(inquiry, request, stems))
+
+
+def _with_capitals(inquiry: Inquiry, stems: frozenset[str]) -> str:
     found = [] if users_language(inquiry.view).code == "de" else _NAME.findall(inquiry.request)
     return " ".join(name for name in found if words(name) & stems)
 
 
-def among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking[str]:
-    """The name that some of these words of the message make up, if they do."""
+def _read_among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking[str]:
+    """A first word, or one with no capitals, takes a model call. That is spent only on a write."""
     text = inquiry.request
-    if plain := with_capitals(inquiry, stems):
-        return plain
-    # A first word, or one with no capitals to go by, takes a reader. That is spent only on a write.
-    possible = words(" ".join(w for w in spellings(text) if text.islower() or not w.islower()))
-    if not possible & stems or "values" not in inquiry.thorough:
-        return ""
-    if not (yield from inquiry.call_writes(request)):
+    possible = stems & words(
+        " ".join(w for w in spellings(text) if text.islower() or not w.islower())
+    )
+    if not (
+        possible and "values" in inquiry.thorough and (yield from inquiry.call_writes(request))
+    ):
         return ""
     name = yield from read(inquiry)
-    return name if frozenset() < words(name) <= possible & stems else ""
+    return name if words(name) and words(name) <= possible else ""
 
 
 def read(inquiry: Inquiry) -> Checking[str]:
@@ -45,29 +50,38 @@ def read(inquiry: Inquiry) -> Checking[str]:
     return name if marked and name.lower() in inquiry.request.lower() else ""
 
 
-def mistaken(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[list[Gap]]:
+def mistaken(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Gap | None]:
     """An id from an earlier turn, where the message names what none of the call's records has."""
     view = inquiry.view
+    said = f"{inquiry.unfinished.question if inquiry.unfinished else ''}\n{view.question}"
+    fresh = " ".join([said, *(call.observation for call in view.calls)]).lower()
     ids = {name: as_text(value) for name, value in request.args.items() if is_id(name, value)}
+    parameter = next((name for name, text in ids.items() if not occurs(text.lower(), fresh)), "")
     earlier = [call for past in view.history for call in past.calls]
-    old = [
-        name
-        for name, text in ids.items()
-        if any(_holds(call, text) for call in earlier)
-        and not any(occurs(text.lower(), call.observation.lower()) for call in view.calls)
-        and not occurs(text.lower(), inquiry.request.lower())
-    ]
-    if not old or _may_stand_for_a_name(request, gaps):
-        return []
+    finders = [call for call in earlier if parameter and _holds(call, ids[parameter])]
+    if not finders or _may_stand_for_a_name(request, gaps):
+        return None
     own = (c for c in (*earlier, *view.calls) if any(_holds(c, text) for text in ids.values()))
-    known = words(" ".join([as_text(request.args), *map(_text, own)]))
-    new = words(inquiry.request) - known - vocabulary(view.all_tools[request.tool])
-    if not (name := (yield from among(inquiry, request, new))):
-        return []
-    records = (as_text(record) for call in view.calls for record in records_in(call.observation))
-    if better := next((record for record in records if words(name) <= words(record)), None):
-        return [Gap(old[0], "other_record", True, one_line(better, 160))]
-    return [Gap(old[0], "made_up", True)]
+    known = [as_text(request.args), *map(_text, own), *calendar.day_name, *calendar.month_name]
+    new = words(said) - words(" ".join(known)) - vocabulary(view.all_tools[request.tool])
+    if any(_is_name(value) for call in finders for value in call.args.values()):
+        name = yield from among(inquiry, request, new)
+    else:  # With no sign that records go by name, its spelling and the model have to agree.
+        name = _with_capitals(inquiry, new) and (yield from _read_among(inquiry, request, new))
+    if not name:
+        return None
+    # The name may be a bystander's, so the model is not sent to a record that has it.
+    if any(words(name) <= words(call.observation) for call in view.calls):
+        rows = map(as_text, records_in(finders[-1].observation))
+        row = next((row for row in rows if ids[parameter] in row), finders[-1].observation)
+        return Gap(parameter, "unnamed", True, one_line(row, 160))
+    return Gap(parameter, "made_up", True)
+
+
+def _is_name(value: object) -> bool:
+    """With capitals, or in a script that has none."""
+    text = value if isinstance(value, str) else ""
+    return bool(words(text)) and text == text.title() and not re.search(r"\d", text)
 
 
 def _text(call: Call) -> str:
@@ -79,11 +93,8 @@ def _holds(call: Call, value: str) -> bool:
 
 
 def _may_stand_for_a_name(request: Request, gaps: list[Gap]) -> bool:
-    """As a date does for "Friday", a code for "Berlin", or an id that has yet to be looked up."""
-    texts = (request.args[gap.parameter] for gap in gaps if gap.fault == "reworded")
-    dated = any(found.kind in ("date", "time") for found in values_in(as_text(request.args)))
-    return (
-        dated
-        or any(gap.is_made_up_id for gap in gaps)
-        or any(isinstance(text, str) for text in texts)
-    )
+    """As a date does for a holiday, a code for a city, or an id that has yet to be looked up."""
+    reworded = (request.args[gap.parameter] for gap in gaps if gap.fault == "reworded")
+    if any(gap.is_made_up_id for gap in gaps) or any(isinstance(text, str) for text in reworded):
+        return True
+    return any(found.kind in ("date", "time") for found in values_in(as_text(request.args)))

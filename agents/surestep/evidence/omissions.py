@@ -4,7 +4,7 @@ import re
 
 from surestep.evidence import codes
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.parameters import is_id, is_one_by_default, takes_a_number
+from surestep.evidence.parameters import is_id, is_one_by_default, options_of, takes_a_number
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import counts_in_digits, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
@@ -31,15 +31,14 @@ def _setting(view: StepInput, request: Request) -> str | None:
     given = {name: value for name, value in request.args.items() if value is not None}
     if request.tool != view.goal or not given or not all(is_id(*each) for each in given.items()):
         return None
-    offered: set[str] = set()
+    offered: list[frozenset[str]] = []
     for name, field in view.all_tools[request.tool].properties.items():
         if name not in given and field.get("default") is None:
-            offered.update(*codes.meanings(field.get("description", "")).values())
-            offered |= words(
-                as_text([form.get("enum", ()) for form in field.get("anyOf", [field])])
-            )
-    offered -= words(f"{request.tool} {' '.join(view.all_tools[request.tool].properties)}")
-    return next((w for w in spellings(affirmed(view.question)) if words(w) & offered), None)
+            offered += codes.meanings(field.get("description", "")).values()
+            offered += [words(as_text(option)) for option in options_of(field)]
+    said = affirmed(view.question)
+    named = {stem for own in offered if own <= words(said) - words(request.tool) for stem in own}
+    return next((word for word in spellings(said) if words(word) & named), None)
 
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:

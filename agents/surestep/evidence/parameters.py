@@ -11,7 +11,7 @@ from surestep.text.formatting import as_text
 _NAMES_A_RECORD = re.compile(
     r"(?i:(?:^|[_-])(?:ids?|uuid|ref|sku|no|nr|number))$|[a-z](?:Ids?|ID|Ref|No|Number)$"
 )
-_IN_PARTS = re.compile(r"\d+(-\d+)+")
+_IN_PARTS = re.compile(r"(?!(?:19|20)\d\d-)\d+(-\d+)+")  # As a flat's number is, and not a month.
 # And one that the model is meant to put in its own words.
 _COMPOSED = re.compile(
     r"(?i)(^q|query|sql|keywords?|terms?|pattern|expression|prompt|command|url)$"
@@ -51,6 +51,10 @@ def needs_id(tool: ToolSchema) -> bool:
 
 def takes_a_number(field: Schema) -> bool:
     return any(form.get("type") in ("integer", "number") for form in field.get("anyOf", [field]))
+
+
+def options_of(field: Schema) -> list[Any]:
+    return [option for form in field.get("anyOf", [field]) for option in form.get("enum", ())]
 
 
 def needs_amount(tool: ToolSchema) -> bool:

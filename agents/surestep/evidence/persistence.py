@@ -2,10 +2,10 @@
 
 import re
 
-from surestep.evidence import dead_ends, omissions, outcomes, second_tries, spelling
+from surestep.evidence import omissions, outcomes, second_tries, spelling
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.lookups import named_after
-from surestep.evidence.parameters import is_id, is_searched_for, needs_amount, needs_id
+from surestep.evidence.parameters import is_id, is_searched_for, needs_amount, needs_id, options_of
 from surestep.evidence.records import is_one_record, records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance, sums
@@ -66,8 +66,6 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return (yield from inquiry.send_back("persist", "not_done", answer.text, choices=writers))
     if not view.calls or inquiry.sent_back("unanswered"):
         return answer
-    if retry := (yield from dead_ends.unsought(inquiry, answer)):
-        return retry
     if gap := (yield from _gap(inquiry)) or (yield from _bare_id(inquiry, answer)):
         tool, word = gap
         return (
@@ -201,8 +199,7 @@ def _topics(tool: ToolSchema) -> frozenset[str]:
 
 def _names(tool: ToolSchema) -> frozenset[str]:
     """The words of its name and of the options that it offers."""
-    forms = (form for field in tool.properties.values() for form in field.get("anyOf", [field]))
-    return relevance.words(f"{tool.name} {[form.get('enum', ()) for form in forms]}")
+    return relevance.words(f"{tool.name} {[*map(options_of, tool.properties.values())]}")
 
 
 def _left_undone(inquiry: Inquiry, attempts: list[Call]) -> Checking[str | None]:

@@ -17,13 +17,13 @@ _AFTER_A_TITLE = regex.compile(r"(?:M[rsx]s?|Dr|Prof|Sra?|Mme|Herr|Frau)\.? (\p{
 
 def shorten(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     """For a search that found nothing. Told to use fewer words, a small model adds some."""
-    if inquiry.sent_back("titled") or (yield from inquiry.call_writes(request)):
+    if inquiry.sent_back("shorter") or (yield from inquiry.call_writes(request)):
         return None
     if not (name := (yield from _name_within(inquiry, request))):
         return None
     return (
         yield from inquiry.send_back(
-            "persist", "titled", str(request), choices=[request.tool], tool=request.tool, name=name
+            "persist", "shorter", str(request), choices=[request.tool], tool=request.tool, name=name
         )
     )
 
@@ -69,7 +69,10 @@ def respell(inquiry: Inquiry, request: Request, *, fruitless: bool) -> Checking[
         is_void = fruitless or (gap.is_made_up_id and is_searched_for(gap.parameter))
         if is_name or (is_void and _stands_for_a_name(value, inquiry.request)):
             told = {"parameter": gap.parameter, "value": value}
-            told["message"] = (yield from names.read(inquiry)) or one_line(inquiry.request, 80)
+            # Of two names, the one that is read may be another parameter's.
+            alone = len(request.args) == 1 and not (yield from inquiry.call_writes(request))
+            name = (yield from names.read(inquiry)) if alone else ""
+            told["message"] = name or one_line(inquiry.request, 80)
             return (
                 yield from inquiry.send_back(
                     "values", "spelling", str(request), choices=[tool.name], **told

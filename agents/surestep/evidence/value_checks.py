@@ -57,6 +57,10 @@ def find(
     """Have a missing value looked up, by `suppliers` if those are known, or else asked for."""
     value = one_line(to_json(request.args[gap.parameter]), 80)
     words = {"tool": request.tool, "parameter": gap.parameter, "value": value}
+    calls = inquiry.view.calls
+    missed = gap.is_id and calls and found_nothing(calls[-1])
+    if missed and (retry := (yield from spelling.shorten(inquiry, calls[-1]))):
+        return retry
     if gap.is_id and not suppliers:
         suppliers = yield from lookups(inquiry, request, gap.parameter)
     if suppliers:
@@ -72,10 +76,7 @@ def find(
                 "values", "search", str(request), choices=choices, name=name, **words
             )
         )
-    calls = inquiry.view.calls
     if gap.is_id and calls and all(map(found_nothing, calls)) and not inquiry.sent_back("absent"):
-        if retry := (yield from spelling.shorten(inquiry, calls[-1])):
-            return retry
         return (
             yield from inquiry.send_back(
                 "values", "absent", str(request), choices=[], start="failed", **words

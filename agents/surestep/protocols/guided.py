@@ -89,7 +89,8 @@ class Guided(StepProtocol):
         if isinstance(found, Answer):  # The server went on past the stop, or has none.
             return noting_truncation(found, completion)
         thought = text.partition("\n")[0].removeprefix(_THOUGHT).strip()
-        thought = thought or _phrase("done") * bool(view.calls)
+        if view.calls and not thought:  # It was stopped there.
+            thought = _phrase("done")
         if text.rstrip().endswith(f"Action: {_NO_TOOL}"):
             thought = thought if view.calls else f"{thought} {_phrase('no_tool')}"
         elif "\nAction" in text or isinstance(found, Written):
@@ -209,8 +210,8 @@ def _prompt(view: StepInput, prefill: str, schema: Schema | None = None) -> Prom
     if "\nAnswer:" in prefill:
         stop = (*quoting.answer_stop(view), *_STOP[1:], "\nAction:", "\nAnswer:", _ASIDE)
         return Prompt(messages=messages, stop=stop)
-    # The rest of that thought is always the same, and is read much faster than it is written.
-    done = [_phrase("done_start")] if view.calls and prefill == _THOUGHT else []
+    # What follows that thought is always the same, and is read faster than it is written.
+    done = [_phrase("done")] if view.calls and prefill == _THOUGHT else []
     stop = (*_STOP, "\nAnswer", *done)
     return Prompt(messages=messages, stop=stop, max_tokens=_DRAFT_TOKENS, json_schema=schema)
 
