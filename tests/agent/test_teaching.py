@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from helpers import action, scripted, sent
-from surestep import UsageError
+from surestep import UsageError, build_agent
 
 TOOLS = '''
 def depth(lake: str) -> int:
@@ -113,3 +113,23 @@ def test_a_kept_task_names_its_agent_and_is_not_asked_of_another(cli, ollama):
     cli("--agent", "sums", stdin="1+2?\n/keep\n")
     assert json.loads(Path("kept/tasks.jsonl").read_text())["agent"] == "sums"
     assert "for other agents" in cli("eval", "kept/tasks.jsonl", "--agent", "plain").err
+
+
+@pytest.mark.parametrize(
+    ("buoy", "shore", "runs"),
+    [
+        ("B0077", "S-GAR", True),
+        ("B0412", "S-GAR", False),
+        ("B0078", "S-GAR", False),
+        ("B0077", "S-COM", False),
+    ],
+)
+def test_an_example_teaches_the_form_of_a_code(judge, buoy, shore, runs):
+    def swell(buoy: str, shore: str) -> int:
+        return 2
+
+    call = action("swell", buoy=buoy, shore=shore)
+    judge.script(call, "Answer: Which one, 2?")
+    agent = build_agent([swell], "local:8b")
+    agent.teach("How rough is it at marker 412 off Como?", ['swell(buoy="B0412", shore="S-COM")'])
+    assert bool(agent.chat("Are there waves at marker 77 off Garda?").calls) == runs

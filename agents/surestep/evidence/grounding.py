@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from surestep.evidence import codes
 from surestep.evidence.outcomes import found_nothing, never_found, write_failed
-from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default
+from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default, shape_of
 from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
-from surestep.protocols.relevance import vocabulary, words
+from surestep.protocols.relevance import spellings, vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import as_text, leaves, occurs, one_line
@@ -23,6 +23,7 @@ _SPACING = re.compile(r"[ ().+-]")
 _SPACED_DIGITS = re.compile(r"\d[\d ().-]*")
 _HALF_PAST = 30
 _PLACEHOLDER = re.compile(r"(?i)[<\[{](.+)[>\]}]|(?:\w+ )?(?:new[ _]|新的?)(.+)")
+_ENDING = re.compile(r"(?:(?<=\D)\d{1,18}|[A-Z]{3,})$")
 _SHORT_WORD = re.compile(r"(?<![\w-])[a-z]{4}(?![\w-])")
 
 Fault = Literal[
@@ -63,6 +64,8 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
         if "default" in field and given == field["default"]:
             continue
         for name, value, schema in _fields(parameter, given, field):
+            if _is_in_a_taught_form(name, as_text(value), view):
+                continue
             giving = said if sets_nothing and not is_id(name, value) else sources
             if fault := _fault(name, value, schema, request, giving):
                 found.append(Gap(parameter, fault, is_id(name, value)))
@@ -90,6 +93,20 @@ def _fields(name: str, value: Any, schema: Schema) -> Iterator[tuple[str, Any, S
             yield from _fields(name, item, schema.get("items", {}))
     elif not (value is None or isinstance(value, bool)):
         yield name, value, schema
+
+
+def _is_in_a_taught_form(name: str, text: str, view: StepInput) -> bool:
+    """Whether it is the user's number or word, made into a code as an example's was.
+
+    After "part 412" with "P00412", "part 77" gives "P00077". After "D-LEE", "York" gives "D-YOR".
+    """
+    shown = (call.args.get(name) for example in view.examples for call in example.calls)
+    ending = _ENDING.search(text)
+    if not ending or shape_of(text) not in (shape_of(as_text(value)) for value in shown):
+        return False
+    if ending[0].isdecimal():
+        return Source(view.question, "user").has_number(int(ending[0]))
+    return any(word.upper().startswith(ending[0]) for word in spellings(view.question))
 
 
 def _fault(

@@ -1,10 +1,14 @@
 """Finding what the user said and a call leaves out."""
 
-import re
-
 from surestep.evidence import codes
 from surestep.evidence.inquiry import Checking, Inquiry
-from surestep.evidence.parameters import is_id, is_one_by_default, options_of, takes_a_number
+from surestep.evidence.parameters import (
+    is_id,
+    is_one_by_default,
+    options_of,
+    shape_of,
+    takes_a_number,
+)
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import counts_in_digits, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
@@ -112,8 +116,4 @@ def after_the_used(view: StepInput, value: str) -> str:
 
 def is_like_an_argument(value: str, call: Request) -> bool:
     """Whether the call took one of the same form, as "B20" is to "A17"."""
-    return any(_form(value) == _form(as_text(given)) for given in call.args.values())
-
-
-def _form(text: str) -> str:
-    return re.sub("[A-Za-z]+", "A", re.sub(r"\d", "9", text))
+    return any(shape_of(value) == shape_of(as_text(given)) for given in call.args.values())

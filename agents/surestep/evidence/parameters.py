@@ -45,6 +45,10 @@ def is_no_address(name: str, value: Any) -> bool:
     return is_text and "@" not in value and bool(_ADDRESS.fullmatch(name))
 
 
+def shape_of(text: str) -> str:
+    return re.sub("[A-Za-z]+", "A", re.sub(r"\d", "9", text))
+
+
 def needs_id(tool: ToolSchema) -> bool:
     return any(is_id(name, "") for name in tool.required)
 
