@@ -7,6 +7,7 @@ import pytest
 from helpers import action, sent
 from surestep import build_agent, tool
 from surestep.evidence.parameters import is_id
+from surestep_tools import table_tools
 
 BIKES = [
     {"bike_id": "B-11", "rider": "Ada Finch", "state": "out", "tariff": 1},
@@ -182,3 +183,20 @@ def test_a_month_is_no_id_and_a_setter_may_take_a_result_s_value(judge):
     agent.chat("Set the budget for 2031-10 to 70")
     assert done == [(500, ""), (70, "2031-10")]
     assert not is_id("month", "2031-10")
+
+
+@pytest.mark.parametrize(
+    ("question", "args", "sent_back"),
+    [
+        ("What did figs bring in?", {}, True),
+        ("What did figs bring in?", {"by": "fruit"}, False),
+        ("What did figs and plums bring in?", {}, False),
+        ("What did the crop bring in?", {}, False),
+    ],
+)
+def test_a_total_does_not_leave_out_a_named_filter(judge, tmp_path, question, args, sent_back):
+    (tmp_path / "crop.csv").write_text("fruit,euros\nFig,3\nPlum,5\nFig,4\n")
+    judge.script(action("query_crop", get="total", **args))
+    judge.script(*[action("query_crop", get="total", fruit="Fig")] * sent_back, DONE)
+    [call] = build_agent(table_tools(tmp_path / "crop.csv"), "local:8b").chat(question).calls
+    assert call.args.get("fruit") == ("Fig" if sent_back else None)

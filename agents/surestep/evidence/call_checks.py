@@ -73,6 +73,8 @@ def _review(
     if retry := (yield from spelling.before_the_call(inquiry, request)):
         return retry
     if not writes:
+        if retry := (yield from filters.forgotten(inquiry, request, beside)):
+            return retry
         if not beside and (retry := (yield from dead_ends.review(inquiry, request))):
             return retry
         return (yield from guesses.review(inquiry, request, gaps, beside))

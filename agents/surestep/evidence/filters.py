@@ -1,11 +1,12 @@
-"""Mending the filters that a small model fills in only because they are there, or miscounts."""
+"""Mending the filters that a small model fills in only because they are there, or gets wrong."""
 
 from surestep.events import Checked
 from surestep.evidence import codes, grounding
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.sources import Source
-from surestep.protocols.language import is_negated
+from surestep.protocols.language import affirmed, is_negated
 from surestep.protocols.relevance import words
+from surestep.protocols.steps import Retry
 from surestep.protocols.tool_schema import with_nulls
 from surestep.text.formatting import as_text, occurs
 from surestep.types import Request
@@ -30,6 +31,27 @@ def with_the_right_codes(inquiry: Inquiry, request: Request) -> Checking[Request
             reason = f"the message names {name}={code}, and not {value}"
             yield Checked(check="values", passed=False, reason=reason)
     return request.model_copy(update={"args": args})
+
+
+def forgotten(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[Retry | None]:
+    """The message names one of the values that a filter lists. Without it, a total is of all."""
+    view = inquiry.view
+    tool = view.all_tools[request.tool]
+    if not tool.read_only or "values" not in inquiry.thorough or inquiry.sent_back("unfiltered"):
+        return None
+    taken = words(as_text([call.args for call in (*view.calls, *beside, request)]))
+    said = words(affirmed(view.question)) - words(tool.name)
+    for name, field in tool.properties.items():
+        listed = field.get("description", "").split(", ")
+        named = [value for value in listed if words(value) and words(value) <= said]
+        if len(listed) > 1 and len(named) == 1 and not words(f"{name} {named[0]}") & taken:
+            told = {"parameter": name, "value": named[0]}
+            return (
+                yield from inquiry.send_back(
+                    "values", "unfiltered", str(request), choices=[tool.name], **told
+                )
+            )
+    return None
 
 
 def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request]:
