@@ -54,10 +54,13 @@ def _asks(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 def _suggests_a_guess(inquiry: Inquiry, answer: Answer) -> Checking[bool]:
     """A weak model puts the value that it made up into its question, or makes up another."""
     view = inquiry.view
-    invented = receipts.check(answer.text, view.message, view.calls, view.history, view.briefing)[1]
-    if not invented or "values" not in inquiry.thorough:
+    if "values" not in inquiry.thorough or not _invented(answer, view, view.briefing):
         return False
     return not (yield from inquiry.judge.can("gives"))
+
+
+def _invented(answer: Answer, view: StepInput, instructions: str) -> list[str]:
+    return receipts.check(answer.text, view.message, view.calls, view.history, instructions)[1]
 
 
 def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
@@ -111,7 +114,7 @@ def _from_passages(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
         return answer
     if citations.behind(answer.text, view.question, passages) or is_question(answer.text):
         return answer
-    invented = receipts.check(answer.text, view.message, view.calls, view.history, view.briefing)[1]
+    invented = _invented(answer, view, view.briefing)
     if not invented and citations.in_other_words(answer.text, passages):
         return answer
     return (
@@ -130,7 +133,7 @@ def _after_nothing(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]
     # Today's date would stand in for any that was not found, unless it is what was looked for.
     for_today = any(day in view.date_line for call in view.calls for day in _dates(call))
     sought = view.briefing if for_today else view.instructions
-    invented = receipts.check(answer.text, view.message, view.calls, view.history, sought)[1]
+    invented = _invented(answer, view, sought)
     if not invented or view.closing or inquiry.sent_back("invented"):
         return answer
     if (yield from inquiry.attempted_writes()):  # A write that works often returns nothing.

@@ -3,7 +3,7 @@
 from surestep.evidence import grounding
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import came_back_empty
-from surestep.evidence.parameters import is_searched_for, needs_id, takes_a_number
+from surestep.evidence.parameters import filled_in, is_searched_for, needs_id, takes_a_number
 from surestep.evidence.values import is_code
 from surestep.protocols.steps import Retry
 from surestep.protocols.tool_schema import ToolSchema
@@ -21,7 +21,7 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
         return None
     if retry := (yield from _by_its_id(inquiry, request, empty[-1])):
         return retry
-    if _tries_one_after_another(inquiry, request, empty) and not inquiry.sent_back("guessing"):
+    if not inquiry.sent_back("guessing") and _tries_one_after_another(inquiry, request, empty):
         return (
             yield from inquiry.send_back(
                 "persist", "guessing", str(request), choices=[], tool=request.tool
@@ -77,8 +77,7 @@ def _opens(tool: ToolSchema, code: str) -> bool:
 
 def _narrows(request: Request, search: Call, tool: ToolSchema) -> bool:
     """Whether it only adds filters. A flag, a number or a changed default may widen a search."""
-    given = {name: value for name, value in request.args.items() if value is not None}
-    before = {name: value for name, value in search.args.items() if value is not None}
+    given, before = filled_in(request.args), filled_in(search.args)
     if request.tool != search.tool or not before or not before.items() < given.items():
         return False
     added = given.keys() - before.keys()

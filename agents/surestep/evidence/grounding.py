@@ -8,7 +8,13 @@ from typing import Any, Literal
 
 from surestep.evidence import codes
 from surestep.evidence.outcomes import found_nothing, never_found, write_failed
-from surestep.evidence.parameters import is_id, is_no_address, is_one_by_default, shape_of
+from surestep.evidence.parameters import (
+    filled_in,
+    is_id,
+    is_no_address,
+    is_one_by_default,
+    shape_of,
+)
 from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of, sources_of
 from surestep.evidence.values import MEASURE, Value, counts_in_digits, spelt_numbers, values_in
@@ -179,7 +185,7 @@ def _is_a_setter(tool: str) -> bool:
 def _sets_what_is_there(request: Request, view: StepInput) -> bool:
     """With no new value to give, a small model copies the old one from the record."""
     rows = (row for call in view.calls for row in records_in(call.observation))
-    given = {name: value for name, value in request.args.items() if value is not None}
+    given = filled_in(request.args)
     if not (_is_a_setter(request.tool) and any(is_id(*each) for each in given.items())):
         return False
     return any(given.items() <= row.items() for row in rows)

@@ -3,6 +3,7 @@
 from surestep.evidence import codes
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.parameters import (
+    filled_in,
     is_id,
     is_one_by_default,
     options_of,
@@ -10,7 +11,7 @@ from surestep.evidence.parameters import (
     takes_a_number,
 )
 from surestep.evidence.sources import Source, source_of
-from surestep.evidence.values import counts_in_digits, values_in
+from surestep.evidence.values import Value, counts_in_digits, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
 from surestep.protocols.relevance import spellings, words
 from surestep.protocols.steps import StepInput
@@ -32,7 +33,7 @@ def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> Check
 
 def _setting(view: StepInput, request: Request) -> str | None:
     """The user's word for an option or a code, where an order's call has nothing but an id."""
-    given = {name: value for name, value in request.args.items() if value is not None}
+    given = filled_in(request.args)
     if request.tool != view.goal or not given or not all(is_id(*each) for each in given.items()):
         return None
     offered: list[frozenset[str]] = []
@@ -72,8 +73,7 @@ def _number(view: StepInput, request: Request, beside: list[Request]) -> str | N
     if any(map(is_one_by_default, free)):
         message = counts_in_digits(message, users_language(view).code)
     taken = [Source(to_json(call.args), "tool") for call in (*view.calls, *beside, request)]
-    numbers = (value for value in values_in(message) if value.kind == "number")
-    spare = [value for value in numbers if not source_of(value, message, taken)]
+    spare = _spare(message, taken, "number")
     if len(spare) != 1:
         return None
     return " ".join(message[spare[0].start :][:30].split()[:2]).rstrip(".?!,")
@@ -86,8 +86,13 @@ def has_no_place_for_a_count(view: StepInput, request: Request) -> bool:
     message = counts_in_digits(view.question, users_language(view).code)
     taken = [Source(to_json(call.args), "tool") for call in (*view.calls, request)]
     taken += [Source(call.observation, "tool") for call in view.calls]
-    numbers = (value for value in values_in(message) if value.kind == "number")
-    return any(not source_of(value, message, taken) for value in numbers)
+    return bool(_spare(message, taken, "number"))
+
+
+def _spare(message: str, taken: list[Source], *kinds: str) -> list[Value]:
+    """The message's values of these kinds that none of the sources has."""
+    values = (value for value in values_in(message) if value.kind in kinds)
+    return [value for value in values if not source_of(value, message, taken)]
 
 
 def code(view: StepInput, request: Request) -> str | None:
@@ -101,8 +106,7 @@ def unused(view: StepInput) -> list[str]:
     """The numbers and codes of the message that no call has taken or given."""
     message = view.question
     taken = [Source(f"{to_json(call.args)} {call.observation}", "tool") for call in view.calls]
-    values = (value for value in values_in(message) if value.kind in ("number", "identifier"))
-    return [message[v.start : v.end] for v in values if not source_of(v, message, taken)]
+    return [message[v.start : v.end] for v in _spare(message, taken, "number", "identifier")]
 
 
 def after_the_used(view: StepInput, value: str) -> str:

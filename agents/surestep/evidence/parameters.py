@@ -20,6 +20,10 @@ _FREE_TEXT = re.compile(r"(?i)text|body|message|msg|content|note|title|comment|t
 _ADDRESS = re.compile(r"(?i)(?!send|notify|.*_or_).*email(_address)?")
 
 
+def filled_in(args: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in args.items() if value is not None}
+
+
 def is_composed(name: str) -> bool:
     return bool(_COMPOSED.search(name))
 
@@ -34,9 +38,10 @@ def carries_words(tool: ToolSchema) -> bool:
 
 
 def is_id(name: str, value: Any) -> bool:
-    kind = kind_of(as_text(value))
-    looks_it = kind == "identifier" or (not kind and bool(_IN_PARTS.fullmatch(as_text(value))))
-    return bool(_NAMES_A_RECORD.search(name)) or looks_it or is_no_address(name, value)
+    if _NAMES_A_RECORD.search(name) or is_no_address(name, value):
+        return True
+    kind = kind_of(text := as_text(value))
+    return kind == "identifier" if kind else bool(_IN_PARTS.fullmatch(text))
 
 
 def is_no_address(name: str, value: Any) -> bool:
