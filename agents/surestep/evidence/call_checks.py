@@ -13,6 +13,7 @@ from surestep.evidence import (
     tool_choice,
     value_checks,
 )
+from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.outcomes import found_nothing, write_failed
 from surestep.protocols import relevance
@@ -107,7 +108,7 @@ def _review(
     return request
 
 
-def _gaps(inquiry: Inquiry, request: Request) -> Checking[list[grounding.Gap]]:
+def _gaps(inquiry: Inquiry, request: Request) -> Checking[list[Gap]]:
     tool = inquiry.view.all_tools[request.tool]
     if "values" not in inquiry.enabled or tool.delegates:
         return []

@@ -2,6 +2,7 @@
 
 from surestep.events import Checked
 from surestep.evidence import codes, grounding
+from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.sources import Source
 from surestep.protocols.language import affirmed, is_negated
@@ -64,7 +65,7 @@ def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checkin
 
     is_for_an_id = inquiry.sent_back("look_up") > 0 and not (yield from inquiry.judge.can("gives"))
 
-    def is_padding(gap: grounding.Gap) -> bool:
+    def is_padding(gap: Gap) -> bool:
         value, field = request.args[gap.parameter], tool.properties[gap.parameter]
         if gap.is_made_up_id:
             # With no other filter it finds everything, which helps only in looking for an id.

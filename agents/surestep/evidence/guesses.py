@@ -3,7 +3,7 @@
 import re
 
 from surestep.evidence import omissions, value_checks
-from surestep.evidence.grounding import Gap
+from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.parameters import is_composed
 from surestep.evidence.values import values_in

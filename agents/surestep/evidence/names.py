@@ -3,7 +3,7 @@
 import calendar
 import re
 
-from surestep.evidence.grounding import Gap
+from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.judging import wording
 from surestep.evidence.parameters import is_id

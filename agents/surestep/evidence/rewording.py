@@ -1,6 +1,6 @@
 """Whether the user gave a value that is not found as it stands."""
 
-from surestep.evidence.grounding import Gap
+from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.lookups import lookups, named_after, unfound, unmet
 from surestep.evidence.parameters import is_id

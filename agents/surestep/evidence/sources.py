@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from surestep.evidence import outcomes
+from surestep.evidence.records import records_in
 from surestep.evidence.values import Amount, Value, narrow, spelt_numbers, values_in
 from surestep.protocols import prompts
 from surestep.protocols.steps import Exchange
@@ -65,6 +66,11 @@ class Source:
         """Exactly, and not rounded."""
         with localcontext(prec=500):
             return _read(self.text).has(Decimal(str(number)))
+
+    def keys_of(self, number: float) -> list[str]:
+        """The names under which a result's records hold it."""
+        records = records_in(self.text) if self.origin == "tool" else []
+        return [key for record in records for key, value in record.items() if value == number]
 
 
 def sources_of(

@@ -2,7 +2,7 @@
 
 from surestep.events import Checked
 from surestep.evidence import rewording, second_tries, spelling
-from surestep.evidence.grounding import Gap
+from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.lookups import lookups, searches, unfound
 from surestep.evidence.outcomes import found_nothing
