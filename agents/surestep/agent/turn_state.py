@@ -14,7 +14,7 @@ from surestep.events import Event
 from surestep.evidence import citations, receipts
 from surestep.evidence.values import values_in
 from surestep.protocols.prompts import load, say
-from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step
+from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step, described
 from surestep.types import (
     Call,
     Completion,
@@ -167,7 +167,7 @@ class TurnState(BaseModel):
 
     @property
     def _briefing(self) -> str:
-        return f"{self.instructions}\n{self.date_line}"
+        return f"{self.instructions}\n{self.date_line}\n{described(self.steps)}"
 
     def receipts(
         self, answer: str, *, from_nowhere: bool = False

@@ -8,14 +8,16 @@ from surestep.evidence import (
     guesses,
     names,
     omissions,
+    reminders,
     spelling,
     teaching,
     tool_choice,
     value_checks,
+    wandering,
 )
 from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.outcomes import found_nothing, write_failed
+from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
 from surestep.protocols.steps import Calls, Decision, Retry
 from surestep.types import Request
@@ -35,7 +37,8 @@ def review(inquiry: Inquiry, calls: Calls) -> Checking[Decision]:
             mended = yield from filters.with_the_right_codes(inquiry, request)
             outcome = yield from filters.without_padding(inquiry, mended, calls.thought)
         if alone and isinstance(outcome, Request) and not (yield from inquiry.call_writes(request)):
-            outcome = yield from tool_choice.review(inquiry, outcome, calls.thought)
+            enough = yield from wandering.review(inquiry, outcome, calls.thought)
+            outcome = enough or (yield from tool_choice.review(inquiry, outcome, calls.thought))
         if isinstance(outcome, Request):
             outcome = yield from _review(inquiry, outcome, passed)
         if isinstance(outcome, Request):
@@ -134,10 +137,11 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
     verdict = yield from inquiry.means(request.tool, prior=_NAMED_WEIGHT * likely)
     if verdict is None and not likely and (view.goal or earlier - {request.tool}):
         attempts = yield from inquiry.attempted_writes()
-        if attempts and request.tool not in earlier and all(map(write_failed, attempts)):
-            # A small model takes any other write for a way round the one that failed.
+        if attempts and request.tool not in earlier:
+            # A small model goes on to another write, above all as a way round one that failed.
             left = inquiry.unspent(attempts, also=(yield from inquiry.in_english()))
-            return bool(relevance.vocabulary(view.all_tools[request.tool]) & left)
+            if not relevance.vocabulary(view.all_tools[request.tool]) & left:
+                return False
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
 
@@ -167,8 +171,10 @@ def _decline(inquiry: Inquiry, request: Request, fault: str) -> Checking[Objecti
         goal = inquiry.view.goal
         tried = {request.tool, *(call.tool for call in inquiry.view.calls)}
         choices = [goal] if goal and goal not in tried else None
-    return (
-        yield from inquiry.send_back(
-            "asked", fault, str(request), choices=choices, tool=request.tool
-        )
+    retry = yield from inquiry.send_back(
+        "asked", fault, str(request), choices=choices, tool=request.tool
     )
+    if fault != "not_asked":
+        return retry
+    described = yield from reminders.description(inquiry, request.tool)
+    return retry.model_copy(update={"described": described})

@@ -9,7 +9,6 @@ from surestep.evidence.parameters import carries_words
 from surestep.protocols import relevance
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import Ask
-from surestep.protocols.language import is_negated
 from surestep.protocols.steps import Answer, Calls, Decision, StepInput
 
 # The score of two words that a message shares with one tool alone. One can be chance.
@@ -47,10 +46,10 @@ def goal(inquiry: Inquiry) -> Checking[str | None]:
     if picked in writers:
         if carries_words(view.tools[picked]):
             return picked
-        scores = relevance.scores(inquiry.request, view.tools)
+        scores = yield from inquiry.scores(view.tools)
         best = max(writers, key=scores.__getitem__)
         is_stray = not scores[picked] and scores[best] >= _PLAINLY_NAMED
-        return best if is_stray and not is_negated(inquiry.request) else picked
+        return best if is_stray else picked
     scores = yield from inquiry.scores(view.tools)
     if any(scores[name] > scores[picked] for name in writers):
         return (yield from _pick(inquiry, writers))

@@ -7,7 +7,7 @@ from surestep.evidence import outcomes, persistence
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.judging import Verdict
 from surestep.evidence.parameters import is_id
-from surestep.protocols import relevance
+from surestep.protocols import prompts, relevance
 from surestep.protocols.steps import Answer, Retry, StepInput
 from surestep.text.formatting import as_text, call_text, occurs, one_line
 from surestep.types import Call
@@ -33,6 +33,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if told and told.start and answer.text.startswith(told.start) and told.fault != "language":
         return answer  # It begins by asking, or by saying that it could not.
     stopped = write_was_stopped(view)
+    if view.ordered is False and not failed and _tells_what_would_happen(answer.text):
+        return answer
     if not (failed or stopped):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer
@@ -72,6 +74,13 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     return (
         yield from inquiry.send_back("claims", "unchanged", answer.text, choices=[], start=start)
     )
+
+
+def _tells_what_would_happen(answer: str) -> bool:
+    ahead = prompts.load("language")["ahead"]
+    clauses = re.split(r"(?<=[.!;]) | and |(?<=[。！；])(?=.)", answer.strip())
+    own = re.search(r"\bI\b|我", answer) or _OWN_DEED.search(answer)
+    return not own and all(re.search(ahead, clause) for clause in clauses)
 
 
 def _boasts_of_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:

@@ -15,7 +15,7 @@ from surestep.evidence.outcomes import write_failed
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
 from surestep.protocols.base import Ask, StepProtocol
-from surestep.protocols.language import users_language
+from surestep.protocols.language import affirmed, users_language
 from surestep.protocols.steps import Answer, Exchange, Retry, StepInput
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, call_text, is_chinese, one_line
@@ -235,8 +235,9 @@ class Inquiry:
         return (yield from self.judge.written("translates", text, tokens=_TRANSLATION_TOKENS))
 
     def scores(self, tools: Mapping[str, ToolSchema]) -> Checking[dict[str, float]]:
-        """How well the words of each tool match those of the request."""
-        return relevance.scores(f"{self.request}\n{(yield from self.in_english())}", tools)
+        """How well the words of each tool match those of the request that are not negated."""
+        text = f"{self.request}\n{(yield from self.in_english())}"
+        return relevance.scores(affirmed(text), tools)
 
     def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
         """Whether the user asks for what this tool does."""

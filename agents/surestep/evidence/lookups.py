@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from surestep.evidence import names
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import came_back_empty, found_nothing
-from surestep.evidence.parameters import needs_id
+from surestep.evidence.parameters import is_id, needs_id
+from surestep.evidence.records import records_in
 from surestep.protocols import relevance
-from surestep.protocols.steps import StepInput
+from surestep.protocols.steps import Retry, StepInput
+from surestep.text.formatting import as_text, occurs
 from surestep.types import Call, Request
 
 
@@ -35,11 +37,11 @@ def _was_too_narrow(call: Call, view: StepInput) -> bool:
     return once and len(call.args) > 1 and came_back_empty(call)
 
 
-def unmet(inquiry: Inquiry, request: Request) -> frozenset[str]:
+def unmet(inquiry: Inquiry, *planned: Request) -> frozenset[str]:
     """The words of the message that no call has taken or given."""
     calls = inquiry.view.calls
     results = relevance.words(" ".join(call.observation for call in calls))
-    return inquiry.unspent([*calls, request]) - results
+    return inquiry.unspent([*calls, *planned]) - results
 
 
 def unfound(inquiry: Inquiry, request: Request) -> Checking[str]:
@@ -54,6 +56,35 @@ def searches(inquiry: Inquiry, request: Request) -> Checking[list[str]]:
         return []
     tools = (view.tools[name] for name in (yield from inquiry.untried()))
     return [tool.name for tool in tools if tool.required and not needs_id(tool)]
+
+
+def other_kind(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
+    """A person's id is given for that of their order, say, and a tool would list the orders."""
+    view = inquiry.view
+    calls = view.recent_calls
+    fields = [field for c in calls for row in records_in(c.observation) for field in row.items()]
+    used = {call.tool for call in calls if not found_nothing(call)}
+    for name, value in () if inquiry.sent_back("other_kind") else request.args.items():
+        keys = [key for key, held in fields if held == value]
+        if not (keys and is_id(name, "")) or occurs(as_text(value), inquiry.request):
+            continue
+        if all(is_id(key, "") and _name_other_things(key, name) for key in keys):
+            readers = yield from inquiry.tools_that(write=False)
+            unused = {tool: view.tools[tool] for tool in readers if tool not in used}
+            if choices := relevance.suppliers(name, unused):
+                told = {"parameter": name, "key": keys[0], "value": as_text(value)}
+                return (
+                    yield from inquiry.send_back(
+                        "values", "other_kind", str(request), choices=choices, **told
+                    )
+                )
+    return None
+
+
+def _name_other_things(key: str, parameter: str) -> bool:
+    """A bare "id" or "number" can be anything's."""
+    own = relevance.words(key)
+    return len(relevance.spellings(key)) > 1 and not own & relevance.words(parameter)
 
 
 def named_after(parameter: str, tools: Iterable[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from surestep.evidence import codes
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.outcomes import found_nothing
 from surestep.evidence.parameters import (
     filled_in,
     is_id,
@@ -15,7 +16,7 @@ from surestep.evidence.values import Value, counts_in_digits, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
 from surestep.protocols.relevance import spellings, words
 from surestep.protocols.steps import StepInput
-from surestep.text.formatting import as_text, leaves, to_json
+from surestep.text.formatting import as_text, leaves, occurs, to_json
 from surestep.types import Request
 
 
@@ -23,8 +24,8 @@ def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> Check
     """Words of the message that seem to belong in this call."""
     if "values" not in inquiry.thorough:
         return None
-    if setting := _setting(inquiry.view, request):
-        return setting
+    if said := _setting(inquiry.view, request) or _own_id(inquiry.view, request, beside):
+        return said
     option = _option(inquiry.view, request, beside)
     if option and not (yield from inquiry.judge.can("gives")):
         return option
@@ -44,6 +45,19 @@ def _setting(view: StepInput, request: Request) -> str | None:
     said = affirmed(view.question)
     named = {stem for own in offered if own <= words(said) - words(request.tool) for stem in own}
     return next((word for word in spellings(said) if words(word) & named), None)
+
+
+def _own_id(view: StepInput, request: Request, beside: list[Request]) -> str | None:
+    """The user's code, where an order's call has a result's id and no result links the two."""
+    ids = [as_text(value) for name, value in request.args.items() if is_id(name, value)]
+    if request.tool != view.goal or not ids or any(occurs(text, view.question) for text in ids):
+        return None
+    fruitful = [call for call in view.recent_calls if not found_nothing(call)]
+    taken = [Source(to_json(call.args), "tool") for call in (*fruitful, *beside, request)]
+    taken += [Source(call.observation, "tool") for call in fruitful]
+    message = affirmed(view.question)
+    spare = _spare(message, taken, "identifier") if fruitful else []
+    return message[spare[0].start : spare[0].end] if len(spare) == 1 else None
 
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"-?[\d.,]+")
 
 def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view, told = inquiry.view, inquiry.view.told
-    if view.closing or (told and told.choices == () and told.fault != "not_asked"):
+    if view.closing or (told and told.choices == () and told.fault not in ("not_asked", "enough")):
         return answer
     if attempts := (yield from inquiry.attempted_writes()):
         if retry := (yield from second_tries.with_its_id(inquiry, answer)):

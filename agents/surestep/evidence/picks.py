@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from surestep.evidence import ranks
 from surestep.evidence.gaps import Fault, Gap
+from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import never_found
+from surestep.evidence.parameters import is_id
 from surestep.evidence.records import Listing, lists_in, records_in
-from surestep.evidence.sources import Source
-from surestep.protocols.language import is_negated
+from surestep.evidence.sources import Source, source_of
+from surestep.evidence.values import values_in
+from surestep.protocols.language import affirmed, is_negated
 from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, occurs, one_line
@@ -30,15 +34,70 @@ def wrong_pick(
         return _other_one_named(parameter, found_in, picked, request, view)
     lacking = never_found(view.calls, view.question)
     for text in said:
-        asked = words(text)
+        asked, wanted = words(text), words(affirmed(text))
         shared = [own & asked for own in held]
-        if any(found > shared[picked] for found in shared):
-            better = one_line(as_text(rows[shared.index(max(shared, key=len))]), 160)
+        # The words of another argument, such as a new title, can be any record's by chance.
+        rest = words(_without_the_others(text, parameter, request)) & wanted
+        apart = [found & rest for found in shared]
+        if any(found > apart[picked] for found in apart):
+            if shared[picked] - wanted:  # "Not the boxes" rules it out, and "Tom can't" does not.
+                break
+            better = one_line(as_text(rows[apart.index(max(apart, key=len))]), 160)
             return Gap(parameter, "other_record", True, better)
-        if shared[picked] and shared.count(shared[picked]) == 1 and not lacking:
+        if shared[picked] and sum(found >= shared[picked] for found in shared) == 1 and not lacking:
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))
+
+
+def _without_the_others(text: str, parameter: str, request: Request) -> str:
+    for name, value in request.args.items():
+        if name != parameter and isinstance(value, str) and value:
+            text = text.replace(value, " ", 1)
+    return text
+
+
+def by_rank(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[list[Gap]]:
+    """The gaps, once a pick such as "the cheapest" has been worked out."""
+    view = inquiry.view
+    settled = {gap.parameter for gap in gaps if gap.fault != "unnamed"}
+    lists = [rows for call in reversed(view.recent_calls) for rows in lists_in(call.observation)]
+    for parameter, value in request.args.items():
+        text = as_text(value)
+        listed = next((listed for listed in lists if text in listed.places), None)
+        names_one = is_id(parameter, value) or isinstance(value, str)
+        if not (listed and names_one) or parameter in settled or occurs(text, inquiry.request):
+            continue
+        if sum(value in row.values() for row in listed.rows) > 1:
+            continue
+        english = yield from inquiry.in_english()
+        said, picked = f"{inquiry.request}\n{english}", listed.places[text]
+        among = _like(listed, picked, f"{said} {view.history[-1].question if view.history else ''}")
+        meant = ranks.readings(said, listed, among, by_place=True) if len(among) > 1 else set()
+        others = [gap for gap in gaps if gap.parameter != parameter]
+        if picked in meant:
+            gaps = others
+        elif len(meant) == 1 and not _has_more_to_it(inquiry, request, english):
+            better = one_line(as_text(listed.rows[meant.pop()]), 160)
+            gaps = [*others, Gap(parameter, "other_record", True, better)]
+    return gaps
+
+
+def _like(listed: Listing, picked: int, said: str) -> list[int]:
+    """The rows that fit the user's words as well as the pick, and are as free or as taken."""
+    shared, state = listed.words[picked] & words(said), ranks.state_of(listed.rows[picked])
+    alike = (at for at, row in enumerate(listed.rows) if ranks.state_of(row) == state)
+    return [at for at in alike if shared <= listed.words[at]]
+
+
+def _has_more_to_it(inquiry: Inquiry, request: Request, english: str) -> bool:
+    """Whether there is a condition, which the model may have weighed."""
+    view, text = inquiry.view, english or inquiry.request
+    known = words(" ".join([as_text(request.args), *(c.observation for c in view.recent_calls)]))
+    known = known.union(*map(vocabulary, view.tools.values()))
+    taken = [Source(as_text(call.args), "tool") for call in (*view.calls, request)]
+    spare = any(not source_of(value, text, taken) for value in values_in(text))
+    return spare or ranks.is_qualified(text, known)
 
 
 def _other_one_named(

@@ -1,25 +1,30 @@
 """What a small model is reminded of before it answers, since it goes by the last lines it read."""
 
+import re
 from typing import Any
 
-from surestep.evidence import outcomes
+from surestep.evidence import outcomes, ranks
 from surestep.evidence.inquiry import Checking, Inquiry
+from surestep.evidence.lookups import unmet
 from surestep.evidence.parameters import is_id
 from surestep.evidence.records import lists_in, records_in
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
 from surestep.protocols.language import is_negated
-from surestep.protocols.steps import StepInput
+from surestep.protocols.steps import StepInput, described
 from surestep.text.formatting import as_text, one_line
 from surestep.types import Call
 
 _LONGEST_RECALLED = 160
 _SHORTEST_TABLE = 4
+_SECOND_CLAUSE = re.compile(r"[.;,] | and |[，。；].")
 
 
 def reminder(inquiry: Inquiry) -> Checking[str]:
     """A write that later calls have buried, a dead end, or the entry that the question is about."""
     calls = inquiry.view.calls
+    if about_a_write := described(inquiry.view.steps):
+        return about_a_write
     if "persist" not in inquiry.thorough or not calls:
         return ""
     if writes := (yield from inquiry.attempted_writes()):
@@ -28,10 +33,41 @@ def reminder(inquiry: Inquiry) -> Checking[str]:
         return ""
     if len(calls) > 1 and (term := outcomes.never_found(calls, inquiry.request)):
         return _thought("not_there", term=term)
-    if entry := _entry(inquiry.view):
+    if entry := _ranked(inquiry) or _entry(inquiry.view):
         return _thought("entry", entry=entry)
     recovered = any(map(outcomes.found_nothing, calls)) and not outcomes.found_nothing(calls[-1])
     return _recalled(calls[-1]) if recovered else ""
+
+
+def description(inquiry: Inquiry, name: str) -> Checking[str]:
+    """That of a write which the question is about, if it tells of the consequences."""
+    tool = inquiry.view.all_tools[name]
+    text = one_line(tool.description, 300)
+    if not _SECOND_CLAUSE.search(text):
+        return ""
+    asked = relevance.words(f"{inquiry.view.question} {(yield from inquiry.in_english())}")
+    others = (relevance.vocabulary(inquiry.view.tools[n]) for n in inquiry.view.tools if n != name)
+    own = relevance.words(f"{name} {text}")
+    if len(asked & own) < 2 and not (asked & own).difference(*others):
+        return ""
+    return _thought("described", tool=name, description=text)
+
+
+def _ranked(inquiry: Inquiry) -> str:
+    """The cheapest, or the like, of those that have most of the question's words."""
+    view = inquiry.view
+    listed = next(iter(lists_in(view.calls[-1].observation)), None)
+    if not listed or len(listed.rows) < 2 or any(values_in(view.question)):
+        return ""
+    shared = [own & relevance.words(view.question) for own in listed.words]
+    among = [at for at, found in enumerate(shared) if found == max(shared, key=len)]
+    found = ranks.readings(view.question, listed, among, by_place=False)
+    states = [ranks.state_of(listed.rows[at]) for at in among]
+    known = relevance.words(view.question) - unmet(inquiry)
+    if len(found) != 1 or ranks.is_qualified(view.question, known):
+        return ""
+    text = as_text(listed.rows[found.pop()])
+    return text if states.count(states[0]) == len(states) and len(text) <= _LONGEST_RECALLED else ""
 
 
 def _entry(view: StepInput) -> str:

@@ -1,10 +1,10 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
 from surestep.events import Checked
-from surestep.evidence import rewording, second_tries, spelling
+from surestep.evidence import picks, rewording, second_tries, spelling
 from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.lookups import lookups, searches, unfound
+from surestep.evidence.lookups import lookups, other_kind, searches, unfound
 from surestep.evidence.outcomes import found_nothing
 from surestep.evidence.parameters import is_id
 from surestep.protocols.tool_schema import with_nulls
@@ -17,6 +17,13 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
     tool = inquiry.view.all_tools[request.tool]
     if swapped := second_tries.swapped(inquiry, request):
         return (yield from second_tries.refuse(inquiry, request, swapped))
+    if "values" in inquiry.thorough:
+        if retry := (yield from other_kind(inquiry, request)):
+            return retry
+        unnamed = next((gap for gap in gaps if gap.fault == "unnamed"), None)
+        if unnamed and (yield from searches(inquiry, request)):
+            return (yield from find(inquiry, request, unnamed))
+        gaps = yield from picks.by_rank(inquiry, request, gaps)
     dropped, unsure = [], False
     if inquiry.sent_back("asks_early"):
         gaps = [*gaps, *rewording.fillers(request, gaps)]
@@ -25,8 +32,6 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
             unsure |= yield from rewording.may_be_reversed(inquiry, request, gap)
             continue
         if gap.fault == "unnamed" and not (yield from inquiry.judge.can("picks")):
-            if (yield from searches(inquiry, request)):
-                return (yield from find(inquiry, request, gap))
             unsure = True
             continue
         if gap.fault == "other_record":

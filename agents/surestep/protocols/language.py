@@ -13,7 +13,7 @@ from surestep.text.formatting import is_chinese
 _SAMPLE = 600
 _SHORTEST_JUDGED = 24
 _WORDS = re.compile(r"[^\W\d_]+")
-_CLAUSE_END = re.compile(r"[,.;!?，。；！？]")
+_CLAUSE_END = re.compile(r"[,.;!?，。；！？\n]| (?:but|so) ")
 _SURE = 0.5
 _SURE_OF_ANOTHER = 0.9
 # Chinese characters are in Japanese too, so its own syllables are looked for first.

@@ -1,6 +1,6 @@
 """What a model's reply can ask for, and the record of a turn so far."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,6 +53,8 @@ class Retry(Record):
     """It may not decline them all."""
     start: str = ""
     """Words that the answer should begin with."""
+    described: str = ""
+    """What the model is told of a write that the user asks about. The answer may quote it."""
 
 
 Decision = Calls | Answer | Retry
@@ -74,6 +76,10 @@ class Acted(Record):
 
 
 Step = Acted | Retry
+
+
+def described(steps: Iterable[Step]) -> str:
+    return next((s.described for s in steps if isinstance(s, Retry) and s.described), "")
 
 
 class Exchange(Record):
@@ -149,8 +155,8 @@ class StepInput:
 
     @property
     def briefing(self) -> str:
-        """The instructions and the date. An answer may quote either, and a write only the first."""
-        return f"{self.instructions}\n{self.date_line}"
+        """What an answer may quote, besides messages and results. A write has only instructions."""
+        return f"{self.instructions}\n{self.date_line}\n{described(self.steps)}"
 
     @property
     def message(self) -> str:
@@ -176,3 +182,8 @@ class StepInput:
     @property
     def calls(self) -> list[Call]:
         return [call for step in self.acted for call in step.ran]
+
+    @property
+    def recent_calls(self) -> list[Call]:
+        """Those of the last turn, and of this one."""
+        return [*(call for past in self.history[-1:] for call in past.calls), *self.calls]
