@@ -3,8 +3,9 @@
 import re
 
 from surestep.events import Checked
-from surestep.evidence import citations, claims, outcomes, persistence, receipts
+from surestep.evidence import citations, claims, names, outcomes, persistence, receipts
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
+from surestep.evidence.parameters import is_searched_for
 from surestep.evidence.values import values_in
 from surestep.protocols import quoting, relevance
 from surestep.protocols.labels import without_labels
@@ -78,7 +79,8 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     untried = len(view.steps) == inquiry.sent_back("not_asked")
     if not unsupported and (remembered or is_question(answer.text) or not untried):
         return answer
-    if not unsupported and view.steps and not (yield from _names_a_reader(inquiry)):
+    searches = yield from _searches_for_a_name(inquiry)
+    if not unsupported and view.steps and not (searches or (yield from _names_a_reader(inquiry))):
         return answer
     if view.examples and not view.examples[-1].calls and not unsupported:
         return answer
@@ -93,12 +95,23 @@ def _sources(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
         return answer
     readers = (yield from inquiry.tools_that(write=False)) if thorough else []
     if readers and untried and not view.closing:
-        return (
-            yield from inquiry.send_back("sources", "from_nowhere", answer.text, choices=readers)
+        insists = bool(searches and view.steps)  # It has had the choice of none.
+        choices = searches if insists else readers
+        retry = yield from inquiry.send_back(
+            "sources", "from_nowhere", answer.text, choices=choices
         )
+        return retry.model_copy(update={"insists": insists})
     if unsupported and thorough:
         yield Checked(check="sources", passed=False, reason=f"nothing gives {unsupported[0]}")
     return answer.model_copy(update={"from_nowhere": True})
+
+
+def _searches_for_a_name(inquiry: Inquiry) -> Checking[list[str]]:
+    """If a write was stopped, the tools that could search for whom the question names."""
+    if not (inquiry.view.steps and names.with_capitals(inquiry, inquiry.unspent([]))):
+        return []
+    tools = (inquiry.view.tools[name] for name in (yield from inquiry.tools_that(write=False)))
+    return [tool.name for tool in tools if any(map(is_searched_for, tool.properties))]
 
 
 def _names_a_reader(inquiry: Inquiry) -> Checking[bool]:
@@ -157,6 +170,8 @@ def _dates(call: Call) -> list[str]:
 
 
 def _is_an_echo(text: str, view: StepInput) -> bool:
+    if text == users_language(view).thought:
+        return True
     asked = view.question.strip()
     own, theirs = relevance.words(text), relevance.words(asked)
     reworded = view.ordered is False and 2 * len(own & theirs) > max(len(own), len(theirs))

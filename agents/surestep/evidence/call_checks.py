@@ -16,10 +16,12 @@ from surestep.evidence import (
     wandering,
 )
 from surestep.evidence.gaps import Gap
-from surestep.evidence.inquiry import Checking, Inquiry, Objection
+from surestep.evidence.inquiry import Checking, Inquiry, Objection, is_question
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
+from surestep.protocols.language import is_negated
 from surestep.protocols.steps import Calls, Decision, Retry
+from surestep.text.formatting import as_text, occurs, to_json
 from surestep.types import Request
 
 # How far the judgement of an action is leant if the user's words point at its tool.
@@ -92,6 +94,8 @@ def _review(
     if "asked" in on:
         # A yes to one call is no yes to another.
         order = "unsure" if (yield from inquiry.agrees()) == "yes" else (yield from inquiry.order())
+        if _corrects(inquiry, request):
+            order = "unsure" if is_negated(view.question) else "yes"
         in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"
         if order == "no" and (gaps or not in_doubt):
             return (yield from _decline(inquiry, request, "not_asked"))
@@ -109,6 +113,16 @@ def _review(
     if "asked" in on:
         yield Checked(check="asked", passed=True, reason=f"the message asks for {request.tool}")
     return request
+
+
+def _corrects(inquiry: Inquiry, request: Request) -> bool:
+    """Whether the user was shown this call with other values, and gave just the new ones."""
+    shown, reply = inquiry.to_confirm or "", inquiry.view.question
+    new = [v for name, v in request.args.items() if f"{name}={to_json(v)}" not in shown]
+    if not (new and shown.startswith(f"{request.tool}(")) or is_question(reply):
+        return False
+    rest = relevance.words(reply) - relevance.words(as_text(new))
+    return len(rest) < 2 and all(occurs(as_text(value), reply) for value in new)
 
 
 def _gaps(inquiry: Inquiry, request: Request) -> Checking[list[Gap]]:

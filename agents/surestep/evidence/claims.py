@@ -18,6 +18,7 @@ _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped"
 _OWN_DEED = re.compile(
     r"\bI(?:['’]ve| have)? (?!check|search|look|need|list|tri)\w+ed\b|已(?:经)?[为帮给][您你]"
 )
+_OFFER = re.compile(r"I (?:can|could) (?!not|confirm|see|tell)[^.]*\.$")
 
 
 def write_was_stopped(view: StepInput) -> bool:
@@ -28,6 +29,9 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     view, told = inquiry.view, inquiry.view.told
     attempts = yield from inquiry.attempted_writes()
     failed = _unmended(attempts, inquiry.request)
+    if attempts and not failed and view.model.small and _OFFER.match(answer.text):
+        yield Checked(check="claims", passed=False, reason="the answer hides that a write has run")
+        return Answer(text=" ".join((yield from inquiry.deeds())))
     if (attempts and not failed) or inquiry.delegated:
         return answer
     if told and told.start and answer.text.startswith(told.start) and told.fault != "language":

@@ -1,6 +1,6 @@
 """Steering the look-up that follows one which found nothing."""
 
-from surestep.evidence import grounding
+from surestep.evidence import grounding, spelling
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import came_back_empty
 from surestep.evidence.parameters import filled_in, is_searched_for, needs_id, takes_a_number
@@ -20,6 +20,13 @@ def review(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     if "persist" not in inquiry.thorough or not empty or (yield from inquiry.attempted_writes()):
         return None
     if retry := (yield from _by_its_id(inquiry, request, empty[-1])):
+        return retry
+    moves_on = empty[-1] is view.calls[-1] and empty[-1].tool != request.tool and not view.told
+    if (
+        moves_on
+        and view.model.small
+        and (retry := (yield from spelling.shorten(inquiry, empty[-1])))
+    ):
         return retry
     if not inquiry.sent_back("guessing") and _tries_one_after_another(inquiry, request, empty):
         return (

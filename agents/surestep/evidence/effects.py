@@ -24,17 +24,23 @@ def effect_of(tool: ToolSchema, judge: Judge) -> Judging[Verdict | None]:
     line = line.removesuffix(": ")
     if (first := (yield from judge.lean("writes", line, keep=True))) is None:
         return None
-    if _is_named_as_a_reader(tool.name) and verdict_of(first - _NAME_WEIGHT) == "no":
+    if (signs := _signs_of_a_reader(tool)) and verdict_of(first - signs * _NAME_WEIGHT) == "no":
         return "no"
     second = (yield from judge.lean("posts", line, keep=True)) if abs(first) < _CLEAR_FROM else None
     return verdict_of(first if second is None else fmean([first, second]))
 
 
-def _is_named_as_a_reader(name: str) -> bool:
-    """Unless it goes on to a second job, as `find_and_replace` does."""
-    parts = [word.lower() for word in spellings(name.rpartition(".")[2])]
+def _signs_of_a_reader(tool: ToolSchema) -> int:
+    """None if it goes on to a second job, as `find_and_replace` does."""
+    parts = [word.lower() for word in spellings(tool.name.rpartition(".")[2])]
     verbs = wording("writes")["reading_verbs"].split()
-    return bool(parts) and parts[0] in verbs and not {"and", "or"} & set(parts)
+    if not parts or {"and", "or"} & set(parts):
+        return 0
+    # The verb can come last, but `clear_list` is not described as listing.
+    verb = tool.description.partition(" ")[0].lower().removesuffix("s")
+    if verb in verbs and verb == parts[-1]:
+        return 1 if tool.required else 2
+    return int(parts[0] in verbs)
 
 
 def known_effect(tool: ToolSchema, judge: Judge) -> Verdict | None:

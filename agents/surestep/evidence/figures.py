@@ -59,7 +59,9 @@ def sets_what_is_there(request: Request, view: StepInput) -> bool:
     """With no new value to give, a small model copies the old one from the record."""
     rows = (row for call in view.calls for row in records_in(call.observation))
     given = filled_in(request.args)
-    if not (_is_a_setter(request.tool) and any(is_id(*each) for each in given.items())):
+    named = words(request.tool) & words(" ".join(n for n in given if not is_id(n, given[n])))
+    notes = named and words(request.tool) & words("record save log")  # As `record_weight` does.
+    if not ((_is_a_setter(request.tool) or notes) and any(is_id(*each) for each in given.items())):
         return False
     return any(given.items() <= row.items() for row in rows)
 

@@ -9,7 +9,7 @@ from surestep.protocols.language import affirmed, is_negated
 from surestep.protocols.relevance import words
 from surestep.protocols.steps import Retry
 from surestep.protocols.tool_schema import with_nulls
-from surestep.text.formatting import as_text, occurs
+from surestep.text.formatting import as_text, occurs, to_json
 from surestep.types import Request
 
 # With fewer optional parameters, a value with no source is more likely a synonym than padding.
@@ -55,6 +55,16 @@ def forgotten(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
     return None
 
 
+def _is_the_target(inquiry: Inquiry, request: Request, name: str) -> bool:
+    """Whether a record that is to be moved is looked for where it is to go."""
+    view, value = inquiry.view, request.args[name]
+    tool, goal = view.all_tools[request.tool], view.all_tools.get(view.goal or "")
+    if not goal or name in tool.required or "enum" not in goal.properties.get(name, {}):
+        return False
+    stopped = (step.said for step in view.steps if isinstance(step, Retry))
+    return any(s.startswith(f"{goal.name}(") and f"{name}={to_json(value)}" in s for s in stopped)
+
+
 def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checking[Request]:
     """For a call that only reads. A translated value is in the model's thought, so it stays."""
     view = inquiry.view
@@ -84,9 +94,12 @@ def without_padding(inquiry: Inquiry, request: Request, thought: str) -> Checkin
 
     gaps = grounding.gaps(request, tool, view)
     padding = [gap.parameter for gap in gaps if gap.parameter in optional and is_padding(gap)]
+    reason = f"nobody gave {', '.join(padding)}, so {request.tool} runs without"
+    if targets := [name for name in request.args if _is_the_target(inquiry, request, name)]:
+        padding += targets
+        reason = f"{targets[0]} is what the write will set, so {request.tool} runs without"
     if not padding:
         return request
-    reason = f"nobody gave {', '.join(padding)}, so {request.tool} runs without"
     yield Checked(check="values", passed=False, reason=reason)
     args = {name: value for name, value in request.args.items() if name not in padding}
     return request.model_copy(update={"args": with_nulls(args, tool.parameters)})

@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 Fault = Literal[
-    "made_up", "name_for_id", "other_record", "unnamed", "only_one", "as_it_is", "reworded"
+    "made_up",
+    "name_for_id",
+    "other_record",
+    "unnamed",
+    "only_one",
+    "as_it_is",
+    "in_doubt",
+    "reworded",
 ]
 
 
@@ -15,7 +22,8 @@ class Gap:
     It is `made_up` if no rewording could give it, as with an id. A `name_for_id` is the user's
     words where an id belongs, and `other_record` is the wrong pick from a list. Only a reader can
     tell whether an `unnamed` pick, the `only_one` that was found or a `reworded` value was meant.
-    An id is `as_it_is` if the record that the call is for has it already.
+    An id is `as_it_is` if the record that the call is for has it already, and `in_doubt` if
+    the user may have named it only to rule it out.
     """
 
     parameter: str

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from surestep.evidence import codes, figures, ids, picks
 from surestep.evidence.gaps import Fault, Gap
 from surestep.evidence.parameters import (
+    is_free_text,
     is_id,
 )
 from surestep.evidence.sources import Source, sources_of
@@ -26,7 +28,6 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
     # An error may name a limit or another record, and nobody asked for those.
     everything = sources_of(view.message, view.calls, view.history, view.instructions)
     sources = [source for source in everything if not source.failed]
-    said = [source for source in sources if source.origin != "tool"]
     sets_nothing = figures.sets_what_is_there(request, view)
     found = []
     for parameter, given in request.args.items():
@@ -36,11 +37,14 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
         for name, value, schema in _fields(parameter, given, field):
             if ids.is_in_a_taught_form(name, as_text(value), view):
                 continue
-            giving = said if sets_nothing and not is_id(name, value) else sources
+            giving = _users(sources) if sets_nothing and not is_id(name, value) else sources
             if fault := _fault(name, value, schema, request, giving):
                 found.append(Gap(parameter, fault, is_id(name, value)))
                 break
             if not is_id(name, value):
+                if gap := _text_gap(parameter, value, schema, request, view, sources):
+                    found.append(gap)
+                    break
                 continue
             if ids.is_a_count(name, request, view):
                 found.append(Gap(parameter, "made_up", True))
@@ -52,6 +56,26 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
                 found.append(Gap(parameter, "as_it_is", True))
                 break
     return found
+
+
+def _text_gap(
+    name: str, value: Any, schema: Schema, request: Request, view: StepInput, sources: list[Source]
+) -> Gap | None:
+    """A text that has a source may still be another argument's, or an unnamed record's."""
+    if not isinstance(value, str) or "enum" in schema or is_free_text(name):
+        return None
+    others = (as_text(v) for key, v in request.args.items() if key != name and is_id(key, v))
+    for other in others:
+        if occurs(other, value) and view.question.count(other) == 1 and len(words(value)) < 2:
+            return Gap(name, "reworded")
+    if view.goal != request.tool or _is_said(value, frozenset(), _users(sources)):
+        return None
+    gap = picks.wrong_pick(name, value, request, view, sources)
+    return replace(gap, is_id=False) if gap and gap.fault == "unnamed" else None
+
+
+def _users(sources: Sequence[Source]) -> list[Source]:
+    return [source for source in sources if source.origin != "tool"]
 
 
 def _fields(name: str, value: Any, schema: Schema) -> Iterator[tuple[str, Any, Schema]]:

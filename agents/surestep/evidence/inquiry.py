@@ -205,11 +205,20 @@ class Inquiry:
         return _mean_verdict([None if copied and second is not None else first, second], prior)
 
     def _order_apart(self, text: str, prior: float) -> Judging[Verdict | None]:
-        """By two judgements with no tools in sight. A plain question needs only the first."""
+        """By judgements with no tools in sight. A plain question needs only the first."""
         first = yield from self.judge.lean("aims", text)
         if first is not None and first + prior <= -_CLEAR_FROM:
             return "no"
-        return _mean_verdict([first, (yield from self.judge.lean("orders", text))], prior)
+        leans = [first, (yield from self.judge.lean("orders", text))]
+        is_clear = _mean_verdict(leans, prior - _CLEAR_FROM) == "yes"
+        if not is_clear and users_language(self.view).code != "en":
+            english = (yield from self._translated(text)).strip()
+            # It understands even its own poor translation better, so that counts as both.
+            leans += [(yield from self.judge.lean("aims", english))] * 2
+        return _mean_verdict(leans, prior)
+
+    def _translated(self, text: str) -> Judging[str]:
+        return self.judge.written("translates", one_line(text, 300), tokens=_TRANSLATION_TOKENS)
 
     def needs_no_tool(self) -> Judging[bool]:
         """Whether it is a greeting or general knowledge, with no value and no word of a tool's."""
@@ -231,8 +240,7 @@ class Inquiry:
             return ""
         if (yield from self.judge.can("means")):
             return ""
-        text = one_line(self.request, 300)
-        return (yield from self.judge.written("translates", text, tokens=_TRANSLATION_TOKENS))
+        return (yield from self._translated(self.request))
 
     def scores(self, tools: Mapping[str, ToolSchema]) -> Checking[dict[str, float]]:
         """How well the words of each tool match those of the request that are not negated."""
@@ -298,7 +306,11 @@ class Inquiry:
     def end(self, check: str, reason: str, sentence: str, **values: object) -> Checking[Answer]:
         """End the turn with a fixed sentence, after naming whatever it has changed."""
         yield Checked(check=check, passed=False, reason=reason)
+        last = users_language(self.view).say(sentence, **values)
+        return Answer(text=" ".join([*(yield from self.deeds()), last]), stuck=True)
+
+    def deeds(self) -> Judging[list[str]]:
+        """A fixed sentence for each write that has worked."""
         language = users_language(self.view)
         done = [call for call in (yield from self.attempted_writes()) if not write_failed(call)]
-        said = [language.say("done", call=call_text(call.tool, call.args)) for call in done]
-        return Answer(text=" ".join([*said, language.say(sentence, **values)]), stuck=True)
+        return [language.say("done", call=call_text(call.tool, call.args)) for call in done]

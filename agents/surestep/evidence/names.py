@@ -21,10 +21,10 @@ _LONGEST_READ = 300
 
 def among(inquiry: Inquiry, request: Request, stems: frozenset[str]) -> Checking[str]:
     """The name that some of these words of the message make up, if they do."""
-    return _with_capitals(inquiry, stems) or (yield from _read_among(inquiry, request, stems))
+    return with_capitals(inquiry, stems) or (yield from _read_among(inquiry, request, stems))
 
 
-def _with_capitals(inquiry: Inquiry, stems: frozenset[str]) -> str:
+def with_capitals(inquiry: Inquiry, stems: frozenset[str]) -> str:
     found = [] if users_language(inquiry.view).code == "de" else _NAME.findall(inquiry.request)
     return " ".join(name for name in found if words(name) & stems)
 
@@ -67,7 +67,7 @@ def mistaken(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Ga
     if any(_is_name(value) for call in finders for value in call.args.values()):
         name = yield from among(inquiry, request, new)
     else:  # With no sign that records go by name, its spelling and the model have to agree.
-        name = _with_capitals(inquiry, new) and (yield from _read_among(inquiry, request, new))
+        name = with_capitals(inquiry, new) and (yield from _read_among(inquiry, request, new))
     if not name:
         return None
     # The name may be a bystander's, so the model is not sent to a record that has it.

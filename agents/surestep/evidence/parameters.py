@@ -32,9 +32,13 @@ def is_searched_for(name: str) -> bool:
     return is_composed(name) or name in ("name", "text", "title")
 
 
+def is_free_text(name: str) -> bool:
+    return bool(_FREE_TEXT.search(name))
+
+
 def carries_words(tool: ToolSchema) -> bool:
     """Whether it passes on a text, which may be about anything."""
-    return any(map(_FREE_TEXT.search, tool.properties))
+    return any(map(is_free_text, tool.properties))
 
 
 def is_id(name: str, value: Any) -> bool:

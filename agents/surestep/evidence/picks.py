@@ -7,11 +7,11 @@ from surestep.evidence import ranks
 from surestep.evidence.gaps import Fault, Gap
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import never_found
-from surestep.evidence.parameters import is_id
+from surestep.evidence.parameters import is_id, shape_of
 from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
-from surestep.protocols.language import affirmed, is_negated
+from surestep.protocols.language import affirmed, clauses, is_negated
 from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, occurs, one_line
@@ -24,7 +24,7 @@ def wrong_pick(
     """For an id that was picked from a list, whether the user's words point at its record."""
     said = [view.question, *(t for past in view.history[-1:] for t in (past.question, past.answer))]
     if occurs(as_text(value).lower(), view.question.lower()):
-        return None
+        return _ruled_out(parameter, as_text(value), request, view)
     lists = (rows for s in sources if s.origin == "tool" for rows in lists_in(s.text))
     found_in = next((listed for listed in lists if as_text(value) in listed.places), None)
     if found_in is None:
@@ -48,6 +48,23 @@ def wrong_pick(
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))
+
+
+def _ruled_out(parameter: str, text: str, request: Request, view: StepInput) -> Gap | None:
+    """The user's id is under a "not", and another of its kind is not."""
+    wanted = affirmed(view.question)
+    others = [wanted[value.start : value.end] for value in values_in(wanted)]
+    others = [other for other in others if shape_of(other) == shape_of(text)]
+    own = [clause for clause in clauses(view.question) if occurs(text, clause)]
+    if not own or not all(map(is_negated, own)) or len(others) != 1:
+        return None
+    if occurs(others[0], as_text(request.args)):
+        return None
+    # "A-1 has not come, so cancel it and keep A-2" rules nothing out.
+    rest = words(own[0]) - words("don never")
+    if not rest or rest & words(request.tool):
+        return Gap(parameter, "other_record", True, others[0])
+    return Gap(parameter, "in_doubt", True)
 
 
 def _without_the_others(text: str, parameter: str, request: Request) -> str:

@@ -1,6 +1,7 @@
 """The records in a tool's result."""
 
 import json
+import re
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -49,5 +50,7 @@ def records_in(result: str) -> list[dict[str, Any]]:
 
 
 def is_one_record(result: str) -> bool:
+    if not result.startswith(("[", "{")):  # A line of text, with one id at its start.
+        return "\n" not in result and bool(re.match(r"[^\s:]*\d[^\s:]*: [^:;]*$", result))
     listed = sum(len(listing.rows) for listing in lists_in(result))
     return listed == 1 or (not lists_in(result) and len(records_in(result)) == 1)

@@ -33,7 +33,7 @@ def _name_within(inquiry: Inquiry, request: Request) -> Checking[str]:
     texts = [value for value in request.args.values() if isinstance(value, str)]
     if titled := next(filter(None, map(_AFTER_A_TITLE.fullmatch, texts)), None):
         return titled[1]
-    copied = [text for text in texts if text in inquiry.request and len(words(text)) > 2]
+    copied = [text for text in texts if text in inquiry.request and len(words(text)) > 1]
     if not (copied and inquiry.view.model.small and "persist" in inquiry.thorough):
         return ""
     name = yield from names.read(inquiry)

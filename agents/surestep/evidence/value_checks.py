@@ -28,6 +28,9 @@ def grounded(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[Re
     if inquiry.sent_back("asks_early"):
         gaps = [*gaps, *rewording.fillers(request, gaps)]
     for gap in sorted(gaps, key=lambda gap: not gap.is_id):
+        if gap.fault == "in_doubt":
+            unsure |= "values" in inquiry.thorough
+            continue
         if (yield from rewording.is_given(inquiry, request, gap)):
             unsure |= yield from rewording.may_be_reversed(inquiry, request, gap)
             continue

@@ -14,6 +14,7 @@ _SAMPLE = 600
 _SHORTEST_JUDGED = 24
 _WORDS = re.compile(r"[^\W\d_]+")
 _CLAUSE_END = re.compile(r"[,.;!?，。；！？\n]| (?:but|so) ")
+_WORDS_IN_A_TITLE = 6
 _SURE = 0.5
 _SURE_OF_ANOTHER = 0.9
 # Chinese characters are in Japanese too, so its own syllables are looked for first.
@@ -93,17 +94,24 @@ def users_language(view: StepInput) -> Language:
 
 
 def is_negated(text: str) -> bool:
-    """In English or Chinese."""
+    """By the usual words of the common languages."""
     return bool(re.search(prompts.load("language")["negations"], text.lower()))
 
 
 def affirmed(text: str) -> str:
     """Without its clauses that are negated."""
-    return " ".join(clause for clause in _CLAUSE_END.split(text) if not is_negated(clause))
+    return " ".join(clause for clause in clauses(text) if not is_negated(clause))
+
+
+def clauses(text: str) -> list[str]:
+    return [clause.strip() for clause in _CLAUSE_END.split(text)]
 
 
 def is_written_in(language: Language, answer: str, results: Sequence[str]) -> bool:
     """False only if it is clearly not. What it copies from a result may be in any language."""
+    is_a_copy = len(answer.split()) > _WORDS_IN_A_TITLE and answer.rstrip(".") in " ".join(results)
+    if is_a_copy and language.code != "en" and written_in(answer) != language.code:
+        return language.is_open
     copied = {word for result in results for word in _WORDS.findall(result)}
     own = _WORDS.sub(lambda word: "" if word[0] in copied else word[0], answer[:_SAMPLE])
     # A short text shows its script, and not which of the languages that share one it is in.
