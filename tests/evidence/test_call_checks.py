@@ -357,3 +357,18 @@ def test_a_reader_s_name_settles_only_a_close_call(judge, name, chance, runs):
     judge.script(action(name, units=2), "Answer: It is a small fee.")
     reply = build_agent([fee], "local:8b").chat("What is the fee for 2?")
     assert bool(reply.calls) == runs
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "runs"),
+    [("fee_list", "List the fees.", True), ("clear_list", "Empty it.", False)],
+)
+def test_a_reader_s_verb_may_come_last_in_its_name(judge, name, description, runs):
+    def fee(units: int) -> int:
+        return 3
+
+    fee.__name__, fee.__doc__ = name, description
+    judge.believe("writes", chance=0.9)
+    judge.believe("posts")
+    judge.script(action(name, units=2), "Answer: It is a small fee.")
+    assert bool(build_agent([fee], "local:8b").chat("What is the fee for 2?").calls) == runs

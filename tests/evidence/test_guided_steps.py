@@ -168,7 +168,8 @@ def test_an_order_is_pressed_again_after_its_look_up(agent, judge, room):
 
 def test_a_write_is_recalled_if_a_later_call_has_buried_it(agent, judge):
     judge.believe("orders")
-    agent('"scrap"', '\nAction: scrap(sku="BX-20")', LIST, DONE, " Gone.").chat("Scrap BX-20")
+    chat = agent('"scrap"', '\nAction: scrap(sku="BX-20")', LIST, DONE, " Gone.")
+    chat.chat("Scrap BX-20 and list the items")
     assert "scrap gave: ok." in started(judge.steps[-1])
 
 

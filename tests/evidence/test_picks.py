@@ -125,6 +125,58 @@ def test_a_record_that_the_user_rules_out_is_not_written(agent, booked):
     assert booked == []
 
 
+@pytest.mark.parametrize(
+    "order", ["Book any but the cheapest slot", "Book the second cheapest slot"]
+)
+def test_a_rank_that_points_at_another_record_does_not_steer(agent, judge, booked, order):
+    judge.believe("picks")
+    agent(LIST, book("S-1"), DONE).chat(order)
+    assert booked == ["S-1"]
+
+
+def test_a_sold_out_record_does_not_outrank_the_others(agent, slots, booked):
+    slots[2]["seats"] = 0
+    agent(LIST, book("S-1"), DONE).chat("Book the cheapest slot")
+    assert booked == ["S-1"]
+
+
+def test_a_fee_is_not_taken_for_the_price(agent, judge, slots, booked):
+    judge.believe("picks")
+    for fee, slot in enumerate(slots):
+        slot["booking_fee"] = fee + 1
+    agent(LIST, book("S-1"), book("S-3"), DONE).chat("Book the cheapest slot")
+    assert booked == ["S-3"]
+
+
+@pytest.mark.parametrize(("rank", "slot"), [("cheapest", "S-3"), ("earliest", "S-2")])
+def test_a_list_in_lines_of_text_is_ranked_too(judge, booked, rank, slot):
+    @tool(read_only=True)
+    def list_slots() -> str:
+        """List the slots."""
+        return "\n".join(f"{s['slot_id']}: {s['starts']}, ${s['price']}" for s in SLOTS)
+
+    @tool(read_only=False)
+    def book_slot(slot_id: str) -> None:
+        """Book a slot."""
+        booked.append(slot_id)
+
+    for kind in ("orders", "means", "picks"):
+        judge.believe(kind)
+    judge.script(LIST, *(action("book_slot", slot_id=each) for each in ("S-1", slot)), DONE)
+    build_agent([list_slots, book_slot], "local:8b").chat(f"Book the {rank} slot")
+    assert booked == [slot]
+
+
+def test_an_id_under_a_leading_not_gives_way_to_the_other(agent, booked):
+    agent(book("S-1"), book("S-2"), DONE).chat("Don't book S-1. Book S-2.")
+    assert booked == ["S-2"]
+
+
+def test_an_id_in_any_other_negated_clause_is_confirmed(agent, booked):
+    reply = agent(book("S-1")).chat("S-1 is not taken. Book it, and forget S-2.")
+    assert (booked, reply.text) == ([], 'Shall I go ahead with book(slot_id="S-1")?')
+
+
 def test_a_name_that_no_result_has_is_searched_for_before_a_pick(agent, judge, booked):
     judge.believe("picks")
     chat = agent(LIST, book("S-1"), action("find_guest", name="Rufus"), "Answer: Which slot?")

@@ -50,20 +50,20 @@ def agent(judge, writes):
 
 
 def test_an_option_in_another_language_runs_if_the_translation_has_it(agent, writes):
-    steps = ('"open_vent"', '\nAction: open_vent(vent="roof")', " Open the roof vent.", DONE)
+    steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="roof")', DONE)
     agent(*steps, " 已经打开了。").chat("把屋顶的通风口打开")
     assert writes == [("open_vent", "roof")]
 
 
 def test_an_option_that_the_translation_lacks_is_confirmed(agent, writes):
-    steps = ('"open_vent"', '\nAction: open_vent(vent="cellar")', " Open the roof vent.")
+    steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="cellar")')
     reply = agent(*steps).chat("把屋顶的通风口打开")
     assert (writes, reply.text) == ([], '要我执行 open_vent(vent="cellar") 吗？')
 
 
 def test_a_translated_from_and_to_are_confirmed(agent, writes):
     call = '\nAction: move_fan(source="cellar", target="roof")'
-    reply = agent('"move_fan"', call, " Move the fan from the roof to the cellar.")
+    reply = agent('"move_fan"', " Move the fan from the roof to the cellar.", call)
     assert reply.chat("把风扇从屋顶搬到地窖").text.startswith("要我执行 move_fan(")
     assert writes == []
 

@@ -19,7 +19,6 @@ from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection, is_question
 from surestep.evidence.outcomes import found_nothing
 from surestep.protocols import relevance
-from surestep.protocols.language import is_negated
 from surestep.protocols.steps import Calls, Decision, Retry
 from surestep.text.formatting import as_text, occurs, to_json
 from surestep.types import Request
@@ -93,9 +92,13 @@ def _review(
     sure = True
     if "asked" in on:
         # A yes to one call is no yes to another.
-        order = "unsure" if (yield from inquiry.agrees()) == "yes" else (yield from inquiry.order())
-        if _corrects(inquiry, request):
-            order = "unsure" if is_negated(view.question) else "yes"
+        order = (
+            "unsure"
+            if (yield from inquiry.agrees()) == "yes"
+            else (yield from inquiry.order(tried=True))
+        )
+        if order == "no" and _corrects(inquiry, request):
+            order = "unsure"
         in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"
         if order == "no" and (gaps or not in_doubt):
             return (yield from _decline(inquiry, request, "not_asked"))

@@ -18,7 +18,7 @@ _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped"
 _OWN_DEED = re.compile(
     r"\bI(?:['’]ve| have)? (?!check|search|look|need|list|tri)\w+ed\b|已(?:经)?[为帮给][您你]"
 )
-_OFFER = re.compile(r"I (?:can|could) (?!not|confirm|see|tell)[^.]*\.$")
+_OFFER = re.compile(r"I can (?!not|only|confirm|see|tell)[^.,:;\d]*\.$")
 
 
 def write_was_stopped(view: StepInput) -> bool:
@@ -81,10 +81,10 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
 
 
 def _tells_what_would_happen(answer: str) -> bool:
-    ahead = prompts.load("language")["ahead"]
+    words = prompts.load("language")
     clauses = re.split(r"(?<=[.!;]) | and |(?<=[。！；])(?=.)", answer.strip())
-    own = re.search(r"\bI\b|我", answer) or _OWN_DEED.search(answer)
-    return not own and all(re.search(ahead, clause) for clause in clauses)
+    is_ahead = all(re.search(words["ahead"], clause) for clause in clauses)
+    return is_ahead and not re.search(words["behind"], answer)
 
 
 def _boasts_of_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:

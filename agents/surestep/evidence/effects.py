@@ -37,8 +37,8 @@ def _signs_of_a_reader(tool: ToolSchema) -> int:
     if not parts or {"and", "or"} & set(parts):
         return 0
     # The verb can come last, but `clear_list` is not described as listing.
-    verb = tool.description.partition(" ")[0].lower().removesuffix("s")
-    if verb in verbs and verb == parts[-1]:
+    verb, *rest = tool.description.lower().split() or [""]
+    if verb in verbs and verb == parts[-1] and not {"is", "are", "to"} & set(rest):
         return 1 if tool.required else 2
     return int(parts[0] in verbs)
 

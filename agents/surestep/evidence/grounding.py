@@ -7,10 +7,7 @@ from typing import Any
 
 from surestep.evidence import codes, figures, ids, picks
 from surestep.evidence.gaps import Fault, Gap
-from surestep.evidence.parameters import (
-    is_free_text,
-    is_id,
-)
+from surestep.evidence.parameters import is_free_text, is_id
 from surestep.evidence.sources import Source, sources_of
 from surestep.evidence.values import values_in
 from surestep.protocols.language import affirmed
@@ -41,6 +38,9 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
             if fault := _fault(name, value, schema, request, giving):
                 found.append(Gap(parameter, fault, is_id(name, value)))
                 break
+            if _is_a_copy(parameter, value, request, view):
+                found.append(Gap(parameter, "reworded"))
+                break
             if not is_id(name, value):
                 if gap := _text_gap(parameter, value, schema, request, view, sources):
                     found.append(gap)
@@ -58,16 +58,27 @@ def gaps(request: Request, tool: ToolSchema, view: StepInput) -> list[Gap]:
     return found
 
 
+def _is_a_copy(name: str, value: Any, request: Request, view: StepInput) -> bool:
+    """Whether a text is little but another argument's id, which the user gave once."""
+    if view.goal != request.tool or is_id(name, "") or is_free_text(name):
+        return False
+    if not isinstance(value, str) or len(words(value)) > 1:
+        return False
+    others = (as_text(v) for key, v in request.args.items() if key != name and is_id(key, v))
+    return any(
+        occurs(other, value)
+        and view.question.count(other) == 1
+        and not any(occurs(other, call.observation) for call in view.recent_calls)
+        for other in others
+    )
+
+
 def _text_gap(
     name: str, value: Any, schema: Schema, request: Request, view: StepInput, sources: list[Source]
 ) -> Gap | None:
-    """A text that has a source may still be another argument's, or an unnamed record's."""
+    """A text that has a source may still be that of a record which nobody named."""
     if not isinstance(value, str) or "enum" in schema or is_free_text(name):
         return None
-    others = (as_text(v) for key, v in request.args.items() if key != name and is_id(key, v))
-    for other in others:
-        if occurs(other, value) and view.question.count(other) == 1 and len(words(value)) < 2:
-            return Gap(name, "reworded")
     if view.goal != request.tool or _is_said(value, frozenset(), _users(sources)):
         return None
     gap = picks.wrong_pick(name, value, request, view, sources)

@@ -62,10 +62,12 @@ def other_kind(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     """A person's id is given for that of their order, say, and a tool would list the orders."""
     view = inquiry.view
     calls = view.recent_calls
-    fields = [field for c in calls for row in records_in(c.observation) for field in row.items()]
+    # A record's first field is its own id. A later one, such as its owner's, may be of any kind.
+    rows = [row for call in calls for row in records_in(call.observation)]
+    fields = [(key, held, at == 0) for row in rows for at, (key, held) in enumerate(row.items())]
     used = {call.tool for call in calls if not found_nothing(call)}
     for name, value in () if inquiry.sent_back("other_kind") else request.args.items():
-        keys = [key for key, held in fields if held == value]
+        keys = [key if is_own else name for key, held, is_own in fields if held == value]
         if not (keys and is_id(name, "")) or occurs(as_text(value), inquiry.request):
             continue
         if all(is_id(key, "") and _name_other_things(key, name) for key in keys):

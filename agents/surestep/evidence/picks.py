@@ -1,5 +1,6 @@
 """Whether the record that was picked from a result is the one that the user means."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, occurs, one_line
 from surestep.types import Request
+
+_LEADING_NOT = re.compile(r"(?i)(?:please )?(?:do not|don['’]t|not|先?(?:别|不要))(.*)")
 
 
 def wrong_pick(
@@ -61,8 +64,8 @@ def _ruled_out(parameter: str, text: str, request: Request, view: StepInput) -> 
     if occurs(others[0], as_text(request.args)):
         return None
     # "A-1 has not come, so cancel it and keep A-2" rules nothing out.
-    rest = words(own[0]) - words("don never")
-    if not rest or rest & words(request.tool):
+    lead = _LEADING_NOT.fullmatch(own[0].partition(text)[0].strip())
+    if lead and words(lead[1]) <= words(request.tool) and own[0].endswith(text):
         return Gap(parameter, "other_record", True, others[0])
     return Gap(parameter, "in_doubt", True)
 
@@ -92,7 +95,7 @@ def by_rank(inquiry: Inquiry, request: Request, gaps: list[Gap]) -> Checking[lis
         among = _like(listed, picked, f"{said} {view.history[-1].question if view.history else ''}")
         meant = ranks.readings(said, listed, among, by_place=True) if len(among) > 1 else set()
         others = [gap for gap in gaps if gap.parameter != parameter]
-        if picked in meant:
+        if picked in meant and ranks.is_plain(said):
             gaps = others
         elif len(meant) == 1 and not _has_more_to_it(inquiry, request, english):
             better = one_line(as_text(listed.rows[meant.pop()]), 160)
@@ -114,7 +117,7 @@ def _has_more_to_it(inquiry: Inquiry, request: Request, english: str) -> bool:
     known = known.union(*map(vocabulary, view.tools.values()))
     taken = [Source(as_text(call.args), "tool") for call in (*view.calls, request)]
     spare = any(not source_of(value, text, taken) for value in values_in(text))
-    return spare or ranks.is_qualified(text, known)
+    return spare or not ranks.is_plain(text) or ranks.is_qualified(text, known)
 
 
 def _other_one_named(

@@ -6,8 +6,11 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from surestep.protocols.relevance import words
+from surestep.evidence.values import values_in
+from surestep.protocols.relevance import spellings, words
 from surestep.text.formatting import as_text, leaves
+
+_LINE = re.compile(r"[-*• ]*[\[#(]?([A-Za-z]{1,8}-?\d+|(?<=[\[#])\d+)[\]):|,]* +(.{1,300})$")
 
 
 class Listing:
@@ -26,13 +29,34 @@ def lists_in(result: str) -> list[Listing]:
     try:
         data = json.loads(result)
     except (ValueError, RecursionError):
-        return []
+        return _lines_in(result)
     found = data.values() if isinstance(data, dict) else [data]
     return [
         Listing([row for row in rows if isinstance(row, dict)])
         for rows in found
         if isinstance(rows, list)
     ]
+
+
+def _lines_in(text: str) -> list[Listing]:
+    """A text with a record on each line, after its id."""
+    lines = (_LINE.match(line) for line in text.splitlines())
+    rows = [{"id": line[1], "text": line[2], **_fields_of(line[2])} for line in lines if line]
+    is_a_list = 1 < len(rows) == len({row["id"] for row in rows})
+    return [Listing(rows)] if is_a_list else []
+
+
+def _fields_of(line: str) -> dict[str, str]:
+    """Its dates and times, its price, and each other number under the word after it."""
+    found: dict[str, str] = {}
+    for value in values_in(line):
+        text, unit = line[value.start : value.end], spellings(line[value.end :])[:1]
+        if value.kind in ("date", "time"):
+            found["when"] = f"{found.get('when', '')} {text}".strip()
+        elif value.kind == "number":
+            near = line[max(value.start - 1, 0) : value.end + 2]
+            found.setdefault("price" if re.search("[$€£¥元]", near) else "".join(unit), text)
+    return found
 
 
 @lru_cache(maxsize=32)

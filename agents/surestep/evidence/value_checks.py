@@ -1,10 +1,10 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
 from surestep.events import Checked
-from surestep.evidence import picks, rewording, second_tries, spelling
+from surestep.evidence import omissions, picks, ranks, rewording, second_tries, spelling
 from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
-from surestep.evidence.lookups import lookups, other_kind, searches, unfound
+from surestep.evidence.lookups import lookups, named_after, other_kind, searches, unfound
 from surestep.evidence.outcomes import found_nothing
 from surestep.evidence.parameters import is_id
 from surestep.protocols.tool_schema import with_nulls
@@ -71,6 +71,10 @@ def find(
         return retry
     if gap.is_id and not suppliers:
         suppliers = yield from lookups(inquiry, request, gap.parameter)
+    elif not suppliers and ranks.is_plain(inquiry.request):  # "The biggest room" is in a list.
+        suppliers = named_after(
+            gap.parameter, (yield from lookups(inquiry, request, gap.parameter))
+        )
     if suppliers:
         return (
             yield from inquiry.send_back(
@@ -88,6 +92,18 @@ def find(
         return (
             yield from inquiry.send_back(
                 "values", "absent", str(request), choices=[], start="failed", **words
+            )
+        )
+    said = omissions.spare_moment(inquiry.view, request, gap.parameter)
+    if said and not inquiry.sent_back("misread"):
+        return (
+            yield from inquiry.send_back(
+                "values",
+                "misread",
+                str(request),
+                choices=[request.tool],
+                said_instead=said,
+                **words,
             )
         )
     if inquiry.sent_back("missing"):

@@ -1,5 +1,7 @@
 """Stopping a small model that has what was asked for, and goes on to look at other things."""
 
+import re
+
 from surestep.evidence import omissions
 from surestep.evidence.inquiry import Checking, Inquiry, is_question
 from surestep.evidence.outcomes import found_nothing, write_failed
@@ -24,6 +26,10 @@ def review(inquiry: Inquiry, request: Request, thought: str) -> Checking[Retry |
         if not done or is_question(view.question):
             return None
         english = yield from inquiry.in_english()
+        if re.search(
+            prompts.load("language")["wants_to_know"], f"{view.question} {english}".lower()
+        ):
+            return None
     elif request.args or found_nothing(view.calls[-1]) or _is_on_purpose(request, thought):
         return None
     results = words(" ".join(call.observation for call in view.calls))

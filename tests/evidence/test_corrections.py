@@ -1,0 +1,101 @@
+"""Writes whose values are near to the user's, and replies that put them right."""
+
+from typing import Literal
+
+import pytest
+
+from helpers import action, sent
+from surestep import build_agent, tool
+
+DONE = " That answers the question."
+
+
+@pytest.fixture
+def calls():
+    return []
+
+
+@pytest.fixture
+def agent(judge, calls):
+    @tool(read_only=True)
+    def list_jobs(stage: Literal["todo", "done"] | None = None) -> list:
+        """List the jobs."""
+        calls.append(("list_jobs", stage))
+        return [{"job_id": "J-4", "title": "Paint the gate", "stage": "todo"}]
+
+    @tool(read_only=False)
+    def set_stage(job_id: str, stage: Literal["todo", "done"]) -> str:
+        """Set a job's stage."""
+        calls.append(("set_stage", job_id, stage))
+        return "ok"
+
+    @tool(read_only=False)
+    def schedule(job_id: str, start: str) -> str:
+        """Schedule a job."""
+        calls.append(("schedule", job_id, start))
+        return "ok"
+
+    @tool(read_only=False)
+    def assign(job_id: str, worker: str) -> str:
+        """Assign a job."""
+        calls.append(("assign", job_id, worker))
+        return "ok"
+
+    def build(*replies, model="local:8b"):
+        judge.believe("means")
+        judge.script(*replies)
+        return build_agent(
+            [list_jobs, set_stage, schedule, assign], model, checks={"wording": False}
+        )
+
+    return build
+
+
+@pytest.mark.parametrize("order", ["Schedule J-4 for 3 pm", "把 J-4 安排在下午三点"])
+def test_a_misread_time_is_sent_back_and_not_asked_for(agent, judge, calls, order):
+    judge.believe("orders")
+    judge.believe("gives", "15:00")
+    tries = [action("schedule", job_id="J-4", start=start) for start in ("10:00", "15:00")]
+    agent(*tries, "Answer: OK").chat(order)
+    assert calls == [("schedule", "J-4", "15:00")]
+    assert "Not run: the user said" in sent(judge.steps[1])
+
+
+def test_a_time_that_nobody_gave_is_asked_for(agent, judge, calls):
+    judge.believe("orders")
+    agent(action("schedule", job_id="J-4", start="10:00"), "Answer: When?").chat("Schedule J-4")
+    assert calls == []
+    assert "has not given start" in sent(judge.steps[1])
+
+
+def test_a_new_value_in_reply_to_a_confirmation_is_shown_again(agent, judge, calls):
+    judge.believe("orders", "Maybe", chance=0.65)
+    chat = agent(*(action("schedule", job_id="J-4", start=start) for start in ("9:00", "11:00")))
+    assert chat.chat("Maybe J-4 at 9:00?").text.endswith('start="9:00")?')
+    assert chat.chat("no, 11:00").text.endswith('start="11:00")?')
+    assert calls == []
+
+
+@pytest.mark.parametrize("worker", ["J-4", "job J-4"])
+def test_an_id_is_not_copied_into_a_text_that_nobody_gave(agent, judge, calls, worker):
+    judge.believe("orders")
+    call = f'\nAction: assign(job_id="J-4", worker="{worker}")'
+    reply = agent('"assign"', call, " the worker?", model="small:2b").chat("Assign J-4")
+    assert calls == []
+    assert reply.text.endswith("the worker?")
+
+
+def test_a_record_is_not_looked_for_where_it_is_to_go(agent, judge, calls):
+    judge.believe("orders")
+    write = 'Action: set_stage(job_id="{}", stage="done")'
+    steps = ("\n" + write.format("J-1"), '(stage="done")', " So.\n" + write.format("J-4"))
+    chat = agent('"set_stage"', *steps, DONE, " It is done.", model="small:2b")
+    chat.chat("Set the gate job to done")
+    assert calls == [("list_jobs", None), ("set_stage", "J-4", "done")]
+
+
+def test_an_answer_that_only_offers_what_has_been_done_says_that_it_was(agent, judge):
+    judge.believe("orders")
+    call = '\nAction: assign(job_id="J-4", worker="Ines")'
+    chat = agent('"assign"', call, DONE, " I can assign the job to Ines.", model="small:2b")
+    assert chat.chat("Assign J-4 to Ines").text == 'I have run assign(job_id="J-4", worker="Ines").'
