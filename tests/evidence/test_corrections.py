@@ -21,7 +21,8 @@ def agent(judge, calls):
     def list_jobs(stage: Literal["todo", "done"] | None = None) -> list:
         """List the jobs."""
         calls.append(("list_jobs", stage))
-        return [{"job_id": "J-4", "title": "Paint the gate", "stage": "todo"}]
+        titles = {"J-4": "Paint the gate", "J-5": "Sweep the yard"}
+        return [{"job_id": key, "title": title, "stage": "todo"} for key, title in titles.items()]
 
     @tool(read_only=False)
     def set_stage(job_id: str, stage: Literal["todo", "done"]) -> str:
@@ -51,14 +52,17 @@ def agent(judge, calls):
     return build
 
 
-@pytest.mark.parametrize("order", ["Schedule J-4 for 3 pm", "把 J-4 安排在下午三点"])
+@pytest.mark.parametrize(
+    "order",
+    ["Schedule J-4 for 3 pm", "Schedule J-4 for 2 pm, or make it 3:00", "把 J-4 安排在下午三点"],
+)
 def test_a_misread_time_is_sent_back_and_not_asked_for(agent, judge, calls, order):
     judge.believe("orders")
     judge.believe("gives", "15:00")
     tries = [action("schedule", job_id="J-4", start=start) for start in ("10:00", "15:00")]
     agent(*tries, "Answer: OK").chat(order)
     assert calls == [("schedule", "J-4", "15:00")]
-    assert "Not run: the user said" in sent(judge.steps[1])
+    assert "Not run: the user means 15:00," in sent(judge.steps[1])
 
 
 def test_a_time_that_nobody_gave_is_asked_for(agent, judge, calls):
@@ -99,3 +103,28 @@ def test_an_answer_that_only_offers_what_has_been_done_says_that_it_was(agent, j
     call = '\nAction: assign(job_id="J-4", worker="Ines")'
     chat = agent('"assign"', call, DONE, " I can assign the job to Ines.", model="small:2b")
     assert chat.chat("Assign J-4 to Ines").text == 'I have run assign(job_id="J-4", worker="Ines").'
+
+
+@pytest.mark.parametrize(("job", "runs"), [("J-4", False), ("J-5", True)])
+def test_one_job_s_record_does_not_get_the_other_s_time(agent, judge, calls, job, runs):
+    judge.believe("orders")
+    judge.believe("picks")
+    chat = agent(action("list_jobs"), action("schedule", job_id=job, start="14:30"), "Answer: OK")
+    chat.chat("Forget the gate and put the yard at 2:30pm")
+    assert (("schedule", job, "14:30") in calls) == runs
+
+
+@pytest.mark.parametrize(
+    ("message", "runs"),
+    [
+        ("J-4 能帮我分给 Ines 吗？", True),
+        ("如果我要你分，J-4 能帮我分给 Ines 吗？", False),
+        ("J-4 能分给 Ines 吗？", False),
+    ],
+)
+def test_a_polite_order_in_chinese_is_no_question(agent, judge, calls, message, runs):
+    judge.believe("orders", "分给")
+    judge.believe("orders", "吗", chance=0.01)
+    judge.believe("general")
+    agent(action("assign", job_id="J-4", worker="Ines"), *["Answer: 好的。"] * 3).chat(message)
+    assert bool(calls) == runs

@@ -137,7 +137,8 @@ def test_a_picked_tool_gives_way_to_one_that_is_plainly_named(agent, judge, mess
     assert f'The tool for that is "{goal}"' in judge.steps[1]["messages"][-1]["content"]
 
 
-def test_another_write_is_no_way_round_one_that_failed(judge, writes):
+@pytest.mark.parametrize("order", ["Water bed 4", "Water bed 4 while the sky is clear"])
+def test_another_write_is_no_way_round_one_that_failed(judge, writes, order):
     @tool(read_only=False)
     def water(bed: int) -> str:
         """Water a bed."""
@@ -153,7 +154,7 @@ def test_another_write_is_no_way_round_one_that_failed(judge, writes):
     judge.blind_to = {"means"}
     judge.script('"water"', "\nAction: water(bed=4)", " So.\nAction: clear(bed=4)")
     judge.script(" The tank is empty.")
-    reply = build_agent([water, clear], "small:2b").chat("Water bed 4")
+    reply = build_agent([water, clear], "small:2b").chat(order)
     assert (reply.text, writes) == ("The tank is empty.", [])
 
 

@@ -17,11 +17,12 @@ from surestep.evidence import (
 )
 from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection, is_question
-from surestep.evidence.outcomes import found_nothing
+from surestep.evidence.outcomes import found_nothing, write_failed
 from surestep.protocols import relevance
+from surestep.protocols.language import jobs
 from surestep.protocols.steps import Calls, Decision, Retry
-from surestep.text.formatting import as_text, occurs, to_json
-from surestep.types import Request
+from surestep.text.formatting import as_text, leaves, occurs, to_json
+from surestep.types import Call, Request
 
 # How far the judgement of an action is leant if the user's words point at its tool.
 _NAMED_WEIGHT = 0.25
@@ -157,10 +158,18 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
         if attempts and request.tool not in earlier:
             # A small model goes on to another write, above all as a way round one that failed.
             left = inquiry.unspent(attempts, also=(yield from inquiry.in_english()))
+            left -= _about_the_failed(inquiry.request, attempts)
             if not relevance.vocabulary(view.all_tools[request.tool]) & left:
                 return False
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
+
+
+def _about_the_failed(message: str, attempts: list[Call]) -> frozenset[str]:
+    """The words of those parts of the message that a failed write took its values from."""
+    taken = [as_text(leaf).lower() for c in attempts if write_failed(c) for leaf in leaves(c.args)]
+    parts = (part for part in jobs(message) if any(occurs(text, part.lower()) for text in taken))
+    return relevance.words(" ".join(parts))
 
 
 def _may_do_too_much(inquiry: Inquiry, request: Request) -> Checking[bool]:

@@ -23,7 +23,7 @@ class Gap:
     words where an id belongs, and `other_record` is the wrong pick from a list. Only a reader can
     tell whether an `unnamed` pick, the `only_one` that was found or a `reworded` value was meant.
     An id is `as_it_is` if the record that the call is for has it already, and `in_doubt` if
-    the user may have named it only to rule it out.
+    the user may have named it only to rule it out, or for another job.
     """
 
     parameter: str

@@ -43,7 +43,13 @@ def is_question(text: str) -> bool:
     return bool(_QUESTION_MARK.search(text))
 
 
-def _before_the_question(text: str) -> str:
+def _order_within(text: str) -> str:
+    """What may be an order in a message that ends as a question.
+
+    That is what comes before it, as in "Book it. What is its number?", or a polite frame's content.
+    """
+    if polite := re.fullmatch(prompts.load("language")["polite_frame"], text.strip()):
+        return "".join(polite.groups())
     *first, last = re.split(r"(?<=[.!] )|(?<=[。！])", text.strip())
     return "".join(first).strip() if is_question(last) and not any(map(is_question, first)) else ""
 
@@ -173,8 +179,7 @@ class Inquiry:
             if supplies in ("yes", "unsure"):
                 return "yes"
         verdict = yield from self.own_order()
-        # "Book it. What is its number?" orders something, though it ends as a question.
-        if verdict != "yes" and (lead := _before_the_question(question)):
+        if verdict != "yes" and (lead := _order_within(question)):
             verdict = "yes" if (yield from self.clearly("orders", lead)) else verdict
         if verdict == "no" and not doubtful and (yield from self._orders_in_english(tried=tried)):
             return "yes"

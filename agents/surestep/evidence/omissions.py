@@ -1,7 +1,5 @@
 """Finding what the user said and a call leaves out."""
 
-import re
-
 from surestep.evidence import codes
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import found_nothing
@@ -15,14 +13,12 @@ from surestep.evidence.parameters import (
 )
 from surestep.evidence.records import records_in
 from surestep.evidence.sources import Source, source_of
-from surestep.evidence.values import Value, counts_in_digits, spelt_numbers, values_in
+from surestep.evidence.values import Value, counts_in_digits, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
 from surestep.protocols.relevance import spellings, words
 from surestep.protocols.steps import StepInput
-from surestep.text.formatting import as_text, leaves, occurs, one_line, to_json
+from surestep.text.formatting import as_text, leaves, occurs, to_json
 from surestep.types import Request
-
-_SPELT_HOUR = re.compile("(?<=[上下中]午|晚上|早上)([一二两三四五六七八九十]{1,2})点")
 
 
 def left_out(inquiry: Inquiry, request: Request, beside: list[Request]) -> Checking[str | None]:
@@ -67,19 +63,6 @@ def _own_id(view: StepInput, request: Request, beside: list[Request]) -> str | N
     keys = {key for c in fruitful for row in records_in(c.observation) for key in row}
     is_own = "id" in keys or any(name in keys and is_id(name, "") for name in request.args)
     return said if said and not is_own else None
-
-
-def spare_moment(view: StepInput, request: Request, parameter: str) -> str | None:
-    """The last date or time in the message, if no result has it and the call has another."""
-    kinds = {value.kind for value in values_in(as_text(request.args[parameter]))} & {"date", "time"}
-    taken = [Source(call.observation, "tool") for call in view.recent_calls]
-    taken.append(Source(to_json(request.args), "tool"))
-    message = _SPELT_HOUR.sub(lambda hour: f"{next(spelt_numbers(hour[1]), 0)}:00", view.question)
-    spare = _spare(affirmed(message), taken, *kinds)
-    if not spare:
-        return None
-    said = affirmed(message)[spare[-1].start : spare[-1].end]
-    return said if said in view.question else one_line(view.question, 80)
 
 
 def _option(view: StepInput, request: Request, beside: list[Request]) -> str | None:

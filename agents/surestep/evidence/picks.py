@@ -12,7 +12,7 @@ from surestep.evidence.parameters import is_id, shape_of
 from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
-from surestep.protocols.language import affirmed, clauses, is_negated
+from surestep.protocols.language import affirmed, clauses, is_negated, jobs
 from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
 from surestep.text.formatting import as_text, occurs, one_line
@@ -35,6 +35,8 @@ def wrong_pick(
     rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
     if any(occurs(as_text(value).lower(), text.lower()) for text in said):
         return _other_one_named(parameter, found_in, picked, request, view)
+    if _mixes_two_jobs(parameter, found_in, picked, request, view):
+        return Gap(parameter, "in_doubt", True)
     lacking = never_found(view.calls, view.question)
     for text in said:
         asked, wanted = words(text), words(affirmed(text))
@@ -51,6 +53,21 @@ def wrong_pick(
             return None
     fault: Fault = "only_one" if len(rows) == 1 else "unnamed"
     return Gap(parameter, fault, True, one_line(as_text(rows[picked]), 160))
+
+
+def _mixes_two_jobs(
+    parameter: str, listed: Listing, picked: int, request: Request, view: StepInput
+) -> bool:
+    """Whether the call's other figure is from a part of the message about another record."""
+    others = [Source(as_text(v), "tool") for name, v in request.args.items() if name != parameter]
+    tool = vocabulary(view.all_tools[request.tool])
+    about: dict[bool, set[int]] = {True: set(), False: set()}
+    for part in jobs(view.question):
+        shared = [len(own & words(part) - tool) for own in listed.words]
+        if max(shared) and shared.count(max(shared)) == 1:
+            has_it = any(source_of(value, part, others) for value in values_in(part))
+            about[has_it].add(shared.index(max(shared)))
+    return bool(about[True]) and picked in about[False] - about[True]
 
 
 def _ruled_out(parameter: str, text: str, request: Request, view: StepInput) -> Gap | None:

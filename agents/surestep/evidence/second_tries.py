@@ -78,10 +78,12 @@ def with_its_id(inquiry: Inquiry, answer: Answer) -> Checking[Retry | None]:
 
 
 def _refused_name(call: Call, tool: ToolSchema, message: str) -> str | None:
-    """The parameter of a failed write whose value is a name that its error repeats."""
-    for parameter, value in call.args.items() if write_failed(call) else ():
+    """The parameter of a failed write whose value is the first name that its error repeats."""
+    error = call.observation.lower()
+    given = sorted(call.args.items(), key=lambda each: error.find(as_text(each[1]).lower()))
+    for parameter, value in given if write_failed(call) else ():
         if isinstance(value, str) and not re.search(r"\d", value):
-            said = all(occurs(value.lower(), text.lower()) for text in (message, call.observation))
+            said = all(occurs(value.lower(), text.lower()) for text in (message, error))
             if said and not occurs(value.lower(), tool.line.lower()):
                 return parameter
     return None

@@ -1,7 +1,7 @@
 """Letting a write have only values that somebody gave, and getting those that are missing."""
 
 from surestep.events import Checked
-from surestep.evidence import omissions, picks, ranks, rewording, second_tries, spelling
+from surestep.evidence import moments, picks, ranks, rewording, second_tries, spelling
 from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection
 from surestep.evidence.lookups import lookups, named_after, other_kind, searches, unfound
@@ -94,7 +94,7 @@ def find(
                 "values", "absent", str(request), choices=[], start="failed", **words
             )
         )
-    said = omissions.spare_moment(inquiry.view, request, gap.parameter)
+    said = moments.meant(inquiry.view, request, gap.parameter)
     if said and not inquiry.sent_back("misread"):
         return (
             yield from inquiry.send_back(

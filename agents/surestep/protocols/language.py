@@ -14,6 +14,7 @@ _SAMPLE = 600
 _SHORTEST_JUDGED = 24
 _WORDS = re.compile(r"[^\W\d_]+")
 _CLAUSE_END = re.compile(r"[,.;!?，。；！？\n]| (?:but|so) ")
+_JOB_END = re.compile(" (?:and|then) |然后|并且")
 _WORDS_IN_A_TITLE = 6
 _SURE = 0.5
 _SURE_OF_ANOTHER = 0.9
@@ -105,6 +106,11 @@ def affirmed(text: str) -> str:
 
 def clauses(text: str) -> list[str]:
     return [clause.strip() for clause in _CLAUSE_END.split(text)]
+
+
+def jobs(text: str) -> list[str]:
+    """Its clauses, cut again wherever a second order could begin."""
+    return [part for clause in clauses(text) for part in _JOB_END.split(clause) if part]
 
 
 def is_written_in(language: Language, answer: str, results: Sequence[str]) -> bool:
