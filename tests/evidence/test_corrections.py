@@ -128,3 +128,19 @@ def test_a_polite_order_in_chinese_is_no_question(agent, judge, calls, message, 
     judge.believe("general")
     agent(action("assign", job_id="J-4", worker="Ines"), *["Answer: 好的。"] * 3).chat(message)
     assert bool(calls) == runs
+
+
+@pytest.mark.parametrize(
+    ("message", "runs"),
+    [
+        ("I'm thinking of giving J-4 to Ines.", False),
+        ("Ich überlege, J-4 an Ines zu geben", False),
+        ("I was thinking of Ines, so assign J-4 to her", True),
+    ],
+)
+def test_one_who_only_thinks_of_a_change_is_asked_first(agent, judge, calls, message, runs):
+    judge.believe("orders", "thinking", "überlege", "assign J-4")
+    call = '\nAction: assign(job_id="J-4", worker="Ines")'
+    steps = ('"assign"', call, DONE, " Assigned.") if runs else (call,)
+    reply = agent(*steps, model="small:2b").chat(message)
+    assert (bool(calls), reply.text.endswith("?")) == (runs, not runs)

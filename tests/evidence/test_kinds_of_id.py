@@ -62,3 +62,32 @@ def test_the_user_s_own_code_comes_before_a_result_s(agent, judge, written):
     agent(*replies, " Done.", " Done.", model="small:2b").chat("Ann is away, approve R-4")
     assert written == ["R-4"]
     assert 'The user also said "R-4"' in sent(judge.steps[3])
+
+
+def test_a_made_up_id_is_looked_up_by_way_of_its_owner_s(judge):
+    ended = []
+
+    @tool(read_only=True)
+    def find_member(name: str) -> list:
+        """Search the members."""
+        return [{"member_id": 202, "name": "Odile"}]
+
+    @tool(read_only=True)
+    def list_loans(member_id: int) -> list:
+        """List what a member has borrowed."""
+        return [{"loan_id": 917, "title": "Salt"}]
+
+    @tool(read_only=False)
+    def end_loan(loan_id: int) -> None:
+        """End a loan."""
+        ended.append(loan_id)
+
+    judge.believe("orders")
+    judge.believe("means")
+    judge.believe("picks", 'Record: {"name": "Odile", "loan_id": 917')
+    guess = action("end_loan", loan_id=123)
+    judge.script(guess, action("find_member", name="Odile"), guess)
+    judge.script(action("list_loans", member_id=202), action("end_loan", loan_id=917), "Answer: OK")
+    build_agent([find_member, list_loans, end_loan], "local:8b").chat("End Odile's loan")
+    assert "Find it with another tool" in judge.steps[3]["messages"][-1]["content"]
+    assert ended == [917]

@@ -93,6 +93,23 @@ def test_a_rank_is_among_the_records_that_the_last_question_was_about(agent, boo
     assert booked == ["S-1"]
 
 
+@pytest.mark.parametrize(("answer", "picked"), [("It has 9 seats.", ["S-1"]), ("No.", [])])
+def test_the_only_record_needs_no_naming_if_the_last_answer_was_about_it(
+    agent, slots, booked, answer, picked
+):
+    del slots[1:]
+    chat = agent(LIST, f"Answer: {answer}", book("S-1"), *["Answer: Which?"] * 3)
+    chat.chat("Is anything on?")
+    chat.chat("Book that")
+    assert booked == picked
+
+
+def test_a_record_that_is_to_stay_gives_way_to_the_other_that_is_named(agent, slots, booked):
+    slots[2]["hall"] = "west"
+    agent(LIST, book("S-2"), book("S-3"), DONE).chat("Book the west one, south stays free")
+    assert booked == ["S-3"]
+
+
 def test_a_taken_record_does_not_outrank_a_free_one(agent, slots, booked):
     for slot in slots:
         slot["taken"] = slot["slot_id"] == "S-3"

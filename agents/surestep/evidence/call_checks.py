@@ -93,11 +93,7 @@ def _review(
     sure = True
     if "asked" in on:
         # A yes to one call is no yes to another.
-        order = (
-            "unsure"
-            if (yield from inquiry.agrees()) == "yes"
-            else (yield from inquiry.order(tried=True))
-        )
+        order = "unsure" if (yield from inquiry.agrees()) == "yes" else (yield from inquiry.order())
         if order == "no" and _corrects(inquiry, request):
             order = "unsure"
         in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"

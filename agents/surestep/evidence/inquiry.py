@@ -15,7 +15,7 @@ from surestep.evidence.outcomes import write_failed
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
 from surestep.protocols.base import Ask, StepProtocol
-from surestep.protocols.language import affirmed, is_negated, users_language
+from surestep.protocols.language import affirmed, clauses, users_language
 from surestep.protocols.steps import Answer, Exchange, Retry, StepInput
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, call_text, is_chinese, one_line
@@ -167,8 +167,8 @@ class Inquiry:
         """Then an order can be "drop the second one", which has no word of a tool's."""
         return any(past.calls and not self.wrote(past) for past in self.view.history[-1:])
 
-    def order(self, *, tried: bool = False) -> Judging[Verdict]:
-        """Whether the user wants something changed. `tried` says that the model thinks so."""
+    def order(self) -> Judging[Verdict]:
+        """Whether the user wants something changed."""
         question = self.view.question
         if (yield from self.agrees()) == "yes":
             return "yes"
@@ -181,21 +181,18 @@ class Inquiry:
         verdict = yield from self.own_order()
         if verdict != "yes" and (lead := _order_within(question)):
             verdict = "yes" if (yield from self.clearly("orders", lead)) else verdict
-        if verdict == "no" and not doubtful and (yield from self._orders_in_english(tried=tried)):
-            return "yes"
+        if verdict == "yes" and self.view.model.small and (yield from self._only_muses()):
+            return "unsure"
         return verdict or ("unsure" if doubtful else "yes")
 
-    def _orders_in_english(self, *, tried: bool) -> Judging[bool]:
-        """A second look at a message in another language, once the model has tried to write."""
-        view = self.view
-        if not view.model.small or users_language(view).code == "en" or is_negated(view.question):
+    def _only_muses(self) -> Judging[bool]:
+        """Whether it is as in "I am thinking of moving it", which a model takes for an order."""
+        parts, musing = clauses(self.view.question), prompts.load("language")["musing"]
+        rest = [part for part in parts if not re.search(musing, part)]
+        if rest == parts:
             return False
-        stopped = (step.said.partition("(")[0] for step in view.steps if isinstance(step, Retry))
-        named = {*stopped, *(call.tool for call in view.calls)}
-        if not (tried or named.intersection((yield from self.tools_that(write=True)))):
-            return False
-        return (
-            yield from self.clearly("aims", (yield from self._translated(view.question)).strip())
+        return not (
+            any(rest) and (yield from self.clearly("orders", ", ".join(filter(None, rest))))
         )
 
     def clearly(self, kind: str, text: str) -> Judging[bool]:

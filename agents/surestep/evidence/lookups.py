@@ -21,8 +21,11 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     if again and view.told and view.told.fault == "look_up":
         return []
     tried = {call.tool for call in view.calls if not _was_too_narrow(call, view)} | {request.tool}
+    known = {key for call in view.calls for row in records_in(call.observation) for key in row}
     for name in (yield from inquiry.tools_that(write=False)):
-        if name not in tried and not needs_id(view.tools[name]):
+        tool = view.tools[name]
+        is_next = named_after(parameter, [name]) and set(tool.required) <= known - {parameter}
+        if name not in tried and (is_next or not needs_id(tool)):
             found[name] = view.tools[name]
     if again:
         return named_after(parameter, found)
