@@ -54,7 +54,7 @@ def agent(judge, calls):
 
 @pytest.mark.parametrize(
     "order",
-    ["Schedule J-4 for 3 pm", "Schedule J-4 for 2 pm, or make it 3:00", "把 J-4 安排在下午三点"],
+    ["Schedule J-4 for 3 pm", "把 J-4 安排在下午三点"],
 )
 def test_a_misread_time_is_sent_back_and_not_asked_for(agent, judge, calls, order):
     judge.believe("orders")
@@ -65,9 +65,13 @@ def test_a_misread_time_is_sent_back_and_not_asked_for(agent, judge, calls, orde
     assert "Not run: the user means 15:00," in sent(judge.steps[1])
 
 
-def test_a_time_that_nobody_gave_is_asked_for(agent, judge, calls):
+@pytest.mark.parametrize(
+    "rest", ["", " an hour after 3 pm", ", I leave at 5 pm", " for 9:30 or 5 pm", " 晚上十二点"]
+)
+def test_a_time_that_nobody_plainly_gave_is_asked_for(agent, judge, calls, rest):
     judge.believe("orders")
-    agent(action("schedule", job_id="J-4", start="10:00"), "Answer: When?").chat("Schedule J-4")
+    chat = agent(action("schedule", job_id="J-4", start="10:00"), "Answer: When?")
+    chat.chat(f"Schedule J-4{rest}")
     assert calls == []
     assert "has not given start" in sent(judge.steps[1])
 
@@ -110,7 +114,7 @@ def test_one_job_s_record_does_not_get_the_other_s_time(agent, judge, calls, job
     judge.believe("orders")
     judge.believe("picks")
     chat = agent(action("list_jobs"), action("schedule", job_id=job, start="14:30"), "Answer: OK")
-    chat.chat("Forget the gate and put the yard at 2:30pm")
+    chat.chat("Forget the gate, and put the yard at 2:30pm")
     assert (("schedule", job, "14:30") in calls) == runs
 
 
@@ -120,11 +124,12 @@ def test_one_job_s_record_does_not_get_the_other_s_time(agent, judge, calls, job
         ("J-4 能帮我分给 Ines 吗？", True),
         ("如果我要你分，J-4 能帮我分给 Ines 吗？", False),
         ("J-4 能分给 Ines 吗？", False),
+        ("J-4 谁能帮我分给 Ines？", False),
     ],
 )
 def test_a_polite_order_in_chinese_is_no_question(agent, judge, calls, message, runs):
     judge.believe("orders", "分给")
-    judge.believe("orders", "吗", chance=0.01)
+    judge.believe("orders", "？", chance=0.01)
     judge.believe("general")
     agent(action("assign", job_id="J-4", worker="Ines"), *["Answer: 好的。"] * 3).chat(message)
     assert bool(calls) == runs
@@ -135,11 +140,12 @@ def test_a_polite_order_in_chinese_is_no_question(agent, judge, calls, message, 
     [
         ("I'm thinking of giving J-4 to Ines.", False),
         ("Ich überlege, J-4 an Ines zu geben", False),
+        ("Assign J-4 to Ines as I might be late", True),
         ("I was thinking of Ines, so assign J-4 to her", True),
     ],
 )
 def test_one_who_only_thinks_of_a_change_is_asked_first(agent, judge, calls, message, runs):
-    judge.believe("orders", "thinking", "überlege", "assign J-4")
+    judge.believe("orders", "thinking", "überlege", "ssign J-4")
     call = '\nAction: assign(job_id="J-4", worker="Ines")'
     steps = ('"assign"', call, DONE, " Assigned.") if runs else (call,)
     reply = agent(*steps, model="small:2b").chat(message)

@@ -84,7 +84,7 @@ def test_a_made_up_id_is_looked_up_by_way_of_its_owner_s(judge):
 
     judge.believe("orders")
     judge.believe("means")
-    judge.believe("picks", 'Record: {"name": "Odile", "loan_id": 917')
+    judge.believe("picks", 'Record: {"owner": "Odile", "loan_id": 917')
     guess = action("end_loan", loan_id=123)
     judge.script(guess, action("find_member", name="Odile"), guess)
     judge.script(action("list_loans", member_id=202), action("end_loan", loan_id=917), "Answer: OK")

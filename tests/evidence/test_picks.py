@@ -110,6 +110,36 @@ def test_a_record_that_is_to_stay_gives_way_to_the_other_that_is_named(agent, sl
     assert booked == ["S-3"]
 
 
+def test_keep_in_another_sense_spares_no_record(agent, slots, booked):
+    slots[2]["hall"] = "west"
+    chat = agent(LIST, book("S-2"), DONE)
+    chat.chat("Book the south one to keep the group together, west is noisy")
+    assert booked == ["S-2"]
+
+
+@pytest.mark.parametrize(
+    ("order", "picked"), [("Book the yoga class", []), ("Book it for the whole choir", ["S-1"])]
+)
+def test_the_only_record_is_not_taken_for_another_that_is_named(
+    agent, slots, booked, order, picked
+):
+    del slots[1:]
+    chat = agent(LIST, "Answer: It has 9 seats.", book("S-1"), *["Answer: Which?"] * 3)
+    chat.chat("Is anything on?")
+    chat.chat(order)
+    assert booked == picked
+
+
+def test_a_reply_that_adds_a_value_does_not_unpick_the_only_record(agent, judge, slots, booked):
+    del slots[1:]
+    judge.believe("picks", "Book the usual\nRecord")
+    judge.believe("supplies")
+    chat = agent(LIST, "Answer: With what note?", book("S-1", note="bring chairs"), DONE)
+    chat.chat("Book the usual")
+    chat.chat("bring chairs")
+    assert booked == ["S-1"]
+
+
 def test_a_taken_record_does_not_outrank_a_free_one(agent, slots, booked):
     for slot in slots:
         slot["taken"] = slot["slot_id"] == "S-3"

@@ -174,3 +174,56 @@ def test_the_words_of_a_note_do_not_pick_the_tool(judge):
     judge.script('"leave"', '\nAction: leave(text="clear bed 4")', DONE, " Done.")
     build_agent([leave, clear_bed], "small:2b").chat("Tell Bob to clear bed 4")
     assert 'The tool for that is "leave"' in judge.steps[1]["messages"][-1]["content"]
+
+
+@pytest.fixture
+def post(judge, writes):
+    @tool(read_only=True)
+    def search(query: str = "") -> list:
+        """Search the letters."""
+        letters = [
+            {"id": "L1", "sender": "Pia <pia@farm.example>", "about": "seed order"},
+            {"id": "L2", "sender": "Abe <abe@farm.example>", "about": "rent"},
+        ]
+        return [letter for letter in letters if query in str(letter)]
+
+    @tool(read_only=False)
+    def forward_letter(letter_id: str, to: str) -> None:
+        """Forward a letter."""
+        writes.append(to)
+
+    @tool(read_only=False)
+    def burn_letter(letter_id: str) -> None:
+        """Burn a letter."""
+        writes.append(letter_id)
+
+    def build(*replies):
+        judge.script(*replies)
+        return build_agent([search, forward_letter, burn_letter], "small:2b")
+
+    judge.believe("orders")
+    judge.blind_to = {"means", "gives", "picks"}
+    return build
+
+
+@pytest.mark.parametrize("to", ["Abe <abe@farm.example>", "赵强@farm.example"])
+def test_an_address_that_nobody_pointed_at_is_not_written_to(post, writes, to):
+    call = f' So.\nAction: forward_letter(letter_id="L1", to="{to}")'
+    chat = post('"forward_letter"', "\nAction: search()", call, " to whom?")
+    assert chat.chat("Forward the seed order").text.endswith("?")
+    assert writes == []
+
+
+def test_a_shared_noun_does_not_let_another_write_stand_in(post, writes):
+    burn, forward = 'burn_letter(letter_id="L1")', 'forward_letter(letter_id="L1", to="Abe")'
+    chat = post('"forward_letter"', f"\nAction: {burn}", f" {forward}", DONE, " Forwarded.")
+    chat.chat("Forward letter L1 to Abe")
+    assert writes == ["Abe"]
+
+
+def test_a_search_for_somebody_s_thing_is_cut_to_the_name(post, judge):
+    judge.believe("orders", chance=0.01)
+    looks = (' I look.\nAction: search(query="Pia\'s letter")', " So.", " None.", '(query="Pia")')
+    reply = post(*looks, DONE, " It is about the seed order.").chat("What is Pia's letter about?")
+    assert 'I try just "Pia"' in judge.steps[3]["messages"][-1]["content"]
+    assert reply.calls[-1].result[0]["id"] == "L1"

@@ -19,7 +19,7 @@ from surestep.evidence.gaps import Gap
 from surestep.evidence.inquiry import Checking, Inquiry, Objection, is_question
 from surestep.evidence.outcomes import found_nothing, write_failed
 from surestep.protocols import relevance
-from surestep.protocols.language import jobs
+from surestep.protocols.language import affirmed, jobs
 from surestep.protocols.steps import Calls, Decision, Retry
 from surestep.text.formatting import as_text, leaves, occurs, to_json
 from surestep.types import Call, Request
@@ -157,15 +157,24 @@ def _is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Chec
             left -= _about_the_failed(inquiry.request, attempts)
             if not relevance.vocabulary(view.all_tools[request.tool]) & left:
                 return False
+        if not attempts and scores.get(request.tool, 0) < scores.get(view.goal or "", 0):
+            return (yield from _is_named_apart(inquiry, request.tool, view.goal or ""))
         return scores.get(request.tool, 0) > 0
     return verdict != "no"
+
+
+def _is_named_apart(inquiry: Inquiry, name: str, goal: str) -> Checking[bool]:
+    """Whether the message has a word of this tool's that is not the goal's too."""
+    own, shared = (relevance.vocabulary(inquiry.view.all_tools[each]) for each in (name, goal))
+    text = f"{inquiry.request}\n{(yield from inquiry.in_english())}"
+    return bool((own - shared) & relevance.words(affirmed(text)))
 
 
 def _about_the_failed(message: str, attempts: list[Call]) -> frozenset[str]:
     """The words of those parts of the message that a failed write took its values from."""
     taken = [as_text(leaf).lower() for c in attempts if write_failed(c) for leaf in leaves(c.args)]
-    parts = (part for part in jobs(message) if any(occurs(text, part.lower()) for text in taken))
-    return relevance.words(" ".join(parts))
+    parts = jobs(message.lower())
+    return relevance.words(" ".join(next((p for p in parts if occurs(t, p)), "") for t in taken))
 
 
 def _may_do_too_much(inquiry: Inquiry, request: Request) -> Checking[bool]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from surestep.evidence import codes, figures, ids, picks
@@ -14,7 +13,7 @@ from surestep.protocols.language import affirmed
 from surestep.protocols.relevance import words
 from surestep.protocols.steps import StepInput
 from surestep.protocols.tool_schema import Schema, ToolSchema
-from surestep.text.formatting import as_text, occurs
+from surestep.text.formatting import as_text, occurs, one_line
 from surestep.types import Request
 
 _PLACEHOLDER = re.compile(r"(?i)[<\[{](.+)[>\]}]|(?:\w+ )?(?:new[ _]|新的?)(.+)")
@@ -82,7 +81,10 @@ def _text_gap(
     if view.goal != request.tool or _is_said(value, frozenset(), _users(sources)):
         return None
     gap = picks.wrong_pick(name, value, request, view, sources)
-    return replace(gap, is_id=False) if gap and gap.fault == "unnamed" else None
+    if not gap or gap.fault not in ("unnamed", "other_record"):
+        return None
+    record = gap.record if gap.fault == "unnamed" else one_line(as_text({name: value}), 160)
+    return Gap(name, "unnamed", False, record)
 
 
 def _users(sources: Sequence[Source]) -> list[Source]:

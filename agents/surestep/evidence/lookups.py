@@ -1,6 +1,7 @@
 """Which tools might give an id that a call lacks."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from surestep.evidence import names
 from surestep.evidence.inquiry import Checking, Inquiry
@@ -14,7 +15,10 @@ from surestep.types import Call, Request
 
 
 def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list[str]]:
-    """The tools that might give an id. After one look-up, only those that are named after it."""
+    """The tools that might give an id. After one look-up, only those that are named after it.
+
+    One that needs an id itself counts once a result has given that, as a customer's for an order.
+    """
     view, found = inquiry.view, {}
     fruitless = bool(view.calls) and all(map(found_nothing, view.calls))
     again = inquiry.sent_back("look_up") >= (2 if fruitless else 1)
@@ -24,7 +28,8 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     known = {key for call in view.calls for row in records_in(call.observation) for key in row}
     for name in (yield from inquiry.tools_that(write=False)):
         tool = view.tools[name]
-        is_next = named_after(parameter, [name]) and set(tool.required) <= known - {parameter}
+        has_its_ids = set(tool.required) <= known - {parameter}
+        is_next = has_its_ids and bool(named_after(parameter, [name]))
         if name not in tried and (is_next or not needs_id(tool)):
             found[name] = view.tools[name]
     if again:
@@ -65,15 +70,14 @@ def other_kind(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
     """A person's id is given for that of their order, say, and a tool would list the orders."""
     view = inquiry.view
     calls = view.recent_calls
-    # A record's first field is its own id. A later one, such as its owner's, may be of any kind.
     rows = [row for call in calls for row in records_in(call.observation)]
-    fields = [(key, held, at == 0) for row in rows for at, (key, held) in enumerate(row.items())]
     used = {call.tool for call in calls if not found_nothing(call)}
     for name, value in () if inquiry.sent_back("other_kind") else request.args.items():
-        keys = [key if is_own else name for key, held, is_own in fields if held == value]
+        holding = [(key, row) for row in rows for key, held in row.items() if held == value]
+        keys = [key for key, _ in holding]
         if not (keys and is_id(name, "")) or occurs(as_text(value), inquiry.request):
             continue
-        if all(is_id(key, "") and _name_other_things(key, name) for key in keys):
+        if all(key == _own_id(row) and _name_other_things(key, name) for key, row in holding):
             readers = yield from inquiry.tools_that(write=False)
             unused = {tool: view.tools[tool] for tool in readers if tool not in used}
             if choices := relevance.suppliers(name, unused):
@@ -84,6 +88,11 @@ def other_kind(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
                     )
                 )
     return None
+
+
+def _own_id(row: dict[str, Any]) -> str | None:
+    """Its first. A later one, such as its owner's, may be of any kind."""
+    return next((key for key in row if is_id(key, "")), None)
 
 
 def _name_other_things(key: str, parameter: str) -> bool:

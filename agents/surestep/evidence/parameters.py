@@ -18,6 +18,7 @@ _COMPOSED = re.compile(
 )
 _FREE_TEXT = re.compile(r"(?i)text|body|message|msg|content|note|title|comment|task|description")
 _ADDRESS = re.compile(r"(?i)(?!send|notify|.*_or_).*email(_address)?")
+_ADDRESS_IN_ANY_SCRIPT = re.compile(r"[\w.]+@[\w-]+\.[\w.-]+")
 
 
 def filled_in(args: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +46,9 @@ def is_id(name: str, value: Any) -> bool:
     if _NAMES_A_RECORD.search(name) or is_no_address(name, value):
         return True
     kind = kind_of(text := as_text(value))
-    return kind == "identifier" if kind else bool(_IN_PARTS.fullmatch(text))
+    if kind:
+        return kind == "identifier"
+    return bool(_IN_PARTS.fullmatch(text) or _ADDRESS_IN_ANY_SCRIPT.fullmatch(text))
 
 
 def is_no_address(name: str, value: Any) -> bool:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from itertools import filterfalse
 from typing import Any
 
-from surestep.evidence import ranks
+from surestep.evidence import mentions, ranks
 from surestep.evidence.gaps import Fault, Gap
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import never_found
@@ -13,15 +12,14 @@ from surestep.evidence.parameters import is_id, shape_of
 from surestep.evidence.records import Listing, lists_in, records_in
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
-from surestep.protocols import prompts
-from surestep.protocols.language import affirmed, clauses, is_negated, jobs
+from surestep.protocols.language import affirmed, clauses, is_negated
 from surestep.protocols.relevance import vocabulary, words
 from surestep.protocols.steps import StepInput
-from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, occurs, one_line
 from surestep.types import Request
 
 _LEADING_NOT = re.compile(r"(?i)(?:please )?(?:do not|don['’]t|not|先?(?:别|不要))(.*)")
+_DO_IT = re.compile(r"(?i)(?:(?:ok|then|please|(?:can|could) you),? )*\w+ (?:it|them)\b|把[它他她]")
 
 
 def wrong_pick(
@@ -38,11 +36,11 @@ def wrong_pick(
     rows, held, picked = found_in.rows, found_in.words, found_in.places[as_text(value)]
     if any(occurs(as_text(value).lower(), text.lower()) for text in said):
         return _other_one_named(parameter, found_in, picked, request, view)
-    if len(rows) == 1 and _was_just_told(rows[0], view):
+    if len(rows) == 1 and _was_just_told(rows[0], request, view):
         return None
-    if (instead := _instead_of_a_kept_one(found_in, picked, request, view)) is not None:
+    if (instead := mentions.instead_of_a_kept_one(found_in, picked, request, view)) is not None:
         return Gap(parameter, "other_record", True, one_line(as_text(rows[instead]), 160))
-    if _mixes_two_jobs(parameter, found_in, picked, request, view):
+    if mentions.mixes_two_jobs(parameter, found_in, picked, request, view):
         return Gap(parameter, "in_doubt", True)
     lacking = never_found(view.calls, view.question)
     for text in said:
@@ -63,52 +61,26 @@ def wrong_pick(
 
 
 def _with_its_owner(row: dict[str, Any], view: StepInput) -> dict[str, Any]:
-    """With the record by whose id it was listed, since that is the one that the user named."""
+    """With the name of the record by whose id it was listed, as that is the one the user named."""
     results = [(call, records_in(call.observation)) for call in view.recent_calls]
     links = [link for call, rows in results if row in rows for link in call.args.items()]
     ids = [link for link in links if is_id(*link)]
-    found = (other for _, rows in results if row not in rows for other in rows)
-    owner = next((other for other in found if any(link in other.items() for link in ids)), {})
-    return dict([field for field in owner.items() if not is_id(*field)][:1]) | row
+    others = (other for _, rows in results if row not in rows for other in rows)
+    owners = (other for other in others if any(link in other.items() for link in ids))
+    names = {next((as_text(v) for k, v in o.items() if not is_id(k, v)), "") for o in owners}
+    return {"owner": names.pop(), **row} if len(names) == 1 else row
 
 
-def _was_just_told(row: dict[str, Any], view: StepInput) -> bool:
-    """Whether the last answer was taken from this record, so that "it" will do."""
+def _was_just_told(row: dict[str, Any], request: Request, view: StepInput) -> bool:
+    """Whether the last answer was taken from this record, and the message names nothing else."""
     last = view.history[-1] if view.history else None
-    if not (last and last.calls and row in records_in(last.calls[-1].observation)):
+    if view.calls or not (last and last.calls and row in records_in(last.calls[-1].observation)):
+        return False
+    named = words(view.question) - words(as_text([request.args, row]))
+    names_more = len(named - vocabulary(view.all_tools[request.tool])) > 1  # One may be the verb.
+    if names_more and not _DO_IT.match(view.question):
         return False
     return any(occurs(as_text(value).lower(), last.answer.lower()) for value in row.values())
-
-
-def _named_in(part: str, listed: Listing, tool: ToolSchema) -> int | None:
-    """The one record that has most of the words of a part of the message."""
-    shared = [len(own & words(part) - vocabulary(tool)) for own in listed.words]
-    return shared.index(max(shared)) if max(shared) and shared.count(max(shared)) == 1 else None
-
-
-def _instead_of_a_kept_one(
-    listed: Listing, picked: int, request: Request, view: StepInput
-) -> int | None:
-    """The other record that is named, if the pick is named only as one that is to stay."""
-    tool, keeps = view.all_tools[request.tool], re.compile(prompts.load("language")["keeps"])
-    named: dict[bool, set[int | None]] = {True: set(), False: set()}
-    for part in filterfalse(is_negated, jobs(view.question)):
-        named[bool(keeps.search(part))].add(_named_in(part, listed, tool))
-    others = named[False] - {None}
-    is_kept = picked in named[True] - others and not keeps.search(tool.line)
-    return others.pop() if is_kept and len(others) == 1 else None
-
-
-def _mixes_two_jobs(
-    parameter: str, listed: Listing, picked: int, request: Request, view: StepInput
-) -> bool:
-    """Whether the call's other figure is from a part of the message about another record."""
-    others = [Source(as_text(v), "tool") for name, v in request.args.items() if name != parameter]
-    about: dict[bool, set[int]] = {True: set(), False: set()}
-    for part in jobs(view.question):
-        if (at := _named_in(part, listed, view.all_tools[request.tool])) is not None:
-            about[any(source_of(value, part, others) for value in values_in(part))].add(at)
-    return bool(about[True]) and picked in about[False] - about[True]
 
 
 def _ruled_out(parameter: str, text: str, request: Request, view: StepInput) -> Gap | None:

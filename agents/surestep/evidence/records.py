@@ -10,7 +10,7 @@ from surestep.evidence.values import values_in
 from surestep.protocols.relevance import spellings, words
 from surestep.text.formatting import as_text, leaves
 
-_LINE = re.compile(r"[-*• ]*[\[#(]?([A-Za-z]{1,8}-?\d+|(?<=[\[#])\d+)[\]):|,]* +(.{1,300})$")
+_LINE = re.compile(r"[-*• ]*[\[#(]?([A-Za-z]{1,8}-?\d+|(?<=[\[#])\d+)[\]):|,]* +(.{1,300})")
 
 
 class Listing:
@@ -55,7 +55,8 @@ def _fields_of(line: str) -> dict[str, str]:
             found["when"] = f"{found.get('when', '')} {text}".strip()
         elif value.kind == "number":
             near = line[max(value.start - 1, 0) : value.end + 2]
-            found.setdefault("price" if re.search("[$€£¥元]", near) else "".join(unit), text)
+            name = "price" if re.search("[$€£¥元]", near) else "".join(unit)
+            found[name] = "" if name in found else text  # Of two, either could be the one.
     return found
 
 

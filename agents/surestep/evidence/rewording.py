@@ -7,7 +7,7 @@ from surestep.evidence.parameters import is_id
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import values_in
 from surestep.protocols import relevance
-from surestep.protocols.language import users_language
+from surestep.protocols.language import is_negated, users_language
 from surestep.text.formatting import as_text, occurs
 from surestep.types import Request
 
@@ -43,6 +43,12 @@ def is_given(inquiry: Inquiry, request: Request, gap: Gap) -> Checking[bool]:
         verdict = yield from inquiry.judge.verdict(
             "picks", f"{inquiry.request}\nRecord: {gap.record}"
         )
+        order = None if is_negated(inquiry.view.question) else inquiry.unfinished
+        if verdict == "no" and gap.fault == "only_one" and order:
+            # A reply such as "eight" only adds a value, and blurs what the order was about.
+            verdict = yield from inquiry.judge.verdict(
+                "picks", f"{order.question}\nRecord: {gap.record}"
+            )
         if verdict is None and (yield from unfound(inquiry, request)):
             return False
         return verdict == "yes" or (gap.fault == "only_one" and verdict != "no")

@@ -13,6 +13,7 @@ from surestep.types import Request
 
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]{2}", regex.V1)
 _AFTER_A_TITLE = regex.compile(r"(?:M[rsx]s?|Dr|Prof|Sra?|Mme|Herr|Frau)\.? (\p{Lu}.+)")
+_OWNER = regex.compile(r"(\p{Lu}[\w ]+)['’]s \p{Ll}.*")
 
 
 def shorten(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
@@ -31,8 +32,9 @@ def shorten(inquiry: Inquiry, request: Request) -> Checking[Retry | None]:
 def _name_within(inquiry: Inquiry, request: Request) -> Checking[str]:
     """The name in a search that also has a title before it, or more of the user's sentence."""
     texts = [value for value in request.args.values() if isinstance(value, str)]
-    if titled := next(filter(None, map(_AFTER_A_TITLE.fullmatch, texts)), None):
-        return titled[1]
+    forms = (form.fullmatch(text) for form in (_AFTER_A_TITLE, _OWNER) for text in texts)
+    if found := next(filter(None, forms), None):
+        return found[1]
     copied = [text for text in texts if text in inquiry.request and len(words(text)) > 1]
     if not (copied and inquiry.view.model.small and "persist" in inquiry.thorough):
         return ""
