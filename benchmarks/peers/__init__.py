@@ -1,6 +1,7 @@
 """Other frameworks on the same conversations and server, in an environment of their own."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -29,7 +30,7 @@ def install() -> None:
 
 
 def _uv(*arguments: str | Path) -> None:
-    if subprocess.run(["uv", "--quiet", *arguments], check=False).returncode:
+    if not shutil.which("uv") or subprocess.call(["uv", "--quiet", *arguments]):
         raise SystemExit("error: the peers could not be installed. They need uv and Python 3.12.")
 
 
