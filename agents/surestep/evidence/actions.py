@@ -4,7 +4,7 @@ from surestep.evidence import omissions
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import write_failed
 from surestep.protocols import relevance
-from surestep.protocols.language import affirmed, jobs
+from surestep.protocols.language import jobs
 from surestep.text.formatting import as_text, leaves, occurs
 from surestep.types import Call, Request
 
@@ -41,8 +41,7 @@ def is_meant(inquiry: Inquiry, request: Request, beside: list[Request]) -> Check
 def _is_named_apart(inquiry: Inquiry, name: str, goal: str) -> Checking[bool]:
     """Whether the message has a word of this tool's that is not the goal's too."""
     own, shared = (relevance.vocabulary(inquiry.view.all_tools[each]) for each in (name, goal))
-    text = f"{inquiry.request}\n{(yield from inquiry.in_english())}"
-    return bool((own - shared) & relevance.words(affirmed(text)))
+    return bool((own - shared) & relevance.words((yield from inquiry.wanted())))
 
 
 def _about_the_failed(message: str, attempts: list[Call]) -> frozenset[str]:

@@ -259,10 +259,13 @@ class Inquiry:
             return ""
         return (yield from self._translated(self.request))
 
+    def wanted(self) -> Checking[str]:
+        """The request and its translation, without their negated clauses."""
+        return affirmed(f"{self.request}\n{(yield from self.in_english())}")
+
     def scores(self, tools: Mapping[str, ToolSchema]) -> Checking[dict[str, float]]:
         """How well the words of each tool match those of the request that are not negated."""
-        text = f"{self.request}\n{(yield from self.in_english())}"
-        return relevance.scores(affirmed(text), tools)
+        return relevance.scores((yield from self.wanted()), tools)
 
     def means(self, name: str, prior: float = 0) -> Judging[Verdict | None]:
         """Whether the user asks for what this tool does."""

@@ -7,7 +7,7 @@ from surestep.evidence import names
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.outcomes import came_back_empty, found_nothing
 from surestep.evidence.parameters import is_id, needs_id
-from surestep.evidence.records import records_in
+from surestep.evidence.records import keys_in, records_in
 from surestep.protocols import relevance
 from surestep.protocols.steps import Retry, StepInput
 from surestep.text.formatting import as_text, occurs
@@ -25,13 +25,13 @@ def lookups(inquiry: Inquiry, request: Request, parameter: str) -> Checking[list
     if again and view.told and view.told.fault == "look_up":
         return []
     tried = {call.tool for call in view.calls if not _was_too_narrow(call, view)} | {request.tool}
-    known = {key for call in view.calls for row in records_in(call.observation) for key in row}
+    known = keys_in(call.observation for call in view.calls)
     for name in (yield from inquiry.tools_that(write=False)):
         tool = view.tools[name]
         has_its_ids = set(tool.required) <= known - {parameter}
         is_next = has_its_ids and bool(named_after(parameter, [name]))
         if name not in tried and (is_next or not needs_id(tool)):
-            found[name] = view.tools[name]
+            found[name] = tool
     if again:
         return named_after(parameter, found)
     field = view.all_tools[request.tool].properties.get(parameter, {})

@@ -11,7 +11,7 @@ from surestep.evidence.parameters import (
     shape_of,
     takes_a_number,
 )
-from surestep.evidence.records import records_in
+from surestep.evidence.records import keys_in
 from surestep.evidence.sources import Source, source_of
 from surestep.evidence.values import Value, counts_in_digits, values_in
 from surestep.protocols.language import affirmed, is_negated, users_language
@@ -60,7 +60,7 @@ def _own_id(view: StepInput, request: Request, beside: list[Request]) -> str | N
     spare = _spare(message, taken, "identifier") if fruitful else []
     said = message[spare[0].start : spare[0].end] if len(spare) == 1 else ""
     # An id that a result gives under this parameter's name is of the right kind.
-    keys = {key for c in fruitful for row in records_in(c.observation) for key in row}
+    keys = keys_in(call.observation for call in fruitful)
     is_own = "id" in keys or any(name in keys and is_id(name, "") for name in request.args)
     return said if said and not is_own else None
 

@@ -38,9 +38,10 @@ def wrong_pick(
         return _other_one_named(parameter, found_in, picked, request, view)
     if len(rows) == 1 and _was_just_told(rows[0], request, view):
         return None
-    if (instead := mentions.instead_of_a_kept_one(found_in, picked, request, view)) is not None:
+    named = mentions.of(found_in, request, view)
+    if (instead := mentions.instead_of_a_kept_one(named, found_in, picked, request)) is not None:
         return Gap(parameter, "other_record", True, one_line(as_text(rows[instead]), 160))
-    if mentions.mixes_two_jobs(parameter, found_in, picked, request, view):
+    if mentions.mixes_two_jobs(named, parameter, picked, request):
         return Gap(parameter, "in_doubt", True)
     lacking = never_found(view.calls, view.question)
     for text in said:

@@ -22,9 +22,9 @@ _SUPPLY = re.compile(r"(?i)stock|seats|left|free|avail|库存|余")
 _EITHER_WAY = re.compile(r"(?i)priority|rank|severity|优先")
 
 
-def _ranks(text: str, *, whole: bool = False) -> Iterator[tuple[dict[str, Any], re.Match[str]]]:
+def _ranks(text: str) -> Iterator[tuple[dict[str, Any], re.Match[str]]]:
     for rank in prompts.load("language")["ranks"]:
-        if found := re.search(rank["words"], (text if whole else affirmed(text)).lower()):
+        if found := re.search(rank["words"], text.lower()):
             yield rank, found
 
 
@@ -34,7 +34,7 @@ def readings(text: str, listed: Listing, among: Sequence[int], *, by_place: bool
     own = frozenset[str]().union(*listed.words)
     keys = words(" ".join(listed.rows[0]))
     found: set[int] = set()
-    for rank, said in _ranks(text):
+    for rank, said in _ranks(affirmed(text)):
         if words(said[0]) & own:  # As in a title, or "second class".
             continue
         if "place" not in rank:
@@ -49,7 +49,7 @@ def readings(text: str, listed: Listing, among: Sequence[int], *, by_place: bool
 
 def is_plain(text: str) -> bool:
     """Whether it has a rank, and that is not as in "keep the latest" or "the two oldest"."""
-    before = [said.string[: said.start()] for _, said in _ranks(text, whole=True)]
+    before = [said.string[: said.start()] for _, said in _ranks(text)]
     indirect = prompts.load("language")["before_another_rank"]
     return bool(before) and not any(re.search(indirect, lead) for lead in before)
 
@@ -59,7 +59,7 @@ def is_qualified(text: str, known: frozenset[str]) -> bool:
 
     The verb before the rank may be any.
     """
-    for _, said in _ranks(text, whole=True):
+    for _, said in _ranks(text):
         parts = (said.string[: said.start()], said.string[said.end() :])
         before, after = ({word for word in words(part) - known if word.isascii()} for part in parts)
         if after or len(before) > 1:

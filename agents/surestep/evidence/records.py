@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -72,6 +73,10 @@ def records_in(result: str) -> list[dict[str, Any]]:
     with suppress(ValueError, RecursionError):
         json.loads(result, object_hook=note)
     return found
+
+
+def keys_in(results: Iterable[str]) -> set[str]:
+    return {key for result in results for row in records_in(result) for key in row}
 
 
 def is_one_record(result: str) -> bool:
