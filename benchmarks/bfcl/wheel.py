@@ -3,6 +3,7 @@
 import functools
 import importlib
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -21,7 +22,10 @@ def _path() -> Path:
     path = folders.CACHE / f"bfcl_eval-{VERSION}-py3-none-any.whl"
     if not path.exists():
         fetch = ["uv", "tool", "run", "pip", "download", "-q", "--no-deps", "-d", str(path.parent)]
-        subprocess.run([*fetch, f"bfcl-eval=={VERSION}"], check=True)
+        if not shutil.which("uv") or subprocess.call([*fetch, f"bfcl-eval=={VERSION}"]):
+            raise SystemExit(
+                "error: BFCL's data could not be fetched. That needs uv and a network."
+            )
     return path
 
 
