@@ -7,6 +7,7 @@ from surestep.evidence import (
     filters,
     grounding,
     guesses,
+    intent,
     names,
     omissions,
     reminders,
@@ -82,7 +83,7 @@ def _review(
             return retry
         return (yield from guesses.review(inquiry, request, gaps, beside))
     if inquiry.asked_about(request):
-        if ((yield from inquiry.agrees()) or (yield from inquiry.own_order())) != "yes":
+        if ((yield from inquiry.agrees()) or (yield from intent.own_order(inquiry))) != "yes":
             return (yield from _decline(inquiry, request, "not_asked"))
         yield Checked(check="asked", passed=True, reason=f"the user confirmed {request.tool}")
         return request
@@ -90,7 +91,8 @@ def _review(
     sure = True
     if "asked" in on:
         # A yes to one call is no yes to another.
-        order = "unsure" if (yield from inquiry.agrees()) == "yes" else (yield from inquiry.order())
+        agreed = (yield from inquiry.agrees()) == "yes"
+        order = "unsure" if agreed else (yield from intent.order(inquiry))
         if order == "no" and _corrects(inquiry, request):
             order = "unsure"
         in_doubt = (yield from inquiry.effect(request.tool)) == "unsure"

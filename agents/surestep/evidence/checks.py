@@ -2,7 +2,14 @@
 
 from dataclasses import replace
 
-from surestep.evidence import answer_checks, call_checks, reminders, required_calls, streaming
+from surestep.evidence import (
+    answer_checks,
+    call_checks,
+    intent,
+    reminders,
+    required_calls,
+    streaming,
+)
 from surestep.evidence.effects import known_effect
 from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.evidence.parameters import carries_words
@@ -22,7 +29,7 @@ def ordered(inquiry: Inquiry) -> Checking[bool | None]:
     # The tools are judged first, while there is no long prompt in the server's cache to lose.
     if not (yield from inquiry.tools_that(write=True)):
         return None
-    order = yield from inquiry.order()
+    order = yield from intent.order(inquiry)
     if order != "no" and not inquiry.unfinished and (yield from inquiry.needs_no_tool()):
         return None if inquiry.follows_a_look_up else False
     return {"yes": True, "no": False}.get(order)

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from itertools import takewhile
-from statistics import fmean
 from typing import Any, TypeVar
 
 from surestep.events import Checked, Event
 from surestep.evidence.effects import effect_of, known_effect
-from surestep.evidence.judging import Judge, Judging, Verdict, verdict_of
+from surestep.evidence.judging import Judge, Judging, Verdict
 from surestep.evidence.outcomes import write_failed
 from surestep.evidence.values import values_in
 from surestep.protocols import prompts, relevance
 from surestep.protocols.base import Ask, StepProtocol
-from surestep.protocols.language import affirmed, clauses, users_language
+from surestep.protocols.language import affirmed, users_language
 from surestep.protocols.steps import Answer, Exchange, Retry, StepInput
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, call_text, is_chinese, one_line
@@ -25,10 +23,8 @@ T = TypeVar("T")
 Checking = Generator[Ask | Event, Any, T]
 Objection = Retry | Answer
 
-# How far a question mark leans the judgement of what the user wants.
-_QUESTION_WEIGHT = 0.1
 # How far a judgement has to lean to be acted on with no second opinion.
-_CLEAR_FROM = 0.35
+CLEAR_FROM = 0.35
 _TRANSLATION_TOKENS = 48
 _LONGEST_QUOTED = 400
 _CALL = re.compile(r"(?<![A-Za-z0-9_.-])([A-Za-z0-9_.-]+)\(")
@@ -41,22 +37,6 @@ _QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
 
 def is_question(text: str) -> bool:
     return bool(_QUESTION_MARK.search(text))
-
-
-def _order_within(text: str) -> str:
-    """What may be an order in a message that ends as a question.
-
-    That is what comes before it, as in "Book it. What is its number?", or a polite frame's content.
-    """
-    if polite := re.fullmatch(prompts.load("language")["polite_frame"], text.strip()):
-        return "".join(polite.groups())
-    *first, last = re.split(r"(?<=[.!] )|(?<=[。！])", text.strip())
-    return "".join(first).strip() if is_question(last) and not any(map(is_question, first)) else ""
-
-
-def _mean_verdict(leans: list[float | None], prior: float) -> Verdict | None:
-    known = [lean for lean in leans if lean is not None]
-    return verdict_of(fmean(known) + prior) if known else None
 
 
 @dataclass(frozen=True)
@@ -167,74 +147,11 @@ class Inquiry:
         """Then an order can be "drop the second one", which has no word of a tool's."""
         return any(past.calls and not self.wrote(past) for past in self.view.history[-1:])
 
-    def order(self) -> Judging[Verdict]:
-        """Whether the user wants something changed."""
-        question = self.view.question
-        if (yield from self.agrees()) == "yes":
-            return "yes"
-        doubtful = is_question(question) or self.to_confirm is not None
-        if self.unfinished and not doubtful:
-            # "Two" is no order by itself, and neither is "never mind".
-            supplies = yield from self.judge.verdict("supplies", question)
-            if supplies in ("yes", "unsure"):
-                return "yes"
-        verdict = yield from self.own_order()
-        if verdict != "yes" and (lead := _order_within(question)):
-            verdict = "yes" if (yield from self.clearly("orders", lead)) else verdict
-        if verdict == "yes" and self.view.model.small and (yield from self._only_muses()):
-            return "unsure"
-        return verdict or ("unsure" if doubtful else "yes")
-
-    def _only_muses(self) -> Judging[bool]:
-        """Whether it is as in "I am thinking of moving it", which a model takes for an order."""
-        parts, musing = clauses(self.view.question), prompts.load("language")["musing"]
-        rest = [part for part in parts if not re.search(musing, part)]
-        if rest == parts:
-            return False
-        return not (
-            any(rest) and (yield from self.clearly("orders", ", ".join(filter(None, rest))))
-        )
-
     def clearly(self, kind: str, text: str) -> Judging[bool]:
         lean = yield from self.judge.lean(kind, text)
-        return lean is not None and lean >= _CLEAR_FROM
+        return lean is not None and lean >= CLEAR_FROM
 
-    def own_order(self) -> Judging[Verdict | None]:
-        """The same for the message as it stands, whatever it replies to."""
-        view = replace(self.view, steps=(), closing=False, ordered=None)
-        prior = -_QUESTION_WEIGHT if is_question(view.question) else _QUESTION_WEIGHT
-        # After a turn that was not judged, a reply is read with the message that it follows.
-        unjudged = view.history and view.history[-1].ordered is None and self.to_confirm is None
-        text = self.request if unjudged else view.question
-        first = None
-        if text == view.question and (prompt := self.protocol.intent_prompt(view)):
-            probe = partial(self.protocol.intent_probe, view.model)
-            if (yield from self.judge.is_faint("orders", probe)):
-                return (yield from self._order_apart(text, prior))
-            middle = prompts.load("judgements")["orders"]["middle_in_prompt"]
-            first = yield from self.judge.lean_on("orders", prompt, probe, middle)
-        # In its own prompt a small model copies the last turn's verdict, which no probe allows for.
-        last = view.history[-1].ordered if view.history else None
-        copied = first is not None and last == (first > 0) and (last or prior > 0)
-        if first is not None and not copied and abs(first + prior) >= _CLEAR_FROM:
-            return verdict_of(first + prior)
-        second = yield from self.judge.lean("orders", text)
-        return _mean_verdict([None if copied and second is not None else first, second], prior)
-
-    def _order_apart(self, text: str, prior: float) -> Judging[Verdict | None]:
-        """By judgements with no tools in sight. A plain question needs only the first."""
-        first = yield from self.judge.lean("aims", text)
-        if first is not None and first + prior <= -_CLEAR_FROM:
-            return "no"
-        leans = [first, (yield from self.judge.lean("orders", text))]
-        is_clear = _mean_verdict(leans, prior - _CLEAR_FROM) == "yes"
-        if not is_clear and users_language(self.view).code != "en":
-            english = (yield from self._translated(text)).strip()
-            # It understands even its own poor translation better, so that counts as both.
-            leans += [(yield from self.judge.lean("aims", english))] * 2
-        return _mean_verdict(leans, prior)
-
-    def _translated(self, text: str) -> Judging[str]:
+    def translated(self, text: str) -> Judging[str]:
         return self.judge.written("translates", one_line(text, 300), tokens=_TRANSLATION_TOKENS)
 
     def needs_no_tool(self) -> Judging[bool]:
@@ -257,7 +174,7 @@ class Inquiry:
             return ""
         if (yield from self.judge.can("means")):
             return ""
-        return (yield from self._translated(self.request))
+        return (yield from self.translated(self.request))
 
     def wanted(self) -> Checking[str]:
         """The request and its translation, without their negated clauses."""
