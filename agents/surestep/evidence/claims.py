@@ -18,6 +18,7 @@ _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped"
 _OWN_DEED = re.compile(
     r"\bI(?:['’]ve| have)? (?!check|search|look|need|list|tri)\w+ed\b|已(?:经)?[为帮给][您你]"
 )
+_STATE = re.compile(r"\b(?:(?:has|have)(?: now)? been|(?:is|are) now)(?: \w+ly)? (\w+ed)\b")
 _OFFER = re.compile(r"I can (?!not|only|confirm|see|tell)[^.,:;\d]*\.$")
 
 
@@ -39,7 +40,8 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     stopped = write_was_stopped(view)
     if view.ordered is False and not failed and _tells_what_would_happen(answer.text):
         return answer
-    if not (failed or stopped):
+    made_up = not failed and (yield from _tells_of_a_state_from_nowhere(inquiry, answer.text))
+    if not (failed or stopped or made_up):
         if "claims" not in inquiry.thorough or not (yield from inquiry.tools_that(write=True)):
             return answer
         if view.ordered is False and view.calls and not _OWN_DEED.search(answer.text):
@@ -47,7 +49,7 @@ def review(inquiry: Inquiry, answer: Answer) -> Checking[Answer | Retry]:
     if failed and "claims" not in inquiry.thorough:
         return answer  # A strong model has seen the error.
     hides = failed and view.model.small and not _gives_the_cause(answer.text, failed, inquiry)
-    if hides and not (view.closing or inquiry.sent_back("failed")):
+    if made_up or (hides and not (view.closing or inquiry.sent_back("failed"))):
         verdict: Verdict | None = "yes"
     else:
         verdict = yield from inquiry.judge.verdict("claims", answer.text)
@@ -92,6 +94,18 @@ def _boasts_of_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:
         return False
     writers = yield from inquiry.tools_that(write=True)
     return bool(relevance.words(deed[0]) & relevance.words(" ".join(writers)))
+
+
+def _tells_of_a_state_from_nowhere(inquiry: Inquiry, answer: str) -> Checking[bool]:
+    """Whether it says "has been cancelled", which a tool could do and no result speaks of."""
+    view = inquiry.view
+    states = relevance.words(" ".join(_STATE.findall(answer)))
+    if not (states and view.model.small and "claims" in inquiry.thorough) or is_question(answer):
+        return False
+    calls = [*view.calls, *(call for past in view.history for call in past.calls)]
+    known = relevance.words(" ".join(f"{call.tool} {call.observation}" for call in calls))
+    writers = yield from inquiry.tools_that(write=True)
+    return bool((states - known) & relevance.words(" ".join(writers)))
 
 
 def _gives_the_cause(answer: str, failed: Call, inquiry: Inquiry) -> bool:
