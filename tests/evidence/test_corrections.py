@@ -136,17 +136,45 @@ def test_a_polite_order_in_chinese_is_no_question(agent, judge, calls, message, 
 
 
 @pytest.mark.parametrize(
-    ("message", "runs"),
+    ("message", "remarks", "runs"),
     [
-        ("I'm thinking of giving J-4 to Ines.", False),
-        ("Ich überlege, J-4 an Ines zu geben", False),
-        ("Assign J-4 to Ines as I might be late", True),
-        ("I was thinking of Ines, so assign J-4 to her", True),
+        ("I gave J-4 to Ines yesterday.", ["gave"], False),
+        ("Ich überlege, J-4 an Ines zu geben", ["Ines"], False),
+        ("Assign J-4 to Ines as I might be late", [], True),
+        ("I was thinking of Ines, so assign J-4 to her", ["thinking"], True),
+        ("Could you give J-4 to Ines?", ["give"], True),
     ],
 )
-def test_one_who_only_thinks_of_a_change_is_asked_first(agent, judge, calls, message, runs):
-    judge.believe("orders", "thinking", "überlege", "ssign J-4")
+def test_a_remark_that_passed_for_an_order_is_asked_about(
+    agent, judge, calls, message, remarks, runs
+):
+    judge.believe("orders")
+    for word in remarks:
+        judge.believe("remarks", word)
     call = '\nAction: assign(job_id="J-4", worker="Ines")'
     steps = ('"assign"', call, DONE, " Assigned.") if runs else (call,)
     reply = agent(*steps, model="small:2b").chat(message)
     assert (bool(calls), reply.text.endswith("?")) == (runs, not runs)
+
+
+def test_a_larger_model_is_not_asked_about_remarks(agent, judge, calls):
+    judge.believe("orders")
+    judge.believe("remarks")
+    agent(action("assign", job_id="J-4", worker="Ines"), "Answer: Assigned.").chat("J-4 to Ines")
+    assert calls == [("assign", "J-4", "Ines")]
+
+
+@pytest.mark.parametrize(
+    ("first", "stands"),
+    [
+        ("The gate job has been assigned.", False),
+        ("The gate job is now scheduled.", False),
+        ("The gate job has not been assigned.", True),
+        ("The gate job has been listed as todo.", True),
+    ],
+)
+def test_a_state_that_no_result_shows_is_a_claim(agent, judge, first, stands):
+    second = "The gate job is still todo."
+    steps = "\nAction: list_jobs()", DONE, f" {first}", f" {second}", f" {second}"
+    reply = agent(*steps, model="small:2b").chat("Where are we with the gate job?")
+    assert reply.text == (first if stands else second)

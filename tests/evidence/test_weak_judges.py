@@ -55,6 +55,13 @@ def test_an_option_in_another_language_runs_if_the_translation_has_it(agent, wri
     assert writes == [("open_vent", "roof")]
 
 
+def test_a_remark_whose_translation_is_an_order_runs(agent, judge, writes):
+    judge.believe("remarks", "通风口")
+    steps = (" Open the roof vent.", '"open_vent"', '\nAction: open_vent(vent="roof")', DONE)
+    agent(*steps, " 已经打开了。").chat("把屋顶的通风口打开")
+    assert writes == [("open_vent", "roof")]
+
+
 def test_an_option_that_the_translation_lacks_is_confirmed(agent, writes):
     steps = ('"open_vent"', " Open the roof vent.", '\nAction: open_vent(vent="cellar")')
     reply = agent(*steps).chat("把屋顶的通风口打开")

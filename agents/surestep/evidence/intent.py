@@ -28,9 +28,10 @@ def order(inquiry: Inquiry) -> Checking[Verdict]:
     verdict = yield from own_order(inquiry)
     if verdict != "yes" and (lead := _order_within(question)):
         verdict = "yes" if (yield from inquiry.clearly("orders", lead)) else verdict
-    if verdict == "yes" and inquiry.view.model.small and (yield from _only_muses(inquiry)):
+    verdict = verdict or ("unsure" if doubtful else "yes")
+    if verdict == "yes" and not is_question(question) and (yield from _only_remarks(inquiry)):
         return "unsure"
-    return verdict or ("unsure" if doubtful else "yes")
+    return verdict
 
 
 def own_order(inquiry: Inquiry) -> Judging[Verdict | None]:
@@ -70,13 +71,20 @@ def _order_apart(inquiry: Inquiry, text: str, prior: float) -> Judging[Verdict |
     return _mean_verdict(leans, prior)
 
 
-def _only_muses(inquiry: Inquiry) -> Judging[bool]:
-    """Whether it is as in "I am thinking of moving it", which a model takes for an order."""
-    parts, musing = clauses(inquiry.view.question), prompts.load("language")["musing"]
-    rest = [part for part in parts if not re.search(musing, part)]
-    if rest == parts:
+def _only_remarks(inquiry: Inquiry) -> Checking[bool]:
+    """Whether it is as in "I moved it yesterday", which a small model takes for an order."""
+    view, judge = inquiry.view, inquiry.judge
+    # Without probabilities to weigh it by, such a model calls most orders remarks too.
+    if not (view.model.small and view.model.token_probs):
         return False
-    return not (any(rest) and (yield from inquiry.clearly("orders", ", ".join(filter(None, rest)))))
+    if (yield from judge.verdict("remarks", view.question)) != "yes":
+        return False
+    # An order often comes after a remark, and is then outweighed by it.
+    for text in (view.question, (yield from inquiry.in_english())):
+        last = next(filter(None, reversed(clauses(text))), "")
+        if last and (yield from judge.verdict("remarks", last)) != "yes":
+            return False
+    return True
 
 
 def _order_within(text: str) -> str:
