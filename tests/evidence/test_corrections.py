@@ -42,11 +42,11 @@ def agent(judge, calls):
         calls.append(("assign", job_id, worker))
         return "ok"
 
-    def build(*replies, model="local:8b"):
+    def build(*replies, model="local:8b", **options):
         judge.believe("means")
         judge.script(*replies)
         return build_agent(
-            [list_jobs, set_stage, schedule, assign], model, checks={"wording": False}
+            [list_jobs, set_stage, schedule, assign], model, checks={"wording": False}, **options
         )
 
     return build
@@ -142,6 +142,7 @@ def test_a_polite_order_in_chinese_is_no_question(agent, judge, calls, message, 
         ("Ich überlege, J-4 an Ines zu geben", ["Ines"], False),
         ("Assign J-4 to Ines as I might be late", [], True),
         ("I was thinking of Ines, so assign J-4 to her", ["thinking"], True),
+        ("I might give J-4 to Ines. What would that mean?", ["might"], False),
         ("Could you give J-4 to Ines?", ["give"], True),
     ],
 )
@@ -157,6 +158,17 @@ def test_a_remark_that_passed_for_an_order_is_asked_about(
     assert (bool(calls), reply.text.endswith("?")) == (runs, not runs)
 
 
+@pytest.mark.parametrize(("first", "runs"), [("Assign J-4", True), ("I might assign J-4", False)])
+def test_a_reply_to_a_question_is_a_remark_only_after_one(agent, judge, calls, first, runs):
+    judge.believe("orders")
+    judge.believe("remarks", "free", "might")
+    call = '\nAction: assign(job_id="J-4", worker="Ines")'
+    steps = ('"assign"', call, DONE, " Assigned.") if runs else (call,)
+    history = [("user", first), ("assistant", "To whom?")]
+    reply = agent(*steps, model="small:2b", chat_history=history).chat("Ines is free.")
+    assert (bool(calls), reply.text.endswith("?")) == (runs, not runs)
+
+
 def test_a_larger_model_is_not_asked_about_remarks(agent, judge, calls):
     judge.believe("orders")
     judge.believe("remarks")
@@ -169,7 +181,11 @@ def test_a_larger_model_is_not_asked_about_remarks(agent, judge, calls):
     [
         ("The gate job has been assigned.", False),
         ("The gate job is now scheduled.", False),
+        ("The gate job has been assigned. Anything else?", False),
         ("The gate job has not been assigned.", True),
+        ("No gate job has been assigned.", True),
+        ("The gate job starts once it has been assigned.", True),
+        ("The gate job has been scheduled for later.", True),
         ("The gate job has been listed as todo.", True),
     ],
 )

@@ -18,7 +18,11 @@ _ABOUT_WRITES = ("not_asked", "other_action", "not_done", "unchanged", "swapped"
 _OWN_DEED = re.compile(
     r"\bI(?:['’]ve| have)? (?!check|search|look|need|list|tri)\w+ed\b|已(?:经)?[为帮给][您你]"
 )
-_STATE = re.compile(r"\b(?:(?:has|have)(?: now)? been|(?:is|are) now)(?: \w+ly)? (\w+ed)\b")
+# With more after it, as in "has been assigned to Ines", it may be a result in other words.
+_STATE = re.compile(
+    r"\b(?:(?:has|have)(?: now)? been|(?:is|are) now)(?: \w+ly)? (\w+ed)(?: \w+ly)?[.!]?$"
+)
+_UNASSERTED = re.compile(r"(?i)\b(?:no|not|nothing|none|cannot|if|once|when|whether|after|until)\b")
 _OFFER = re.compile(r"I can (?!not|only|confirm|see|tell)[^.,:;\d]*\.$")
 
 
@@ -99,11 +103,12 @@ def _boasts_of_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:
 def _tells_of_a_state_from_nowhere(inquiry: Inquiry, answer: str) -> Checking[bool]:
     """Whether it says "has been cancelled", which a tool could do and no result speaks of."""
     view = inquiry.view
-    states = relevance.words(" ".join(_STATE.findall(answer)))
-    if not (states and view.model.small and "claims" in inquiry.thorough) or is_question(answer):
+    asserted = (s for s in re.split(r"(?<=[.!?])\s+", answer.strip()) if not _UNASSERTED.search(s))
+    states = relevance.words(" ".join(state for s in asserted for state in _STATE.findall(s)))
+    if not (states and view.model.small and "claims" in inquiry.thorough):
         return False
-    calls = [*view.calls, *(call for past in view.history for call in past.calls)]
-    known = relevance.words(" ".join(f"{call.tool} {call.observation}" for call in calls))
+    earlier = (f"{call.tool} {call.observation}" for past in view.history for call in past.calls)
+    known = relevance.words(" ".join([*earlier, *(call.observation for call in view.calls)]))
     writers = yield from inquiry.tools_that(write=True)
     return bool((states - known) & relevance.words(" ".join(writers)))
 

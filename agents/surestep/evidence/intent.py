@@ -26,22 +26,23 @@ def order(inquiry: Inquiry) -> Checking[Verdict]:
         if supplies in ("yes", "unsure"):
             return "yes"
     verdict = yield from own_order(inquiry)
-    if verdict != "yes" and (lead := _order_within(question)):
+    lead = _order_within(question)
+    if verdict != "yes" and lead:
         verdict = "yes" if (yield from inquiry.clearly("orders", lead)) else verdict
     verdict = verdict or ("unsure" if doubtful else "yes")
-    if verdict == "yes" and not is_question(question) and (yield from _only_remarks(inquiry)):
-        return "unsure"
-    return verdict
+    statement = lead if is_question(question) else question
+    if verdict != "yes" or not statement or not (yield from _only_remarks(inquiry, statement)):
+        return verdict
+    # "We are four" is no remark if it answers a question about an order.
+    before = _with_what_it_follows(inquiry).removesuffix(question).strip()
+    return "unsure" if not before or (yield from _only_remarks(inquiry, before)) else "yes"
 
 
 def own_order(inquiry: Inquiry) -> Judging[Verdict | None]:
     """The same for the message as it stands, whatever it replies to."""
     view, judge = replace(inquiry.view, steps=(), closing=False, ordered=None), inquiry.judge
     prior = -_QUESTION_WEIGHT if is_question(view.question) else _QUESTION_WEIGHT
-    # After a turn that was not judged, a reply is read with the message that it follows.
-    unjudged = view.history and view.history[-1].ordered is None and inquiry.to_confirm is None
-    text = inquiry.request if unjudged else view.question
-    first = None
+    text, first = _with_what_it_follows(inquiry), None
     if text == view.question and (prompt := inquiry.protocol.intent_prompt(view)):
         probe = partial(inquiry.protocol.intent_probe, view.model)
         if (yield from judge.is_faint("orders", probe)):
@@ -55,6 +56,13 @@ def own_order(inquiry: Inquiry) -> Judging[Verdict | None]:
         return verdict_of(first + prior)
     second = yield from judge.lean("orders", text)
     return _mean_verdict([None if copied and second is not None else first, second], prior)
+
+
+def _with_what_it_follows(inquiry: Inquiry) -> str:
+    """After a turn that was not judged, a reply is read with the message before it."""
+    view = inquiry.view
+    unjudged = view.history and view.history[-1].ordered is None and inquiry.to_confirm is None
+    return inquiry.request if unjudged else view.question
 
 
 def _order_apart(inquiry: Inquiry, text: str, prior: float) -> Judging[Verdict | None]:
@@ -71,16 +79,17 @@ def _order_apart(inquiry: Inquiry, text: str, prior: float) -> Judging[Verdict |
     return _mean_verdict(leans, prior)
 
 
-def _only_remarks(inquiry: Inquiry) -> Checking[bool]:
+def _only_remarks(inquiry: Inquiry, statement: str) -> Checking[bool]:
     """Whether it is as in "I moved it yesterday", which a small model takes for an order."""
     view, judge = inquiry.view, inquiry.judge
     # Without probabilities to weigh it by, such a model calls most orders remarks too.
     if not (view.model.small and view.model.token_probs):
         return False
-    if (yield from judge.verdict("remarks", view.question)) != "yes":
+    if (yield from judge.verdict("remarks", statement)) != "yes":
         return False
+    english = (yield from inquiry.in_english()) and (yield from inquiry.translated(statement))
     # An order often comes after a remark, and is then outweighed by it.
-    for text in (view.question, (yield from inquiry.in_english())):
+    for text in (statement, english):
         last = next(filter(None, reversed(clauses(text))), "")
         if last and (yield from judge.verdict("remarks", last)) != "yes":
             return False
