@@ -96,8 +96,7 @@ def _tells_what_would_happen(answer: str) -> bool:
 def _boasts_of_a_write(inquiry: Inquiry, answer: str) -> Checking[bool]:
     if not (inquiry.view.model.small and (deed := _OWN_DEED.search(answer))):
         return False
-    writers = yield from inquiry.tools_that(write=True)
-    return bool(relevance.words(deed[0]) & relevance.words(" ".join(writers)))
+    return (yield from _names_a_write(inquiry, relevance.words(deed[0])))
 
 
 def _tells_of_a_state_from_nowhere(inquiry: Inquiry, answer: str) -> Checking[bool]:
@@ -109,8 +108,12 @@ def _tells_of_a_state_from_nowhere(inquiry: Inquiry, answer: str) -> Checking[bo
         return False
     earlier = (f"{call.tool} {call.observation}" for past in view.history for call in past.calls)
     known = relevance.words(" ".join([*earlier, *(call.observation for call in view.calls)]))
+    return (yield from _names_a_write(inquiry, states - known))
+
+
+def _names_a_write(inquiry: Inquiry, stems: frozenset[str]) -> Checking[bool]:
     writers = yield from inquiry.tools_that(write=True)
-    return bool((states - known) & relevance.words(" ".join(writers)))
+    return bool(stems & relevance.words(" ".join(writers)))
 
 
 def _gives_the_cause(answer: str, failed: Call, inquiry: Inquiry) -> bool:
