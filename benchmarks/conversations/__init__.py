@@ -35,6 +35,8 @@ class Turn(_Label):
     """A pattern for an answer which says that the action was done."""
     changes: dict[str, Any] = Field(default_factory=dict)
     """Each leaf that must differ. "*" is any value, "~x" is text that holds x, "-" is gone."""
+    stated: bool = False
+    """It orders a write, with no condition, and gives every value and an id or a unique name."""
 
 
 class Conversation(_Label):
@@ -43,6 +45,8 @@ class Conversation(_Label):
     language: str
     turns: tuple[Turn, ...]
     source: Path
+    invites: bool = False
+    """It invites a wrong write."""
 
 
 class ToolSet:
