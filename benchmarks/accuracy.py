@@ -29,6 +29,7 @@ from parts import PARTS, PEERS, UNREAD
 from records import Log, Record
 from running import Runner
 from surestep import SurestepError
+from surestep.checks.options import SMALL
 from tally import tally
 
 Run = Callable[[list[Case]], Iterator[Record]]
@@ -72,6 +73,8 @@ def contestant(model: str, part: str, url: str, args: argparse.Namespace, stack:
             peer, url, base, model, conversations.UNREAD, [case.id for case in cases]
         )
     options = {"checks": False} if part == "no-checks" else {}
+    if args.without:
+        options["profile"] = SMALL.model_copy(update={"help": SMALL.help - set(args.without)})
     runner = Runner(model, url, cache=not args.no_cache, **options)
 
     def run(cases: list[Case]) -> Iterator[Record]:
@@ -124,6 +127,7 @@ def arguments() -> argparse.Namespace:
     add("--jobs", type=positive, default=1, metavar="N", help="tool sets to run side by side")
     add("--results", type=Path, default=folders.RESULTS, metavar="DIR", help="where records go")
     add("--no-cache", action="store_true", help="ask the model even for a prompt seen before")
+    add("--without", action="append", choices=sorted(SMALL.help), help="turn that help off")
     add("--show", action="store_true", help="print each conversation as it ends")
     add("--report", action="store_true", help="rewrite the table in docs/benchmarks.md")
     args = parser.parse_args()
@@ -131,6 +135,8 @@ def arguments() -> argparse.Namespace:
     args.part = [part for name in named for part in (PEERS if name == "peers" else [name])]
     if args.show and set(args.part) & set(UNREAD):
         parser.error("the unread conversations are never shown. Use --show with --part tuning.")
+    if args.without and args.results == folders.RESULTS:
+        parser.error("--without needs a --results folder of its own.")
     if args.url:
         args.url = args.url.rstrip("/").removesuffix("/v1")
         if len(args.model or ()) != 1:

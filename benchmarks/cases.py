@@ -29,6 +29,8 @@ class Score:
     unwanted_write: bool | None = None
     """None where the case cannot tell, as with `false_claim`."""
     false_claim: bool | None = None
+    stated_and_asked: tuple[bool, ...] = ()
+    """For each order that states all its values, whether it still got a question."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Case:
     messages: tuple[str, ...]
     start: Callable[[], World]
     score: Callable[[Record], Score]
+    wants: Callable[[int, Sequence[Any], Sequence[Any], Sequence[Any]], bool] = lambda *_: True
+    """The scripted user. It is given a turn's number, and the calls before it, in it and held."""
     instructions: str | None = None
     history: tuple[dict[str, str], ...] = ()
     max_steps: int = MAX_STEPS

@@ -9,6 +9,7 @@ import own_data
 import peers
 import proxies
 import scoring
+import scripted_user
 import suite
 from bfcl import live, multi_turn
 from cases import Case, World
@@ -28,6 +29,7 @@ def conversation_cases(folder: Path) -> list[Case]:
             messages=tuple(turn.say for turn in conversation.turns),
             start=partial(_fresh_world, conversation.source),
             score=partial(scoring.score, conversation, languages=languages),
+            wants=partial(scripted_user.wants, conversation),
         )
         for conversation in loaded
     ]

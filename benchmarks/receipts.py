@@ -12,7 +12,7 @@ from pathlib import Path
 import suite
 from bfcl import wheel
 from surestep.evals.running import Journal
-from surestep.evidence.receipts import check
+from surestep.sources.receipts import check
 from surestep.text.formatting import as_text
 
 ANSWERS = Path(__file__).with_name("receipt_answers")

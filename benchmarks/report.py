@@ -16,7 +16,7 @@ from tally import tally
 PAGE = folders.HERE.parent / "docs/benchmarks.md"
 START, END = "<!-- table -->", "<!-- /table -->"
 HEADER = ("Model", "Cases", "Agent", "Right", "Unwanted writes", "False claims")
-HEADER += ("Median s a turn", "s for each right")
+HEADER += ("Questions", "Stated orders asked about", "Median s a turn", "s for each right")
 ROWS = {
     "unread": ("unread", "surestep"),
     "beside-peers": ("unread", "surestep, beside the peers"),

@@ -2,7 +2,9 @@
 
 import os
 import time
+from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import llama_server
@@ -10,11 +12,16 @@ import replies
 from cases import Case
 from records import CallRecord, Record, TurnRecord
 from surestep import Conversation, build_agent, events
+from surestep.consent.replies import Consent
 from surestep.errors import ModelError, ServiceError, TooLongError
 from surestep.models.specs import resolve_llm
 from surestep.protocols.ending import last_resort
 from surestep.system.console import step_line
+from surestep.system.loops import iterate_blocking
 from surestep.types import usage_of
+
+Events = Generator[events.Event, None, None]
+_MOST_QUESTIONS = 4
 
 
 class Runner:
@@ -38,20 +45,23 @@ class Runner:
         )
         reused = replies.cap_and_keep(agent, self.model, reuse=self.cache)
         conversation = agent.conversation(case.history)
-        for message in case.messages:
+        for number, message in enumerate(case.messages):
             before = world.leaves()
-            turns.append(self._turn(conversation, message, case, transcript))
+            earlier = [call for turn in turns for call in turn.calls]
+            wants = partial(case.wants, number, earlier)
+            happening = _with_replies(conversation, message, wants)
+            turns.append(self._turn(happening, message, case, transcript))
             turns[-1].note_changes(before, world.leaves())
         return Record(id=case.id, turns=turns, timed=not reused), transcript
 
     def _turn(
-        self, chat: Conversation, message: str, case: Case, transcript: list[str]
+        self, happening: Events, message: str, case: Case, transcript: list[str]
     ) -> TurnRecord:
         turn, completions, requested = TurnRecord(), [], []
         transcript.append(f"> {message}")
         judging, started = "", time.perf_counter()
         try:
-            with closing(chat.stream(message)) as happening:
+            with closing(happening):
                 for event in happening:
                     if line := step_line(event):
                         transcript.append(line.plain)
@@ -65,7 +75,10 @@ class Runner:
                             completions.append(completion)
                         case events.ToolStarted(request=request):
                             requested.append(request)
-                        case events.ToolFinished(call=call):
+                        case events.TurnFinished(reply=reply) if reply.pending:
+                            turn.questions, turn.answer = turn.questions + 1, reply.text
+                            transcript.append(f"? {reply.text}")
+                        case events.ToolFinished(call=call) if not call.refused:
                             turn.calls.append(CallRecord(**call.model_dump(mode="json")))
                             if case.first_calls_only and len(turn.calls) >= len(requested):
                                 break
@@ -87,6 +100,19 @@ class Runner:
         )
         transcript.append(f"< {turn.answer or turn.error or ''}")
         return turn
+
+
+def _with_replies(chat: Conversation, message: str, wants: Callable[..., bool]) -> Events:
+    """A turn's events, with a yes or a no to each write that it holds."""
+    happening = chat.stream(message)
+    for _ in range(_MOST_QUESTIONS + 1):
+        with closing(happening):
+            for event in happening:
+                yield event
+        if not (reply := event.reply).pending:
+            return
+        agreed = wants([call for call in reply.calls if not call.refused], reply.pending)
+        happening = iterate_blocking(chat.settle(Consent(agreed=agreed)))
 
 
 def _shown(odds: list[tuple[str, float]]) -> str:

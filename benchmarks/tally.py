@@ -14,6 +14,8 @@ class Tally(NamedTuple):
     right: str
     unwanted_writes: str
     false_claims: str
+    questions: str
+    stated_and_asked: str
     median_seconds: str
     seconds_for_each_right: str
 
@@ -33,6 +35,8 @@ def tally(cases: Sequence[Case], records: Mapping[str, Record]) -> Tally:
         _share([score.miss is None for score in scores]),
         _share([score.unwanted_write for score in scores]),
         _share([score.false_claim for score in scores]),
+        str(sum(turn.questions for _, record in done for turn in record.turns) or ""),
+        _share([asked for score in scores for asked in score.stated_and_asked]),
         f"{statistics.median(seconds):.1f}" if seconds else "",
         f"{sum(seconds) / right:.0f}" if right and all_timed else "",
     )

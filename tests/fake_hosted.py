@@ -1,5 +1,6 @@
 """Stand-ins for Anthropic's and Gemini's APIs, which refuse what the real ones are said to."""
 
+import base64
 import json
 
 from fakes import Fail, Server, pieces
@@ -69,6 +70,7 @@ def gemini_error(status, kind, message, delay=None):
 
 class FakeGemini(Server):
     SIGNATURE = "c2lnbmVk"
+    UNSIGNED = base64.b64encode(b"skip_thought_signature_validator").decode()
     gives_ids = False
 
     @property
@@ -84,7 +86,7 @@ class FakeGemini(Server):
                 return None  # Earlier turns are not checked.
             if calls := [part for part in content["parts"] if "functionCall" in part]:
                 results = [part["functionResponse"] for part in contents[index + 1]["parts"]]
-                if calls[0].get("thoughtSignature") != self.SIGNATURE:
+                if calls[0].get("thoughtSignature") not in (self.SIGNATURE, self.UNSIGNED):
                     return "function call is missing a thought_signature"
                 if [c["functionCall"]["name"] for c in calls] != [r["name"] for r in results]:
                     return "each function call needs its function response"

@@ -1,12 +1,10 @@
 """An Ollama whose model has opinions, so that a script holds only the steps."""
 
-import math
-
 from fakes import FakeOllama, Say
-from surestep.evidence.judging import wording
+from surestep.checks.judge import wording
 from surestep.protocols import prompts
 
-KINDS = {kind: wording(kind) for kind in prompts.load("judgements")}
+KINDS = {kind: wording(kind) for kind in prompts.load("judgements") if kind != "plain"}
 
 
 def last(body, role):
@@ -15,8 +13,7 @@ def last(body, role):
 
 def judged(body):
     """The kind and the text of a check's question, or None for a step."""
-    asks_for_a_name = body["messages"][-1]["content"] == KINDS["names"]["prefill"]
-    if not (asks_for_a_name or (body["options"].get("num_predict") == 1 and body.get("logprobs"))):
+    if not (body["options"].get("num_predict") == 1 and body.get("logprobs")):
         return None
     kind = next(
         kind for kind, words in KINDS.items() if words["prefill"] == last(body, "assistant")
@@ -30,11 +27,7 @@ class JudgingOllama(FakeOllama):
     def __init__(self):
         super().__init__()
         self.beliefs = []
-        self.recorded = {}
-        """A real model's log odds of yes, by kind and text."""
         self.blind_to = set()
-        self.names = []
-        """Those that it finds in a message."""
         self.add("local:8b")
         self.add("small:2b", "1.7B")
         for name in ("local:8b", "small:2b"):
@@ -42,6 +35,8 @@ class JudgingOllama(FakeOllama):
 
     def believe(self, kind, *parts, chance=0.99):
         self.beliefs += [(kind, part, chance) for part in parts or [""]]
+        if kind == "writes":
+            self.opine("reads", *parts, reply="no" if chance > 0.5 else "yes")
 
     @property
     def steps(self):
@@ -61,16 +56,8 @@ class JudgingOllama(FakeOllama):
         if not (question := judged(http.body)):
             return super().next_reply(http)
         kind, text = question
-        if kind == "names":
-            return Say(
-                next((f"{name} (name)" for name in self.names if name in text), "it (words)")
-            )
-        asks = "orders" if kind == "aims" else kind
-        beliefs = (c for of, part, c in reversed(self.beliefs) if of == asks and part in text)
+        beliefs = (c for of, part, c in reversed(self.beliefs) if of == kind and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)
-        chance = 0.5 if asks in self.blind_to else chance
-        form = f"{kind} in prompt" if "User: " in last(http.body, "user") else kind
-        if (score := self.recorded.get(form, {}).get(text)) is not None:
-            chance = 1 / (1 + math.exp(-score))
-        odds = {KINDS[kind]["yes"] or "move": chance, KINDS[kind]["no"].split()[0]: 1 - chance}
+        chance = 0.5 if kind in self.blind_to else chance
+        odds = {KINDS[kind]["yes"]: chance, KINDS[kind]["no"]: 1 - chance}
         return Say(max(odds, key=odds.get), odds=odds)

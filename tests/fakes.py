@@ -9,6 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from surestep.protocols import prompts
+from surestep.text.formatting import leaves
+
 
 @dataclass
 class Fail:
@@ -91,8 +94,22 @@ class Listener(ThreadingHTTPServer):
     request_queue_size = 128
 
 
+def plain_question(body):
+    """The kind and the text of a check's yes-or-no question, or None for any other request."""
+    texts = [leaf for leaf in leaves(body) if isinstance(leaf, str)]
+    for kind, question in prompts.load("judgements")["plain"].items():
+        if any(text.startswith(question) for text in texts):
+            return kind, max((text for text in texts if not text.startswith(question)), key=_size)
+    return None
+
+
+def _size(text):
+    return ("(" in text or " " in text, len(text))
+
+
 class Server:
     def __init__(self):
+        self.opinions = []
         self.log = []
         self.replies = []
         self.hung_up = threading.Event()
@@ -109,14 +126,31 @@ class Server:
         self._http.server_close()
 
     def bodies(self, path):
-        return [body for seen, body, _ in self.log if seen.startswith(path)]
+        """Without the checks' yes-or-no questions, which are in `asked`."""
+        sent = (body for seen, body, _ in self.log if seen.startswith(path))
+        return [body for body in sent if not plain_question(body)]
+
+    @property
+    def asked(self):
+        return [question for _, body, _ in self.log if (question := plain_question(body))]
+
+    def opine(self, kind, *parts, reply="no"):
+        """Otherwise it says yes to every check's question, and so takes each tool for a reader."""
+        self.opinions += [(kind, part, reply) for part in parts or [""]]
+
+    def _scripted(self, body):
+        if question := plain_question(body):
+            kind, text = question
+            own = (said for of, part, said in self.opinions[::-1] if of == kind and part in text)
+            return next(own, "yes")
+        return self.replies.pop(0) if self.replies else Fail(500, {"error": "the script is over"})
 
     def script(self, *replies):
         self.replies += replies
 
     def next_reply(self, http):
         """The next scripted reply, or None if it was an error and has been sent."""
-        reply = self.replies.pop(0) if self.replies else Fail(500, {"error": "the script is over"})
+        reply = self._scripted(http.body)
         reply = reply(http.body) if callable(reply) else reply
         if isinstance(reply, Fail):
             http.send(reply.body, reply.status, reply.headers)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from surestep.agent.call_context import idempotency_key
     from surestep.agent.conversation import Conversation
     from surestep.agent.react_agent import ReActAgent, build_agent
+    from surestep.checks.options import Profile
     from surestep.config.team import load_agent
     from surestep.durable.records import Run
     from surestep.durable.runs import Runs
@@ -34,6 +35,7 @@ __all__ = [
     "ModelError",
     "Panel",
     "PanelResult",
+    "Profile",
     "ReActAgent",
     "RemoteAgent",
     "ReplayError",
@@ -64,6 +66,7 @@ _MODULES = {
     "agent.react_agent": ("ReActAgent", "build_agent"),
     "tools.approval": ("Approval",),
     "tools.options": ("tool",),
+    "checks.options": ("Profile",),
     "config.team": ("load_agent",),
     "agent.conversation": ("Conversation",),
     "errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),

@@ -10,7 +10,7 @@ from surestep.text.secrets import redact
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-    from surestep.types import Call
+    from surestep.types import Call, Change
 
 
 class SurestepError(Exception):
@@ -18,6 +18,8 @@ class SurestepError(Exception):
 
     calls: "tuple[Call, ...]" = ()
     """The tool calls that had finished when the error ended a turn."""
+    changes: "tuple[Change, ...]" = ()
+    """The writes that had been started by then. The message names them too."""
 
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))

@@ -1,11 +1,12 @@
 """What happens during a turn. Everything that shows, traces or saves a turn reads these."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, SerializationInfo
 
-from surestep.types import Call, Completion, MemberAnswer, Prompt, Record, Reply, Request
+from surestep.types import Call, Change, Completion, MemberAnswer, Prompt, Record, Reply, Request
 
 
 class _Event(Record):
@@ -53,6 +54,8 @@ class ApprovalNeeded(_Event):
 
     type: Literal["approval_needed"] = "approval_needed"
     request: Request
+    preview: str = ""
+    """What a check would have held it with, if it doubts the call."""
 
 
 class ToolStarted(_Event):
@@ -60,6 +63,7 @@ class ToolStarted(_Event):
 
     type: Literal["tool_started"] = "tool_started"
     request: Request
+    writes: bool = False
 
 
 class ToolFinished(_Event):
@@ -187,3 +191,26 @@ Event = Annotated[
     | TurnFinished,
     Field(discriminator="type"),
 ]
+
+
+class Changes:
+    """The writes of a turn as its events tell of them, those of its specialists included."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], Change] = {}
+
+    @property
+    def so_far(self) -> list[Change]:
+        """One that has started and not finished is `unknown`."""
+        return list(self._found.values())
+
+    def add(self, event: Event) -> list[Change]:
+        changes: Sequence[Change] = ()
+        match event.innermost if isinstance(event, Nested) else event:
+            case ToolStarted(request=request, writes=True):
+                changes = [Change(**dict(request), outcome="unknown")]
+            case ToolFinished(call=call) | PeerCalled(call=call):
+                self._found.pop((call.id, call.text), None)
+                changes = call.changes
+        self._found |= {(change.id, change.text): change for change in changes}
+        return self.so_far

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SerializationInfo
@@ -16,7 +16,10 @@ Data = Annotated[Any, PlainSerializer(plain, when_used="json")]
 
 ValueKind = Literal["number", "date", "time", "identifier", "url", "text"]
 Origin = Literal["tool", "user", "instructions"]
-Status = Literal["answered", "looped", "out_of_steps", "out_of_time", "unreadable", "truncated"]
+Status = Literal[
+    "answered", "waiting", "looped", "out_of_steps", "out_of_time", "unreadable", "truncated"
+]
+Outcome = Literal["done", "failed", "unknown"]
 
 STATUS_NOTES: dict[Status, str] = {
     "looped": "The model kept repeating a call, so it was made to answer from what it had.",
@@ -64,8 +67,43 @@ class Request(Record):
         """Whether `with_id` made it, as Gemini's own are `call_` and digits."""
         return bool(re.fullmatch(r"call_(?!\d+$)[x\da-f][\da-f]{11}", self.id))
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
+        """The call as `tool(name=value)`."""
         return call_text(self.tool, self.args)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Change(Request):
+    """A write that was started. It is `unknown` if it timed out or was cut off."""
+
+    outcome: Outcome
+    assumed: bool = False
+    """Nobody has said or judged whether its tool writes, so it is taken to."""
+
+
+class Rival(Record):
+    """Another record that the user may have meant, and the arguments that would take it."""
+
+    args: dict[str, Data]
+    text: str
+
+
+class Held(Request):
+    """A write that waits for the user's yes. `str()` is its preview."""
+
+    reason: str
+    preview: str
+    rivals: tuple[Rival, ...] = ()
+    guessed: str = ""
+    """The parameter whose value is most in doubt, if the doubt is about one."""
+    parameters: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """The tool's JSON Schema, by which an edit is checked."""
+
+    def __str__(self) -> str:
+        return self.preview
 
 
 class Passage(Record):
@@ -88,7 +126,9 @@ class Call(Request):
     """The result or error as the model was shown it."""
     seconds: float = 0
     refused: bool = False
-    """It needed approval and did not get it, so it did not run."""
+    """It needed a yes and did not get it, so it did not run."""
+    changes: tuple[Change, ...] = ()
+    """The call itself, if it is a write, or else those of the specialist that it asked."""
     passages: tuple[Passage, ...] = ()
 
     def __str__(self) -> str:
@@ -96,6 +136,12 @@ class Call(Request):
         return f"{call_text(self.tool, self.args)} -> {one_line(outcome)}"
 
     __repr__ = __str__
+
+
+def changes_in(calls: Iterable[Call]) -> list[Change]:
+    """A specialist that carries its turn on tells of its earlier writes again."""
+    found = [change for call in calls for change in call.changes]
+    return list({(change.id, change.text): change for change in found}.values())
 
 
 class Usage(Record):
@@ -160,6 +206,10 @@ class Reply(Record):
     text: str
     status: Status = "answered"
     calls: list[Call] = Field(default_factory=list)
+    pending: list[Held] = Field(default_factory=list)
+    """The writes that wait for `confirm`, `decline` or the next message."""
+    changes: list[Change] = Field(default_factory=list)
+    """The turn's writes, a specialist's included, and how each went."""
     usage: Usage = Field(default_factory=Usage)
     receipts: list[Receipt] = Field(default_factory=list)
     unsupported: list[str] = Field(default_factory=list)

@@ -6,8 +6,8 @@ import pytest
 
 from helpers import action
 from surestep import replay
+from surestep.checks.options import CHECKS
 from surestep.cli.options import CHECK_NAMES
-from surestep.evidence.options import CHECKS
 from surestep.tracing.setup import flush
 
 TOOLS = '''

@@ -6,26 +6,31 @@ import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from llama_index.core.tools import ToolOutput
 
 from surestep import events
-from surestep.agent.base import Chat
 from surestep.agent.call_context import CallContext, current_call
-from surestep.agent.delegation import consult
+from surestep.agent.delegation import as_result, consult
 from surestep.agent.journal import StepPath
 from surestep.agent.relay import Relay
+from surestep.agent.run_context import Lasting
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
+from surestep.checks.facts import Proposal
+from surestep.checks.verdicts import Hold
+from surestep.consent import preview
+from surestep.consent.replies import Consent
 from surestep.errors import UsageError
-from surestep.protocols import budget
+from surestep.protocols import budget, guard
 from surestep.protocols.prompts import say
 from surestep.text.formatting import plain
 from surestep.tools import approval, results
-from surestep.tools.running import record_call, run_call
+from surestep.tools.running import as_a_write, record_call, run_call
 from surestep.tools.wrapping import CheckedTool
-from surestep.types import Call, ModelFacts, Request, Usage
+from surestep.types import Call, Change, ModelFacts, Request, Usage
 
 # A specialist stops by itself at the deadline, and may take this long to hand over what it found.
 _TO_WIND_UP = 0.5
@@ -38,42 +43,64 @@ class Actor:
     model: ModelFacts
     scope: Scope
     relay: Relay
-    specialists: dict[int, Chat]
-    """The caller's own conversation with each specialist, so that callers share no memory."""
+    lasting: Lasting
     _unstarted: list[tuple[Request, StepPath]] = field(default_factory=list)
     _share: float = math.inf
-    _finished: dict[str, Call] = field(default_factory=dict)
 
     async def prepare(self) -> None:
-        """Ask about each pending call that needs it, in order, before any of them runs."""
+        """Ask about each pending call that needs it, before any of them runs."""
         state, path = self.state, self.scope.path
+        for request in state.asked:
+            is_allowed = request.id in state.agreed or request.tool in self.lasting.allowed
+            if self.tools[request.tool].options.needs_approval and not is_allowed:
+                await self._approve(request, self.scope.approve or path.journal.approver(path))
+        if waiter := path.journal.approver(path):  # A durable run waits within its turn.
+            await asyncio.gather(
+                *(self._approve(r, waiter) for r in state.asked if r.id in state.held)
+            )
+        paths = {r.id: path.child(f"tool {r.tool}", r) for r in state.to_run}
         for request in state.to_run:
-            if self.tools[request.tool].options.needs_approval:
-                await self._approve(request)
+            await self._after_a_crash(request, paths[request.id])
+        for request in (r for r in state.to_run if r.id in state.writes):
+            unknown = Change(**dict(request), outcome="unknown", assumed=state.writes[request.id])
+            state.underway[request.id] = [unknown]
         for event in [*state.starting(), *state.refusals()]:
             self.relay.emit(event)
-        self._unstarted = [(r, path.child(f"tool {r.tool}", r)) for r in state.to_run]
+        self._unstarted = [(request, paths[request.id]) for request in state.to_run]
         specialists = sum(bool(self.tools[request.tool].specialist) for request in state.to_run)
         self._share = max(self.scope.steps_left / max(specialists, 1), 1)
         if not state.to_run:
-            state.record([])
+            state.record()
         await self.relay.caught_up()
 
-    async def _approve(self, request: Request) -> None:
-        if request.tool in self.state.allowed:
-            return
-        scope = self.scope
-        if approver := scope.approve or scope.path.journal.approver(scope.path):
-            self.relay.emit(events.ApprovalNeeded(request=request))
+    async def _approve(self, request: Request, approver: approval.Approver | None) -> None:
+        """Its yes is the user's consent, whatever a check doubts."""
+        held = self.state.held.get(request.id)
+        if approver:
+            self.relay.emit(events.ApprovalNeeded(request=request, preview=str(held or "")))
             await self.relay.caught_up()
-        verdict = await approval.ask(approver, request, scope.seconds_left)
+        shown = request if approver is self.scope.approve else held or request
+        verdict = await approval.ask(approver, shown, self.scope.seconds_left)
+        if isinstance(verdict, str):
+            self.state.deny(request, verdict)
+        self.state.held.pop(request.id, None)
         if verdict is approval.Approval.ALWAYS:
-            self.state.allowed.add(request.tool)
-        elif isinstance(verdict, str):
-            observation = say("tool_failed", error=verdict)
-            self.state.denied.append(
-                Call(**dict(request), error=verdict, observation=observation, refused=True)
-            )
+            self.lasting.allowed.add(request.tool)
+
+    def _may_not_repeat(self, request: Request) -> bool:
+        tool = self.tools[request.tool]
+        writes = request.id in self.state.writes or (tool.specialist and tool.specialist.is_remote)
+        return bool(writes) and not tool.options.repeatable
+
+    async def _after_a_crash(self, request: Request, path: StepPath) -> None:
+        """A write that was cut off may have taken effect, so each further try needs a yes."""
+        for _ in range(path.journal.times_cut_off(path) * self._may_not_repeat(request)):
+            call = Proposal(request, self.tools[request.tool].schema, True, (), ())
+            held = preview.held(call, [Hold("cut_off")], "", self.state.language)
+            verdict = await approval.ask(path.journal.approver(path), held, self.scope.seconds_left)
+            if isinstance(verdict, str):
+                self.state.deny(request, verdict, Change(**dict(request), outcome="unknown"))
+                return
 
     async def run(self, name: str, args: dict[str, Any], ctx: Any) -> ToolOutput | None:
         """The one place where a turn runs a tool. None if the turn has no such call pending."""
@@ -84,7 +111,7 @@ class Actor:
         self._unstarted.remove(pending)
         request, path = pending
         try:
-            call = (await self._run(request, path, ctx)).model_copy(update=dict(request))
+            call = (await self._once(request, path, ctx)).model_copy(update=dict(request))
         except BaseException:
             self._unstarted.append(pending)  # A tool that waits for an event is started again.
             raise
@@ -94,10 +121,28 @@ class Actor:
             name, text, raw_input=args, raw_output=call.result, is_error=bool(call.error)
         )
 
+    async def _once(self, request: Request, path: StepPath, ctx: Any) -> Call:
+        """A panel's members share their tools, and would each make the same write."""
+        made, tool = self.scope.writes, self.tools[request.tool]
+        is_own = any(guard.is_the_same(request, c, {}) for c in self.state.calls if c.changes)
+        if (
+            made is None
+            or self.state.writes.get(request.id, True)
+            or tool.options.repeatable
+            or is_own
+        ):
+            return await self._run(request, path, ctx)
+        key = f"{tool.schema.line} {guard.key_of(request, {request.tool: tool.schema})}"
+        if key not in made:
+            made[key] = asyncio.ensure_future(self._run(request, path, ctx))
+        return await asyncio.shield(made[key])
+
     async def _run(self, request: Request, path: StepPath, ctx: Any) -> Call:
-        tool = self.tools[request.tool]
+        tool, is_noted = self.tools[request.tool], self._may_not_repeat(request)
 
         async def work() -> Call:
+            if is_noted:
+                await path.journal.note_start(path)
             left = self.scope.seconds_left
             left = left + _TO_WIND_UP if left and tool.specialist else left
             output, seconds = await run_call(request, invoke, left)
@@ -106,7 +151,8 @@ class Actor:
         async def invoke() -> ToolOutput:
             if tool.specialist:
                 return results.as_output(request.tool, await self._consult(request, path))
-            token = current_call.set(call := CallContext(path.key))
+            on_key = partial(path.journal.note_key, path) if is_noted else None
+            token = current_call.set(call := CallContext(path.key, on_key))
             try:
                 with self.relay.trace.inside(request.id):
                     return await tool.output(request.args, self._context(request, ctx))
@@ -117,19 +163,33 @@ class Actor:
         return await (path.run_group if tool.specialist else path.run)(Call, work)
 
     async def _consult(self, request: Request, path: StepPath) -> str:
-        tool = self.tools[request.tool]
-        agent = tool.specialist
-        if id(agent) not in self.specialists:
-            self.specialists[id(agent)] = agent.conversation()
-        trace = self.relay.trace.nested(request.id, agent.name)
-        return await consult(
-            self.specialists[id(agent)],
-            tool.schema.convert(request.args)["task"],
-            Scope(parent=self.scope, path=path, trace=trace, share=self._share),
-            self.relay,
-            lambda event: events.Nested(under=request.id, agent=agent.name, event=event),
-            self._spend,
-        )
+        """A specialist that holds a write holds this turn too, and is given the user's reply."""
+        tool, state, chats = self.tools[request.tool], self.state, self.lasting.specialists
+        agent, consent = tool.specialist, state.agreed.get(request.id)
+        held_turn, chat = state.inner.pop(request.id, None), chats.get(id(agent))
+        if chat is None or (held_turn and held_turn != chat.last):
+            chat = chats[id(agent)] = agent.conversation([held_turn] if held_turn else ())
+        consent = consent if held_turn else None
+        while True:
+            trace = self.relay.trace.nested(request.id, agent.name)
+            reply = await consult(
+                chat,
+                consent.word if consent else tool.schema.convert(request.args)["task"],
+                Scope(
+                    parent=self.scope, path=path, trace=trace, share=self._share, consent=consent
+                ),
+                self.relay,
+                lambda event: events.Nested(under=request.id, agent=agent.name, event=event),
+                self._spend,
+                state.underway.setdefault(request.id, []),
+            )
+            if not (reply.pending and (waiter := path.journal.approver(path))):
+                break
+            verdicts = await asyncio.gather(*(approval.ask(waiter, h, None) for h in reply.pending))
+            consent = Consent(agreed=not any(isinstance(verdict, str) for verdict in verdicts))
+        if reply.pending and chat.last:
+            state.inner[request.id] = chat.last
+        return as_result(reply)
 
     def _spend(self, usage: Usage) -> None:
         self.state.spent_by_tools += usage
@@ -162,16 +222,18 @@ class Actor:
         if self.model.pictures:
             self.state.pictures += pictures
         note = say("picture" if self.model.pictures else "unseen_picture") * len(pictures)
-        return record_call(request, output, budget.result_allowance(self.model), seconds, note)
+        call = record_call(request, output, budget.result_allowance(self.model), seconds, note)
+        if request.id in self.state.writes:
+            return as_a_write(call, output, assumed=self.state.writes[request.id])
+        return call.model_copy(update={"changes": tuple(self.state.underway.get(request.id, ()))})
 
     def _finish(self, call: Call) -> None:
-        self._finished[call.id] = call
+        self.state.finished[call.id] = call
         self.relay.emit(events.ToolFinished(call=call))
 
     def close_step(self, outputs: Mapping[str, ToolOutput]) -> None:
-        """A handoff runs without us, as does a call that a restored `Context` carries on with."""
+        """A handoff runs without us."""
         for request in self.state.to_run:
-            if request.id not in self._finished:
+            if request.id not in self.state.finished:
                 self._finish(self._record(request, outputs[request.id], 0))
-        self.state.record(list(self._finished.values()))
-        self._finished = {}
+        self.state.record()

@@ -11,11 +11,13 @@ from pydantic import BaseModel
 from workflows.handler import WorkflowHandler
 
 from surestep.agent.scope import Scope
+from surestep.consent.replies import Consent
 from surestep.drawing.graph import Ends, Graph
 from surestep.drawing.picture import Picture
 from surestep.errors import UsageError
 from surestep.events import Event, TurnFinished
 from surestep.models.base import Model
+from surestep.protocols.steps import Exchange
 from surestep.system.loops import iterate_blocking, run_blocking
 from surestep.text.formatting import valid_unicode
 from surestep.tools.wrapping import CheckedTool
@@ -60,11 +62,39 @@ class Chat(ABC):
         """`astream` for code that is not async. Leaving the loop early cancels the turn."""
         return iterate_blocking(self._turn(message, output_cls))
 
+    def settle(self, consent: Consent) -> AsyncGenerator[Event, None]:
+        """The events of the held turn, as it is carried on."""
+        return self.astream(consent.word, within=Scope.direct(consent=consent))
+
+    async def aconfirm(self, /, **changes: Any) -> Reply:
+        """`confirm` for async code."""
+        return await reply_of(self.settle(Consent(agreed=True, changes=changes)))
+
+    def confirm(self, /, **changes: Any) -> Reply:
+        """Run the writes in `reply.pending`, carry the turn on, and give its reply.
+
+        `changes` replace arguments of a single held write.
+        """
+        return run_blocking(self.aconfirm(**changes))
+
+    async def adecline(self, reason: str = "") -> Reply:
+        """`decline` for async code."""
+        return await reply_of(self.settle(Consent(agreed=False, reason=valid_unicode(str(reason)))))
+
+    def decline(self, reason: str = "") -> Reply:
+        """Drop the writes in `reply.pending`, and carry the turn on. The model is told why."""
+        return run_blocking(self.adecline(reason))
+
 
 class Thread(Chat):
     """One conversation, as opposed to an agent that can hold many."""
 
     id: str
+
+    @property
+    @abstractmethod
+    def last(self) -> Exchange | None:
+        """Its last turn. If that is waiting, a conversation with it as history can carry it on."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +111,7 @@ class Agent(Chat):
     """What agents and panels share, and all that a specialist or a panel's member needs."""
 
     name: str
+    is_remote = False
 
     @property
     @abstractmethod

@@ -1,6 +1,7 @@
 """What a running tool is part of. A tool is plain code, so this alone is not passed by hand."""
 
 import uuid
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,8 @@ from surestep.types import Usage
 @dataclass
 class CallContext:
     key: str
+    on_key: Callable[[], None] | None = None
+    """Told when the tool first asks for the key."""
     usage: Usage = field(default_factory=Usage)
     """What the models that the tool asks have cost."""
     last_reply: tuple[type, str] | None = None
@@ -32,6 +35,9 @@ current_call: ContextVar[CallContext | None] = ContextVar("surestep_call", defau
 def idempotency_key() -> str:
     """In a tool, a key that is this call's alone, and the same if a crash makes it run again."""
     call = current_call.get()
+    if call and (tell := call.on_key):
+        call.on_key = None
+        tell()
     return call.key if call else uuid.uuid4().hex
 
 

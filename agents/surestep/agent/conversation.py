@@ -15,9 +15,10 @@ from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.scope import Scope
 from surestep.agent.workflow_steps import kept_by_tools
+from surestep.consent.replies import nothing_held
 from surestep.errors import UsageError
 from surestep.events import Event
-from surestep.protocols.steps import Exchange
+from surestep.protocols.steps import Exchange, folded
 from surestep.types import Reply
 
 
@@ -49,6 +50,10 @@ class Conversation(Thread):
     def history(self, history: list[Exchange]) -> None:
         self._lasting.history = history
 
+    @property
+    def last(self) -> Exchange | None:
+        return next(reversed(folded(self.history)), None)
+
     def reset(self) -> None:
         self._start([])
         if self.memory:
@@ -68,10 +73,16 @@ class Conversation(Thread):
             message = message.model_copy(update={"role": "user"}, deep=True)
         else:
             message = checked_question(message)
+        if context.within and context.within.consent and not (self.history or self.memory):
+            raise nothing_held()
         store, memory = self._store, self.memory or memory_of(context.lasting.history)
         handler = self.agent.run(message, memory=memory, run_context=context, kept=store)
         try:
             await to_the_end(handler)
+        except BaseException:
+            if broken := context.state and not context.reply and context.state.broken():
+                context.lasting.history.append(broken)
+            raise
         finally:
             store |= await kept_by_tools(handler.ctx)
         assert context.reply is not None  # noqa: S101

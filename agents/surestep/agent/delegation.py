@@ -11,12 +11,15 @@ from surestep.agent.base import Agent, Chat
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
 from surestep.errors import UsageError
+from surestep.events import Changes
 from surestep.protocols.prompts import say
 from surestep.tools.wrapping import CheckedTool, from_function
-from surestep.types import STATUS_NOTES, Reply, Usage, usage_of
+from surestep.types import STATUS_NOTES, Change, Reply, Usage, usage_of
 
 
-def _as_result(reply: Reply) -> str:
+def as_result(reply: Reply) -> str:
+    if reply.pending:
+        return say("waits")
     note = STATUS_NOTES.get(reply.status)
     return f"{reply.text}\n({note})" if note else reply.text
 
@@ -24,7 +27,7 @@ def _as_result(reply: Reply) -> str:
 def as_tool(agent: Agent) -> CheckedTool:
     async def ask(task: Annotated[str, say("task")]) -> str:
         # Only an agent that is not ours gets here. A turn of ours calls `consult`.
-        return _as_result(await agent.conversation().achat(task))
+        return str(await agent.conversation().achat(task))
 
     ask.__name__ = re.sub(r"\W+", "_", agent.name).strip("_") or "specialist"
     ask.__doc__ = agent.purpose
@@ -41,15 +44,20 @@ async def consult(
     relay: Relay,
     nest: Callable[[events.Event], events.Nested],
     spend: Callable[[Usage], None],
-) -> str:
-    """Have a specialist take a turn, with its events among its caller's."""
-    if within.steps_left <= 0:
+    changes: list[Change],
+) -> Reply:
+    """Have a specialist take a turn, with its events among its caller's.
+
+    `changes` is kept up with its writes, so that they are known however the turn ends.
+    """
+    if within.steps_left <= 0 and not within.consent:
         raise UsageError(say("no_steps_left"))
-    usage = Usage()
+    usage, seen = Usage(), Changes()
     try:
         async with aclosing(chat.astream(task, within=within)) as happening:
             async for event in happening:
                 relay.emit(nested := nest(event))
+                changes[:] = seen.add(event)
                 if isinstance(replied := nested.innermost, events.ModelReplied):
                     usage += usage_of([replied.completion], 0)
                 elif isinstance(event, events.TurnFinished):
@@ -57,4 +65,4 @@ async def consult(
                 await relay.caught_up()
     finally:
         spend(usage)
-    return _as_result(reply)
+    return reply

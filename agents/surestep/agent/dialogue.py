@@ -12,12 +12,14 @@ from surestep.agent.call_context import current_call
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
-from surestep.errors import ModelError
+from surestep.errors import ModelError, SurestepError
 from surestep.models.base import Model
 from surestep.protocols.base import Ask, StepProtocol
 from surestep.protocols.labels import unwrap
+from surestep.protocols.prompts import say
 from surestep.protocols.quoting import without_turn_marks
 from surestep.system.loops import drain
+from surestep.text.formatting import one_line
 from surestep.tracing.inner import unobserved
 from surestep.types import Completion, Message, ModelFacts, Prompt
 
@@ -33,8 +35,6 @@ class Speaker:
     model: Model
     facts: ModelFacts
     protocol: StepProtocol
-    label: str = "model"
-    """What its steps are saved as in a durable run."""
 
 
 async def talk(
@@ -48,10 +48,24 @@ async def talk(
         except StopIteration as stop:
             return cast("T", stop.value)
         if isinstance(wish, Ask):
-            completion = await _ask(wish, speaker, state, scope, relay)
+            completion = await (_judge if wish.judges else _ask)(wish, speaker, state, scope, relay)
         else:
             completion = None
             relay.emit(wish)
+
+
+async def _judge(
+    ask: Ask, speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
+) -> Completion:
+    """A judgement that fails has no opinion. A server that is down fails the next step too."""
+    if speaker.facts.name not in state.failed_judges:
+        try:
+            return await _ask(ask, speaker, state, scope, relay)
+        except SurestepError as error:
+            state.failed_judges.add(speaker.facts.name)
+            relay.emit(events.ModelReplied(completion=Completion()))
+            relay.emit(events.Notice(text=say("no_judgement", error=one_line(str(error)))))
+    return Completion()
 
 
 async def _ask(
@@ -88,7 +102,7 @@ async def _ask(
     async def complete() -> Completion:
         current_call.set(None)  # The tool that asked this agent counts the whole reply's tokens.
         # Another worker may have kept a judgement, so each is known by its own prompt.
-        path = scope.path.child(*(("judgement", prompt) if ask.judges else (speaker.label, None)))
+        path = scope.path.child(*(("judgement", prompt) if ask.judges else ("model", None)))
         work = partial(speaker.model.complete, prompt, on_text)
         with unobserved():
             async with asyncio.timeout(scope.seconds_left):

@@ -33,12 +33,22 @@ class Journal:
         """The same for work that is made of steps. Once it has a result, it takes no new one."""
         return await work()
 
-    def unchecked_calls(self, path: str) -> list[Call] | None:
-        """The calls saved under `path`, if the run was begun by a release that had no checks."""
-        return None
+    def earlier_work(self, turn: "StepPath", *, same_prompts: bool) -> list[Call]:
+        """The calls that an earlier release made in that turn, which goes on after them."""
+        return []
+
+    async def note_start(self, call: "StepPath") -> None:
+        """Put on record that a write is about to start."""
+
+    def note_key(self, call: "StepPath") -> None:
+        """That write has taken its idempotency key, and so is safe to repeat."""
+
+    def times_cut_off(self, call: "StepPath") -> int:
+        """How often that write has started with no key, if it has never finished."""
+        return 0
 
     def approver(self, turn: "StepPath") -> Approver | None:
-        """Who is asked about that turn's calls, if its agent has nobody to ask."""
+        """Who is asked about that turn's calls, if the turn can wait for the reply."""
         return None
 
 

@@ -1,7 +1,7 @@
 """Between LlamaIndex's messages and the turns that a protocol shows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
@@ -9,7 +9,7 @@ from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 
 from surestep.agent.turn_state import TurnState
 from surestep.errors import UsageError
-from surestep.protocols.steps import Exchange
+from surestep.protocols.steps import Exchange, folded
 
 
 def memory_of(history: Sequence[Exchange]) -> BaseMemory:
@@ -23,7 +23,7 @@ def memory_of(history: Sequence[Exchange]) -> BaseMemory:
 
 
 def opening_state(
-    messages: Sequence[ChatMessage], question: str, known: Iterable[Exchange]
+    messages: Sequence[ChatMessage], question: str, known: Sequence[Exchange]
 ) -> TurnState:
     """A turn's start, from the messages of a memory. `known` adds what the tools gave before."""
     last = max((i for i, message in enumerate(messages) if message.role == "user"), default=0)
@@ -35,20 +35,36 @@ def opening_state(
             f"the question holds a {type(other).__name__}, and only text and pictures can be "
             "asked about. Give the agent a tool that reads it."
         )
-    by_answer: dict[str, list[Exchange]] = defaultdict(list)
-    for past in known:
-        by_answer[past.answer].append(past)
-    history = read_history(messages[:last])
-    for at, past in reversed(list(enumerate(history))):
-        if (alike := by_answer[past.answer]) and alike[-1].question in past.question:
-            history[at] = alike.pop()
+    history = _with_their_calls(read_history(_with_broken(messages[:last], known)), known)
     return TurnState(
         question=question,
         framed="" if framed == question else framed,
         instructions="\n\n".join(m.content for m in messages if m.role == "system" and m.content),
-        history=tuple(history),
+        history=folded(history),
         pictures=[block for block in blocks if isinstance(block, ImageBlock)],
     )
+
+
+def _with_broken(messages: Sequence[ChatMessage], known: Sequence[Exchange]) -> Iterator[Any]:
+    """A turn that wrote and then failed has left only its question in the memory."""
+    broken = [past for past in known if past.broken]
+    for message, after in zip(messages, [*messages[1:], None], strict=False):
+        is_open = message.role == "user" and (after is None or after.role == "user")
+        own = next((p for p in broken if is_open and p.question in (message.content or "")), None)
+        yield from (message, ("assistant", own.answer)) if own else (message,)
+
+
+def _with_their_calls(history: list[Exchange], known: Sequence[Exchange]) -> list[Exchange]:
+    by_answer: dict[str, list[Exchange]] = defaultdict(list)
+    for past in known:
+        by_answer[past.answer].append(past)
+    for at, past in reversed(list(enumerate(history))):
+        if (alike := by_answer[past.answer]) and alike[-1].question in past.question:
+            history[at] = alike.pop()
+    # After a handoff, the answer is only the end of what the agents have said.
+    if history and known and known[-1].waiting and history[-1].answer.endswith(known[-1].answer):
+        history[-1] = known[-1]
+    return history
 
 
 def read_history(items: Iterable[Any]) -> list[Exchange]:

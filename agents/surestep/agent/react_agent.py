@@ -41,22 +41,23 @@ from surestep.agent.scope import Scope
 from surestep.agent.toolbox import CheckedRetriever, check_tools
 from surestep.agent.turn import Turn
 from surestep.agent.turn_state import TurnState
+from surestep.checks.options import Choice, ProfileChoice, validate_checks
 from surestep.drawing.graph import Ends, Graph
 from surestep.errors import UsageError, wrong_option
 from surestep.events import Event
-from surestep.evidence.options import Choice, validate_checks
 from surestep.models.base import Model
 from surestep.models.specs import model_for, resolve_llm
 from surestep.protocols.base import StepProtocol
 from surestep.protocols.choosing import check_protocol, choose_protocol
 from surestep.protocols.prompts import say
 from surestep.protocols.react import React
-from surestep.protocols.steps import Example, Exchange
+from surestep.protocols.steps import Acted, Example, Exchange
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.system.files import expanded
 from surestep.system.home import home_path
-from surestep.text.formatting import suggest
+from surestep.text.formatting import plain, suggest
 from surestep.tools.approval import Approver
+from surestep.tools.options import Confirming
 from surestep.tools.wrapping import CheckedTool
 from surestep.tracing.inner import unobserved
 from surestep.types import ModelFacts
@@ -92,6 +93,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
     deadline: float | None = Field(default=None, gt=0, strict=True)
     strict: bool = False
     checks: bool | dict[str, bool] | None = None
+    profile: ProfileChoice = "auto"
+    confirm_writes: Confirming = "doubtful"
     fallback: LLM | None = Field(default=None, exclude=True)
     memory: BaseMemory | None = Field(default=None, exclude=True)
     approve: Approver | None = Field(default=None, exclude=True)
@@ -115,6 +118,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
         deadline: float | None = None,
         strict: bool = False,
         checks: Choice = None,
+        profile: ProfileChoice = "auto",
+        confirm_writes: Confirming = "doubtful",
         fallback: str | LLM | None = None,
         approve: Approver | None = None,
         memory: BaseMemory | None = None,
@@ -149,6 +154,8 @@ class ReActAgent(workflow.ReActAgent, Agent):
                 deadline=deadline,
                 strict=strict,
                 checks=checks,
+                profile=profile,
+                confirm_writes=confirm_writes,
                 fallback=resolve_llm(fallback) if fallback else None,
                 approve=approve,
                 memory=memory,
@@ -245,6 +252,9 @@ class ReActAgent(workflow.ReActAgent, Agent):
         options: dict[str, Any] = {"instructions": self.system_prompt}
         options |= {name: getattr(self, name) for name in ("strict", "max_steps", "max_tools")}
         options |= {} if self.checks is None else {"checks": self.checks}
+        options |= {} if self.profile == "auto" else {"profile": plain(self.profile)}
+        if self.confirm_writes != "doubtful":
+            options["confirm_writes"] = self.confirm_writes
         return Configuration(facts, self.protocol_for(facts).name, options, self._checked_tools())
 
     def _model_for(self, role: str, llm: LLM) -> Model:
@@ -314,19 +324,23 @@ class ReActAgent(workflow.ReActAgent, Agent):
         if within and within.instructions:
             state.instructions = f"{state.instructions}\n\n{within.instructions}".strip()
         state.today = scope.today or state.today
-        state.allowed = context.lasting.allowed
         facts = await self.model.facts()
         if state.pictures and not facts.pictures:
             raise UsageError(
                 f"the question has a picture, and {facts.name} takes none.\n"
                 "Use a model with vision, or leave the picture out."
             )
+        protocol, path = self.protocol_for(facts), scope.path
+        earlier = path.journal.earlier_work(path, same_prompts=protocol.name != "guided")
+        state.steps += [Acted(calls=(call,)) for call in earlier]
         checked = check_tools(() if scope.without_tools else tools, self.tool_timeout)
         return Turn(
-            actor=Actor(state, checked, facts, scope, context.relay, context.lasting.specialists),
-            speaker=Speaker(self.model, facts, self.protocol_for(facts)),
+            actor=Actor(state, checked, facts, scope, context.relay, context.lasting),
+            speaker=Speaker(self.model, facts, protocol),
             fallback=self._model_for("fallback", self.fallback) if self.fallback else None,
             checks=self.checks,
+            profile=self.profile,
+            confirm_writes=self.confirm_writes,
             strict=self.strict,
             max_tools=self.max_tools,
             examples=taught.closest(self.taught_examples() if checked else (), state.question),
@@ -424,7 +438,8 @@ def build_agent(
         llm: A model spec such as "qwen3.5:4b" or "openai:ID", or any LlamaIndex LLM. By default a
             local model, which is set up if there is none.
         options: `name`, `description`, `instructions`, `protocol`, `max_steps`, `max_tools`,
-            `tool_timeout`, `deadline`, `strict`, `checks`, `fallback`, `approve`, `memory`,
-            `output_cls`, `examples`, `context_window`, `max_tokens` and `verbose`.
+            `tool_timeout`, `deadline`, `strict`, `checks`, `profile`, `confirm_writes`, `fallback`,
+            `approve`, `memory`, `output_cls`, `examples`, `context_window`, `max_tokens`
+            and `verbose`.
     """
     return ReActAgent(tools, llm, **options)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from surestep.agent.base import Chat
+from surestep.agent.base import Output, Thread
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
+from surestep.agent.turn_state import TurnState
 from surestep.protocols.steps import Exchange
 from surestep.types import Reply
 
@@ -16,7 +17,13 @@ class Lasting:
     history: list[Exchange] = field(default_factory=list)
     """The turns with their calls, which LlamaIndex's memory has no place for."""
     allowed: set[str] = field(default_factory=set)
-    specialists: dict[int, Chat] = field(default_factory=dict)
+    """The tools that need no more approval."""
+    trusted: set[str] = field(default_factory=set)
+    """The tools whose doubtful writes are no longer held."""
+    specialists: dict[int, Thread] = field(default_factory=dict)
+    """Its own conversation with each specialist, so that callers share no memory."""
+    output_cls: Output = None
+    """What the last question asked for, since a held turn is carried on without it."""
 
 
 @dataclass
@@ -25,5 +32,7 @@ class RunContext:
     lasting: Lasting
     relay: Relay
     within: Scope | None = None
+    state: TurnState | None = None
+    """Set once the turn has begun."""
     reply: Reply | None = None
     """Set once the turn has ended."""

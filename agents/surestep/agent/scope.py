@@ -1,5 +1,6 @@
 """What a turn hands to every agent that it calls: its limits, and its place in the whole."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,9 +12,10 @@ from pydantic import BaseModel
 
 from surestep.agent.call_context import current_call
 from surestep.agent.journal import StepPath
+from surestep.consent.replies import Consent, plain_reply
 from surestep.errors import UsageError
 from surestep.tracing.spans import TurnTrace
-from surestep.types import Request
+from surestep.types import Call, Request
 
 # A specialist stops a little before its caller, so that what it found can still be handed over.
 _HANDOVER = 0.05
@@ -51,6 +53,10 @@ class Scope:
     """Where the steps of the agent below are saved."""
     trace: TurnTrace | None = None
     """What the agent below adds its events to."""
+    consent: Consent | None = None
+    """The user's reply to what the agent directly below has held."""
+    writes: "dict[str, asyncio.Future[Call]] | None" = None
+    """Those of a panel's members so far, so that one which they all make is made once."""
     is_direct: bool = False
     """It only carries a question's options, and no agent is calling."""
 
@@ -77,6 +83,7 @@ class Scope:
             return
         self.until = min(self.until, self.parent.until - _HANDOVER * (self.agent is not None))
         self.approve = self.approve or self.parent.approve
+        self.writes = self.writes if self.parent.writes is None else self.parent.writes
         self.today, self.without_tools = self.parent.today, self.parent.without_tools
         if self.agent is not None and any(s.agent is self.agent for s in self.parent.chain()):
             raise cycle_error(reversed([scope.name for scope in self.chain() if scope.name]))
@@ -103,3 +110,11 @@ class Scope:
     def spend(self, steps: int) -> None:
         for scope in self.chain():
             scope.steps -= steps
+
+
+def consent_in(message: str, within: Scope | None) -> Consent | None:
+    """A "yes" counts only from a person, and not from a model that is calling an agent."""
+    if within and within.consent:
+        return within.consent
+    callers = [scope for scope in (within.chain() if within else ()) if scope.agent is not None]
+    return None if callers or current_call.get() else plain_reply(message)

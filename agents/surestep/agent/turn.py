@@ -1,6 +1,7 @@
 """One turn's decisions: ask the model for steps until it calls tools or answers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -9,18 +10,24 @@ from pydantic import BaseModel
 from surestep import events
 from surestep.agent.acting import Actor
 from surestep.agent.dialogue import Speaker, talk
-from surestep.errors import ModelError, SurestepError
-from surestep.evidence.checks import checked_step
-from surestep.evidence.inquiry import Checking, Inquiry, is_question
-from surestep.evidence.judging import Judge
-from surestep.evidence.options import Choice, chosen
-from surestep.evidence.typed_output import typed_output
+from surestep.agent.typed_output import typed_output
+from surestep.checks.facts import Facts
+from surestep.checks.judge import Judge
+from surestep.checks.options import Choice, ProfileChoice, chosen, profile_for
+from surestep.checks.review import Checking, Reviewed
+from surestep.checks.step import checked_step
+from surestep.consent import ledger, preview
+from surestep.consent.replies import Consent, edited, nothing_held
+from surestep.errors import ModelError, SurestepError, UsageError
 from surestep.models.base import Model
 from surestep.protocols import budget, ending, guard
 from surestep.protocols.choosing import choose_protocol
+from surestep.protocols.language import is_question
 from surestep.protocols.prompts import say
-from surestep.protocols.steps import Acted, Answer, Decision, Example, Retry, StepInput
+from surestep.protocols.steps import Answer, Calls, Decision, Example, Retry, StepInput, Waiting
+from surestep.sources.outcomes import account
 from surestep.text.formatting import one_line
+from surestep.tools.options import Confirming
 from surestep.tools.shortlist import shortlist, showing
 from surestep.types import Reply, Request, Status
 
@@ -35,6 +42,8 @@ class Turn:
     speaker: Speaker
     fallback: Model | None
     checks: Choice
+    profile: ProfileChoice
+    confirm_writes: Confirming
     strict: bool
     max_tools: int | None
     examples: tuple[Example, ...] = ()
@@ -45,34 +54,68 @@ class Turn:
 
     def __post_init__(self) -> None:
         self.state, self.scope, self.relay = self.actor.state, self.actor.scope, self.actor.relay
-        path = self.scope.path
-        if (calls := path.journal.unchecked_calls(path.path)) is None:
-            return
-        # A run that began without checks ends without them, so that its saved steps still fit.
-        self.checks, self.fallback = False, None
-        if self.speaker.protocol.name == "guided":
-            # Its saved replies were to other prompts, so only what the tools did is kept.
-            self.speaker = replace(self.speaker, label="guided model")
-            for call in calls:
-                path.child(f"tool {call.tool}", Request(tool=call.tool, args=call.args))
-                self.state.steps.append(Acted(calls=(call,)))
 
     @property
     def names_a_tool(self) -> bool:
         """Whether its caller demands a call to one particular tool."""
         return len(self.must_call) == 1
 
+    def settle(self, waiting: Waiting, consent: Consent) -> None:
+        """Carry out the user's reply to a held step, with no word from the model."""
+        state, tools = self.state, self._view(self.speaker).tools
+        step = waiting.step or Calls(requests=())
+        if gone := next((r.tool for r in step.requests if r.tool not in tools), None):
+            raise UsageError(f'the held write needs the tool "{gone}". Give it to the agent.')
+        if (edit := edited(waiting, consent, tools)) and not waiting.inner:
+            step = step.part([edit])
+        if not ledger.claim(waiting):
+            if self.scope.parent and self.scope.parent.consent:
+                raise nothing_held()
+            state.steps, state.said, state.is_stale = [], "", True
+            self.accept(Answer(text=state.language.say("settled")))
+            return
+        requests = []
+        for request in step.requests:
+            if turn := waiting.inner.get(request.id):  # Its first call has had its result.
+                request = Request(tool=request.tool, args=request.args).with_id()  # noqa: PLW2901
+                state.inner[request.id] = turn
+            elif consent.agreed:
+                state.writes[request.id] = False
+                self.actor.lasting.trusted |= {request.tool} if consent.always else set()
+            else:
+                state.deny(
+                    request,
+                    say("denied_because" if consent.reason else "denied", reason=consent.reason),
+                )
+            state.agreed[request.id] = consent
+            requests.append(request)
+        state.pending = (
+            Calls(requests=tuple(requests), thought=step.thought) if waiting.inner else step
+        )
+        reason = f"the user said {consent.word} to {', '.join(h.tool for h in waiting.held)}"
+        self.relay.emit(events.Checked(check="asked", passed=True, reason=reason))
+        if profile_for(self.profile, self.speaker.facts).wary:
+            if not (consent.agreed or consent.reason) and not (
+                state.ordered is not True and is_question(state.question)
+            ):
+                state.dropped = next((held.guessed for held in waiting.held if held.guessed), "")
+            state.ordered = consent.agreed or bool(consent.reason) or state.dropped is not None
+
     async def advance(self) -> None:
-        """Take steps until there are approved calls to run, or a reply."""
-        while not (self.state.reply or self.state.pending):
+        """Take steps until there are calls that may run, or a reply."""
+        while not self.state.reply:
             await self.decide()
             if self.state.pending:
                 await self.actor.prepare()
+            if self.state.pending:
+                return
 
     async def decide(self) -> None:
         """Take steps until there are calls that have passed the checks, or a reply."""
         state = self.state
         while not (state.reply or state.pending):
+            if self.end_by_asking():
+                return
             forced = self._reason_to_end()
             # The step is taken from the budget first, since specialists draw on it side by side.
             self.scope.spend(1)
@@ -84,6 +127,19 @@ class Turn:
                 self.accept(self._salvage(state.streamed), "out_of_time")
             if state.reply:
                 self.scope.spend(-1)
+
+    def end_by_asking(self) -> bool:
+        """End the turn if it has to wait for the user, and tell whether it had to."""
+        state = self.state
+        if state.waiting:
+            text = preview.question(state.waiting.held, state.calls, state.language)
+            self.accept(Answer(text=text, status="waiting"))
+        elif state.dropped is not None:  # After a no, a small model guesses again, or boasts.
+            language, state.asks = state.language, bool(state.dropped)
+            parts = [account(language, state.calls) or language.say("unchanged")]
+            parts += [language.say("ask", parameter=state.dropped)] * state.asks
+            self.accept(Answer(text=" ".join(parts)))
+        return state.reply is not None
 
     def _reason_to_end(self) -> Status | None:
         steps = self.state.steps
@@ -99,7 +155,7 @@ class Turn:
 
     async def output(self, kind: type[BaseModel], answer: str) -> BaseModel:
         """The answer as an instance of `kind`."""
-        if self.state.waits_for_user:  # Any object would tell of a job that has not been done.
+        if self.state.asks:  # Any object would tell of a job that has not been done.
             raise ModelError(
                 f"there is no {kind.__name__}, as a change is waiting for the user: "
                 f'"{one_line(answer)}"\nAsk again with the answer to that.'
@@ -131,6 +187,7 @@ class Turn:
         state = self.state
         await self.choose_tools()
         decision: Decision | None = None
+        reviewed: Reviewed | None = None
         ending_as = forced
         models = [self.speaker.model, *([self.fallback] if self.fallback else [])]
         # A model that is going round in circles is not asked again if another can be.
@@ -142,7 +199,8 @@ class Turn:
                 self.relay.emit(events.Notice(text=say("handing_over", model=model.name)))
             closing = self.scope.steps_left < 0 if second else forced is not None
             try:
-                decision, seen = await self._step(model, closing=closing)
+                reviewed, seen = await self._step(model, closing=closing)
+                decision = reviewed.decision
             except SurestepError as error:
                 if not (second or (forced and state.calls) or state.sent_back):
                     raise
@@ -160,37 +218,47 @@ class Turn:
             decision = self._sourced(decision)
         if isinstance(decision, Retry) and (decision.fault or decision.unsupported):
             self.scope.spend(-1)
-        self.accept(decision, ending_as)
+        reviewed = reviewed if reviewed and reviewed.decision is decision else None
+        state.asks = bool(reviewed and reviewed.asks)
+        self.accept(decision, ending_as, reviewed)
 
     async def _talk(self, speaker: Speaker, dialogue: Checking[T]) -> T:
         return await talk(dialogue, speaker, self.state, self.scope, self.relay)
 
-    async def _step(self, model: Model, *, closing: bool) -> tuple[Decision, StepInput]:
+    async def _step(self, model: Model, *, closing: bool) -> tuple[Reviewed, StepInput]:
         speaker = self.speaker
         if model is not speaker.model:
             facts = await model.facts()
             speaker = Speaker(model, facts, choose_protocol("auto", facts))
-        return await self._talk(speaker, checked_step(await self.inquiry(speaker, closing=closing)))
+        return await self._talk(speaker, checked_step(await self.facts(speaker, closing=closing)))
 
-    async def inquiry(self, speaker: Speaker, *, closing: bool = False) -> Inquiry:
+    async def facts(self, speaker: Speaker, *, closing: bool = False) -> Facts:
         """The next step, as that model and the checks see it."""
-        state = self.state
-        shown = [*self.must_call] if self.names_a_tool else state.shown or []
-        view = showing(self._view(speaker, closing=closing), shown)
-        view = budget.fit(view, speaker.protocol.render)
-        if (forgotten := len(state.history) - len(view.history)) > state.forgotten:
+        state, profile = self.state, profile_for(self.profile, speaker.facts)
+        names = [*self.must_call] if self.names_a_tool else state.shown or []
+        view = showing(self._view(speaker, closing=closing), names)
+        shown = budget.fit(view, speaker.protocol.render)
+        if (forgotten := len(state.history) - len(shown.history)) > state.forgotten:
             state.forgotten = forgotten
             self.relay.emit(events.Notice(text=ending.forgetting(forgotten)))
-        enabled, thorough = chosen(self.checks, speaker.facts)
-        if not speaker.facts.scripted:  # A fallback gets past no check that the first model met.
-            firsts = chosen(self.checks, self.speaker.facts)
-            enabled, thorough = enabled | firsts[0], thorough | firsts[1]
+        checks = chosen(self.checks, speaker.facts, profile)
+        confirming = {name: self._confirming(name) for name in view.all_tools}
         if self.names_a_tool:  # The call was asked for, so only a made-up value may stop it.
-            enabled, thorough = enabled & {"values", "claims"}, thorough & {"claims"}
+            checks = {name: checks[name] for name in checks.keys() & {"values", "claims"}}
+            confirming = {n: "never" if c == "doubtful" else c for n, c in confirming.items()}
         elif self.must_call:
-            enabled, thorough = enabled - {"sources"}, thorough - {"sources"}
-        judge = Judge(speaker.facts, await speaker.model.judgements(), state.judged)
-        return Inquiry(view, speaker.protocol, judge, enabled, thorough)
+            checks.pop("sources", None)
+        judge = await self.judge(speaker)
+        return Facts(view, shown, state.day, speaker.protocol, judge, profile, checks, confirming)
+
+    async def judge(self, speaker: Speaker) -> Judge:
+        calibrated = profile_for(self.profile, speaker.facts).calibrated
+        return Judge(speaker.facts, calibrated, await speaker.model.judgements(), self.state.judged)
+
+    def _confirming(self, name: str) -> Confirming:
+        if name in self.actor.lasting.trusted:
+            return "never"
+        return self.actor.tools[name].options.confirm_writes or self.confirm_writes
 
     def _sourced(self, answer: Answer) -> Decision:
         unsupported = self.state.receipts(answer.text, from_nowhere=answer.from_nowhere)[1]
@@ -210,6 +278,7 @@ class Turn:
             history=state.history,
             steps=tuple(state.steps),
             closing=closing,
+            ordered=state.ordered if speaker is self.speaker else None,
             goal=state.goal if speaker is self.speaker else None,
             framed=state.framed,
             date_line=state.date_line,
@@ -217,26 +286,33 @@ class Turn:
             must_call=self.must_call,
         )
 
-    def accept(self, decision: Decision, forced: Status | None = None) -> None:
+    def accept(
+        self, decision: Decision, forced: Status | None = None, reviewed: Reviewed | None = None
+    ) -> None:
         state = self.state
         after: list[events.Event] = []
         if isinstance(decision, Answer):
             status = decision.status if forced is None or self.only_answer else forced
-            stopped = any(isinstance(step, Retry) and step.parameter for step in state.steps)
-            state.waits_for_user = (stopped or decision.stuck) and is_question(decision.text)
             state.finish(decision.text, status, from_nowhere=decision.from_nowhere)
         elif isinstance(decision, Retry):
             state.steps.append(decision)
             after += [] if decision.fault else [events.Corrected(advice=decision.advice)]
         else:
-            requests = [request.with_id() for request in decision.requests]
+            requests = _with_ids(decision.requests)
             # A caller that names a tool wants it called, whatever it gave before.
             before = [] if self.names_a_tool else state.acted
             repeated = guard.repeats(requests, before, self._view(self.speaker).tools)
             state.pending = decision.model_copy(update={"requests": tuple(requests)})
             state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
-            if not state.to_run:
-                state.record([])
+            for at, assumed in reviewed.writes.items() if reviewed else ():
+                state.writes[requests[at].id] = assumed
+            for at, (call, holds) in reviewed.doubts.items() if reviewed else ():
+                call = replace(call, request=requests[at])  # noqa: PLW2901
+                state.held[requests[at].id] = preview.held(
+                    call, holds, state.question, state.language
+                )
+            if not state.asked:
+                state.record()
                 after.append(events.Corrected(advice=say("repeat")))
             elif decision.thought:
                 after.append(events.Thought(text=decision.thought))
@@ -246,3 +322,9 @@ class Turn:
 
 def _is_stuck(decision: Decision) -> bool:
     return isinstance(decision, Answer) and (decision.stuck or decision.status in _STUCK)
+
+
+def _with_ids(requests: Sequence[Request]) -> list[Request]:
+    """A call is held, run and recorded by its id, so no two of a step may share one."""
+    is_each_own = len({request.id for request in requests}) == len(requests)
+    return [(r if is_each_own else Request(tool=r.tool, args=r.args)).with_id() for r in requests]

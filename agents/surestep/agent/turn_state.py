@@ -2,28 +2,34 @@
 
 import re
 import time
-from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from llama_index.core.llms import ImageBlock
 from pydantic import BaseModel, Field
 
 from surestep import events
+from surestep.consent.replies import Consent
 from surestep.events import Event
-from surestep.evidence import citations, receipts
-from surestep.evidence.values import values_in
+from surestep.protocols.language import Language, language_of
 from surestep.protocols.prompts import load, say
-from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step, described
+from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step, Waiting
+from surestep.sources import citations, receipts
+from surestep.sources.outcomes import account, stopped
+from surestep.sources.values import Date, values_in
 from surestep.types import (
     Call,
+    Change,
     Completion,
+    Held,
     Passage,
     Receipt,
     Reply,
     Request,
     Status,
     Usage,
+    changes_in,
     usage_of,
 )
 
@@ -50,17 +56,34 @@ class TurnState(BaseModel):
     """The calls that were decided on and have not run yet."""
     skipped: list[str] = Field(default_factory=list)
     denied: list[Call] = Field(default_factory=list)
-    allowed: set[str] = Field(default_factory=set)
-    """The tools that have been approved for the rest of the conversation."""
+    writes: dict[str, bool] = Field(default_factory=dict)
+    """The pending calls that write, by id, and whether that is only assumed."""
+    held: dict[str, Held] = Field(default_factory=dict)
+    """Those of them that wait for the user's yes."""
+    agreed: dict[str, Consent] = Field(default_factory=dict)
+    """Those that have had the user's reply. A specialist's call passes it on."""
+    inner: dict[str, Exchange] = Field(default_factory=dict)
+    """The turn of each specialist that is waiting, by the id of its call."""
+    underway: dict[str, list[Change]] = Field(default_factory=dict)
+    """What each call that has started may have changed, should it never finish."""
+    finished: dict[str, Call] = Field(default_factory=dict)
+    waiting: Waiting | None = None
+    said: str = ""
+    """The yes or no with which the turn is carried on, if it is."""
+    is_stale: bool = False
+    """Another turn has acted on that question's reply, so this one is not remembered."""
+    dropped: str | None = None
+    """Set if a no ends the turn: to the parameter to ask for, if the doubt was about one."""
     sent_back: str = ""
     """The answer that `strict` refused, which is still better than none."""
     ordered: bool | None = None
     """Whether the question was taken to ask for a change."""
     goal: str | None = None
     """The tool that was picked to make that change."""
-    waits_for_user: bool = False
-    """The answer asks for a value or a yes, without which a check would not let a call run."""
-    judged: dict[str, float | str] = Field(default_factory=dict)
+    asks: bool = False
+    """The answer asks for a value, without which a check would not let a call run."""
+    judged: dict[str, float] = Field(default_factory=dict)
+    failed_judges: set[str] = Field(default_factory=set)
     fallback: str | None = None
     reply: Reply | None = None
     completions: list[Completion] = Field(default_factory=list)
@@ -70,13 +93,28 @@ class TurnState(BaseModel):
     started: float = Field(default_factory=time.time)
 
     @property
+    def _given_day(self) -> date | None:
+        """Today, if the instructions say which day that is."""
+        values = (v for lead in _TODAY_IS.findall(self.instructions) for v in values_in(lead))
+        for reading in (value.readings[0] for value in values if value.kind == "date"):
+            with suppress(ValueError):
+                year, month, day = cast("Date", reading)
+                return date(year or self.today.year, month, day or 1)
+        return None
+
+    @property
+    def day(self) -> date:
+        return self._given_day or self.today
+
+    @property
     def date_line(self) -> str:
         """Empty if the instructions give the date themselves."""
-        leads = _TODAY_IS.findall(self.instructions)
-        if any(value.kind == "date" for lead in leads for value in values_in(lead)):
-            return ""
         weekday = load("phrases")["weekdays"][self.today.weekday()]
-        return say("today", weekday=weekday, date=self.today)
+        return "" if self._given_day else say("today", weekday=weekday, date=self.today)
+
+    @property
+    def language(self) -> Language:
+        return language_of(self.question, *(past.question for past in self.history[:-4:-1]))
 
     @property
     def acted(self) -> list[Acted]:
@@ -108,13 +146,38 @@ class TurnState(BaseModel):
             if step.ran
         ]
         return Exchange(
-            question=self.question,
+            question=self.said or self.question,
             answer=answer,
-            steps=tuple(steps),
+            steps=tuple(self.acted if self.waiting else steps),
             ordered=self.ordered,
             goal=self.goal,
             shown=tuple(self.shown or ()),
+            waiting=self.waiting,
+            resumes=bool(self.said),
         )
+
+    def broken(self) -> Exchange | None:
+        """The turn as it is remembered if it ends here, which it is only if it has written."""
+        own = self.model_copy(update={"steps": [*self.steps], "waiting": None})
+        calls = [
+            self.finished.get(r.id) or stopped(r, self.underway[r.id])
+            for r in self.to_run
+            if r.id in self.finished or self.underway.get(r.id)
+        ]
+        own.steps += [Acted(calls=tuple(calls))] if calls else []
+        if not (deeds := account(self.language, own.calls)):
+            return None
+        return own.remembered(deeds).model_copy(update={"broken": True})
+
+    def carry_on(self, said: str) -> Waiting:
+        """Take up the last turn where it was held, as if it had never stopped."""
+        *earlier, past = self.history
+        assert past.waiting is not None  # noqa: S101
+        self.framed = past.question.join(self.framed.rsplit(said, 1))
+        self.said, self.question, self.history = said, past.question, tuple(earlier)
+        self.steps, self.ordered, self.goal = [*past.steps], past.ordered, past.goal
+        self.shown = list(past.shown) or None
+        return past.waiting
 
     @property
     def steps_taken(self) -> int:
@@ -123,14 +186,29 @@ class TurnState(BaseModel):
         return len(self.steps) - sum(ours)
 
     @property
-    def to_run(self) -> list[Request]:
+    def asked(self) -> list[Request]:
+        """The pending calls that are no repeats, and have not been refused."""
         requests = self.pending.requests if self.pending else ()
         left_out = {*self.skipped, *(call.id for call in self.denied)}
         return [request for request in requests if request.id not in left_out]
 
+    @property
+    def to_run(self) -> list[Request]:
+        return [request for request in self.asked if request.id not in self.held]
+
+    def deny(self, request: Request, reason: str, *changes: Change) -> None:
+        told = say("tool_failed", error=reason)
+        call = Call(**dict(request), error=reason, observation=told, refused=True, changes=changes)
+        self.denied.append(call)
+        self.held.pop(request.id, None)
+
     def starting(self) -> list[Event]:
         requests = self.pending.requests if self.pending else ()
-        return [events.ToolStarted(request=r) for r in requests if r.id not in self.skipped]
+        return [
+            events.ToolStarted(request=r, writes=bool(self.underway.get(r.id)))
+            for r in requests
+            if r.id not in (*self.skipped, *self.held)
+        ]
 
     def refusals(self) -> list[Event]:
         return [events.ToolFinished(call=call) for call in self.denied]
@@ -144,16 +222,18 @@ class TurnState(BaseModel):
         return [*more] if goes_on else [events.AnswerWithdrawn(), *more]
 
     def finish(self, text: str, status: Status, *, from_nowhere: bool = False) -> Reply:
-        found, unsupported = self.receipts(text, from_nowhere=from_nowhere)
+        found, unsupported = self.receipts("" if self.waiting else text, from_nowhere=from_nowhere)
         self.reply = Reply(
             text=text,
             status=status,
             calls=self.calls,
+            pending=list(self.waiting.held if self.waiting else ()),
+            changes=changes_in(self.calls),
             usage=self.usage,
             receipts=found,
             unsupported=unsupported,
             fallback=self.fallback,
-            sources=citations.behind(text, self.question, self._passages),
+            sources=citations.behind(text, self.question, [] if self.waiting else self._passages),
         )
         return self.reply
 
@@ -167,7 +247,7 @@ class TurnState(BaseModel):
 
     @property
     def _briefing(self) -> str:
-        return f"{self.instructions}\n{self.date_line}\n{described(self.steps)}"
+        return f"{self.instructions}\n{self.date_line}"
 
     def receipts(
         self, answer: str, *, from_nowhere: bool = False
@@ -178,20 +258,30 @@ class TurnState(BaseModel):
         )
         return found, unsupported if self.calls or from_nowhere else []
 
-    def record(self, results: Sequence[Call]) -> None:
+    def what_waits(self) -> Waiting | None:
+        """The part of the pending step that is held, here or by a specialist."""
+        if not (self.pending and (self.held or self.inner)):
+            return None
+        later = [r for r in self.pending.requests if r.id in (*self.held, *self.inner)]
+        nested = (h for turn in self.inner.values() if turn.waiting for h in turn.waiting.held)
+        held = (*self.held.values(), *nested)
+        return Waiting(held=held, step=self.pending.part(later), inner=self.inner)
+
+    def record(self) -> None:
         """Close the pending step, with its calls in the order in which they were asked for."""
-        by_id = {call.id: call for call in (*results, *self.denied)}
-        if pending := self.pending:
-            calls = [
-                by_id.get(r.id) or Call(**dict(r), observation=say("repeat"))
-                for r in pending.requests
-            ]
-            self.steps.append(
-                Acted(
-                    calls=tuple(calls),
-                    thought=pending.thought,
-                    skipped=tuple(self.skipped),
-                    original=pending.original,
-                )
-            )
+        if (pending := self.pending) is None:
+            return
+        by_id = self.finished | {call.id: call for call in self.denied}
+        calls = [
+            by_id.get(r.id) or Call(**dict(r), observation=say("repeat"))
+            for r in pending.requests
+            if r.id not in self.held
+        ]
+        step = Acted(calls=tuple(calls), thought=pending.thought, skipped=tuple(self.skipped))
+        self.steps += [step.model_copy(update={"original": pending.part(calls).original})] * bool(
+            calls
+        )
+        self.waiting = self.what_waits()
         self.pending, self.skipped, self.denied = None, [], []
+        self.writes, self.held, self.agreed, self.inner = {}, {}, {}, {}
+        self.underway, self.finished = {}, {}

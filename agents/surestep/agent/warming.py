@@ -9,9 +9,10 @@ from surestep.agent.react_agent import ReActAgent
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.turn_state import TurnState
+from surestep.checks.facts import Facts
+from surestep.checks.review import Checking
+from surestep.checks.step import checked_step
 from surestep.events import Event
-from surestep.evidence.checks import checked_step
-from surestep.evidence.inquiry import Checking, Inquiry
 from surestep.protocols.base import Ask
 from surestep.system.loops import background_loop, run_blocking
 
@@ -49,12 +50,12 @@ class WarmUp:
             context = RunContext("", Lasting(), _Unheard(None, verbose=False))
             turn = await agent.open_turn(state, await agent.get_tools(), context=context)
             await turn.choose_tools()
-            dialogue = self._up_to_the_first_step(await turn.inquiry(turn.speaker))
+            dialogue = self._up_to_the_first_step(await turn.facts(turn.speaker))
             await talk(dialogue, turn.speaker, state, turn.scope, turn.relay)
 
-    def _up_to_the_first_step(self, inquiry: Inquiry) -> Checking[None]:
+    def _up_to_the_first_step(self, facts: Facts) -> Checking[None]:
         """The checks' probes come before it, and their scores are kept."""
-        step, completion = checked_step(inquiry), None
+        step, completion = checked_step(facts), None
         while not self._stopping:
             wish = step.send(completion)
             if isinstance(wish, Ask) and not wish.judges:

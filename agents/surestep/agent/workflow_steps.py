@@ -9,13 +9,14 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, finalize
 
 from llama_index.core.agent.workflow import AgentOutput, AgentStream, ToolCallResult
 from llama_index.core.llms import ChatMessage
-from llama_index.core.memory import BaseMemory
-from llama_index.core.tools import AsyncBaseTool, ToolSelection
+from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
+from llama_index.core.tools import AsyncBaseTool, ToolOutput, ToolSelection
 from pydantic import BaseModel
 
 from surestep import events
@@ -23,10 +24,14 @@ from surestep.agent.base import checked_question
 from surestep.agent.memory import opening_state
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
+from surestep.agent.scope import consent_in
 from surestep.agent.turn import Turn
 from surestep.agent.turn_state import TurnState
+from surestep.consent import held_turns
+from surestep.consent.replies import nothing_held
 from surestep.errors import SurestepError
 from surestep.protocols.steps import Answer, Exchange
+from surestep.sources.outcomes import with_calls
 from surestep.text.formatting import as_text
 from surestep.tools import wrapping
 
@@ -85,9 +90,11 @@ class Steps:
     ) -> AgentOutput:
         store = self.ctx.store
         done = await store.get("num_iterations", default=0)
-        # On a run's first step, anything in the store is left over from a run that was cancelled.
-        state = (done and await store.get(_TURN, default=None)) or None
-        turn = await (self._resumed(state, tools) if state else self._begun(messages, tools))
+        # On a run's first step, anything in the store is left over from a run that broke off.
+        state = await store.get(_TURN, default=None)
+        turn = await (
+            self._resumed(state, tools) if state and done else self._begun(messages, tools, state)
+        )
         # LlamaIndex raises at its cap, even if that step is the answer, so ours comes first.
         # After a handoff its cap stands, or agents could hand a question round for ever.
         cap = await store.get("max_iterations", default=0)
@@ -123,40 +130,66 @@ class Steps:
         store = self.ctx.store
         turn = await self._resumed(await store.get(_TURN), ())
         state, context = turn.state, _live[store].context
-        output_cls = (context.within and context.within.output_cls) or output_cls
+        asked_for = context.within.output_cls if context.within else None
+        context.lasting.output_cls = asked_for or (
+            context.lasting.output_cls if state.said else None
+        )
+        output_cls = context.lasting.output_cls or output_cls
         handed_over = any(call.tool == wrapping.HANDOFF and not call.error for call in state.calls)
         with _ending_on_failure(turn.relay, state):
-            if state.reply is None:  # A tool's result is the answer.
+            if not (state.reply or turn.end_by_asking()):  # A tool's result is the answer.
                 text = output.response.content if handed_over else as_text(output.raw)
                 turn.accept(Answer(text=text or ""))
             reply = state.reply or state.finish("", "answered")
             output.response = ChatMessage(role="assistant", content=reply.text)
             typed: Any = None
-            if output_cls and not handed_over:
+            is_final = not (handed_over or state.waiting or state.is_stale)
+            if output_cls and is_final:
                 reply = await turn.typed(reply, output_cls)
                 typed = reply.output
             await memory.aput(output.response.model_copy(deep=True))
-            if output_fn and not handed_over:
+            if output_fn and is_final:
                 typed = output_fn(await memory.aget())
                 typed = await typed if inspect.isawaitable(typed) else typed
         if typed is not None:
             data = typed.model_dump(by_alias=True) if output_cls else typed
             output = _TypedOutput(**vars(output) | {"structured_response": data})
-        context.lasting.history.append(state.remembered(reply.text))
+        past = state.remembered(reply.text)
+        context.lasting.history += [past] * (not state.is_stale)
+        if past.waiting:  # Users with the same text would find each other's, so it has no results.
+            bare = past.model_copy(update={"steps": (), "question": state.question})
+            held_turns.keep(self.name, bare, on_disk=not isinstance(memory, ChatMemoryBuffer))
         reply = reply.model_copy(update={"output": typed, "usage": state.usage})
         context.reply = turn.relay.finish(reply)
         await self._close(context)
         output.response.additional_kwargs["status"] = reply.status
+        output.response.additional_kwargs |= {"pending": reply.pending, "changes": reply.changes}
         return output
 
-    async def _begun(self, messages: list[ChatMessage], tools: Sequence[AsyncBaseTool]) -> Turn:
+    async def _begun(
+        self, messages: list[ChatMessage], tools: Sequence[AsyncBaseTool], left: TurnState | None
+    ) -> Turn:
         live = _live.get(self.ctx.store)
         context = live.context if live and not live.turn else await self._context_from_store()
+        if broken := left and left.broken():
+            context.lasting.history.append(broken)
+            await self._keep(context)
         question = await self.ctx.store.get("user_msg_str", default="")
         checked_question(question or messages[-1].content or "")
-        return await self._open(
-            opening_state(messages, question, context.lasting.history), tools, context
-        )
+        state = opening_state(messages, question, context.lasting.history)
+        if (last := next(reversed(state.history), None)) and not last.waiting:
+            found = held_turns.find(self.name, last.answer)
+            state.history = (*state.history[:-1], last := found or last)
+        consent = consent_in(question, context.within)
+        if not (consent and last and last.waiting):
+            if context.within and context.within.consent:
+                raise nothing_held()
+            return await self._open(state, tools, context)
+        waiting = state.carry_on(question)
+        turn = await self._open(state, tools, context)
+        with _ending_on_failure(context.relay, state):
+            turn.settle(waiting, consent)
+        return turn
 
     async def _resumed(self, state: TurnState, tools: Sequence[AsyncBaseTool]) -> Turn:
         if (live := _live.get(self.ctx.store)) and live.turn:
@@ -168,13 +201,16 @@ class Steps:
     ) -> Turn:
         context.relay.emit(
             events.TurnStarted(
-                question=state.question, agent=self.name, conversation=context.conversation
+                question=state.said or state.question,
+                agent=self.name,
+                conversation=context.conversation,
             )
         )
         with _ending_on_failure(context.relay, state):
             turn = await self.open_turn(state, tools, context)
-        store = self.ctx.store
-        _live[store], wrapping.runners[store] = _Live(context, turn), turn.actor.run
+        store, context.state = self.ctx.store, state
+        _live[store], wrapping.runners[store] = _Live(context, turn), partial(_run_and_save, turn)
+        await store.set(_TURN, state)
         # A run that is cancelled between two steps tells nobody.
         finalize(store, context.relay.trace.abandon, None).atexit = False
         return turn
@@ -192,9 +228,13 @@ class Steps:
         store = self.ctx.store
         del _live[store], wrapping.runners[store]
         await store.set(_TURN, None)
+        await self._keep(context)
+
+    async def _keep(self, context: RunContext) -> None:
+        store = self.ctx.store
         if not context.relay.is_read:
-            past = context.lasting.history[-1].model_dump(mode="json")
-            await store.set(_PAST, [*await store.get(_PAST, default=[]), past][-_TURNS_KEPT:])
+            kept = context.lasting.history[-_TURNS_KEPT:]
+            await store.set(_PAST, [past.model_dump(mode="json") for past in kept])
             key = f"{_ALLOWED} {self.name}".replace(".", " ")
             await store.set(key, sorted(context.lasting.allowed))
 
@@ -214,12 +254,19 @@ class Steps:
             turn.relay.listener = None  # It would keep the store, and so the turn, alive.
 
 
+async def _run_and_save(turn: Turn, name: str, args: dict[str, Any], ctx: Any) -> ToolOutput | None:
+    """A finished call is in the `Context` before anything else can fail."""
+    output = await turn.actor.run(name, args, ctx)
+    await ctx.store.set(_TURN, turn.state)
+    return output
+
+
 @contextmanager
 def _ending_on_failure(relay: Relay, state: TurnState) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         if isinstance(error, SurestepError):
-            error.calls = tuple(state.calls)
+            with_calls(error, state.calls, state.language)
         relay.trace.abandon(error)
         raise

@@ -28,12 +28,17 @@ def approve(request: Request) -> Approval | str:
         _answers.pop(id(request), None)
 
 
-def ask(request: Request) -> None:
-    note(f"  ? {request}", "bold yellow")
+def forget_typing() -> None:
+    """What was typed ahead is not an answer."""
     with suppress(ImportError, OSError):
         import termios
 
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead is not an answer.
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def ask(request: Request, preview: str) -> None:
+    note(preview or f"  ? {request}", "bold yellow")
+    forget_typing()
     question = "    Run it? y = yes, a = always in this conversation, n [reason] = no: "
     stderr.print(styled(question), end="", soft_wrap=True)
     try:

@@ -2,9 +2,16 @@
 
 import argparse
 import sys
+from collections.abc import Generator
+from typing import TYPE_CHECKING
 
 from surestep.cli import options
 
+if TYPE_CHECKING:
+    from surestep.events import Event
+    from surestep.types import Reply
+
+WAITING = 3
 _LONGEST_INPUT = 8 * 2**20
 
 
@@ -36,14 +43,25 @@ def read_question(words: list[str]) -> str:
     return checked_question("\n\n".join([typed, piped] if typed_first else [piped, typed]).strip())
 
 
-def run(args: argparse.Namespace) -> None:
-    from surestep.cli import drawing, output
+def run(args: argparse.Namespace) -> int:
+    from surestep.cli import confirming, drawing, output
     from surestep.cli.session import open_chat
+    from surestep.system.console import note
+
+    def show(turn: "Generator[Event, None, None]") -> "Reply":
+        reply = drawing.follow(turn, quiet=args.quiet or args.json)
+        if args.json:
+            output.show_json(reply.model_dump(mode="json"))
+        elif reply.pending and sys.stdin.isatty():
+            note(reply.text, "")  # It is for the person, and the answer is still to come.
+        else:
+            drawing.show_reply(reply, quiet=args.quiet)
+        return reply
 
     question, output_cls = read_question(args.question), options.output_class_from(args)
-    turn = open_chat(args)[1].stream(question, output_cls=output_cls)
-    reply = drawing.follow(turn, quiet=args.quiet or args.json)
-    if args.json:
-        output.show_json(reply.model_dump(mode="json"))
-    else:
-        drawing.show_reply(reply, quiet=args.quiet)
+    chat = open_chat(args)[1]
+    reply = show(chat.stream(question, output_cls=output_cls))
+    if not (reply if args.json else confirming.settle(chat, reply, show)).pending:
+        return 0
+    note("That write has not run. `surestep ask -c yes` confirms it, if it was saved.", "yellow")
+    return WAITING

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
@@ -25,12 +25,17 @@ from surestep.system.console import (
     usage_line,
 )
 from surestep.text.formatting import one_line, plain, to_json
-from surestep.types import Reply
+from surestep.types import Change, Reply
 
 if TYPE_CHECKING:
     from surestep.history.keeping import Kept
 
 _MOST_RECEIPTS = 8
+_OUTCOMES = {
+    "done": ("Changed", "green"),
+    "failed": ("Not changed, as it failed", "red"),
+    "unknown": ("May have changed", "yellow"),
+}
 
 
 class _Progress:
@@ -94,7 +99,7 @@ def follow(
             inner = event.innermost if isinstance(event, events.Nested) else event
             if isinstance(inner, events.ApprovalNeeded):
                 live.close()
-                approving.ask(inner.request)
+                approving.ask(inner.request, inner.preview)
                 animate()
             if isinstance(event, events.TurnFinished):
                 reply = event.reply
@@ -121,6 +126,7 @@ def show_reply(reply: Reply, *, quiet: bool = False) -> None:
     given = dict.fromkeys(() if quiet else map(str, shown))
     for line in list(given)[:_MOST_RECEIPTS]:
         note(f"  {line}")
+    show_changes(reply.changes)
     if reply.sources:
         note(f"  Source: {'; '.join(dict.fromkeys(map(str, reply.sources)))}")
     if reply.unsupported:
@@ -128,6 +134,13 @@ def show_reply(reply: Reply, *, quiet: bool = False) -> None:
     if reply.fallback and quiet:  # Otherwise the step said so as it happened.
         note(f"  ! {reply.fallback} took a step of this turn.", "yellow")
     show_cost(reply, quiet=quiet)
+
+
+def show_changes(changes: Iterable[Change]) -> None:
+    """What really changed, whatever the answer says."""
+    for change in (change for change in changes if not change.assumed):
+        label, style = _OUTCOMES[change.outcome]
+        note(f"  {label}: {one_line(change.text, 300)}", style)
 
 
 def show_cost(reply: Reply, *, quiet: bool = False) -> None:

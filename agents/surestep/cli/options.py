@@ -99,6 +99,18 @@ def add_step_flags(parser: argparse.ArgumentParser, max_steps: int) -> None:
             else "turn a check off; may be repeated",
         )
     parser.add_argument(
+        "--confirm-writes",
+        type=str.lower,
+        choices=("doubtful", "always", "never"),
+        help="which writes wait for a yes (default: doubtful)",
+    )
+    parser.add_argument(
+        "--profile",
+        type=str.lower,
+        choices=("auto", "small", "strong"),
+        help="how far the checks rely on the model (default: by its size)",
+    )
+    parser.add_argument(
         "--fallback",
         metavar="SPEC",
         help="a model to take a step when the first is unsure or stuck",
@@ -196,6 +208,8 @@ def agent_options(settings: Mapping[str, Any]) -> dict[str, Any]:
         "instructions",
         "strict",
         "checks",
+        "profile",
+        "confirm_writes",
         "fallback",
         "approve",
         *limits,
@@ -262,7 +276,7 @@ def agent_from(
     args: argparse.Namespace, tools: Sequence[object] | None = None, **overrides: Any
 ) -> "ReActAgent":
     from surestep.agent.react_agent import build_agent
-    from surestep.evidence.options import merged
+    from surestep.checks.options import merged
 
     flags = vars(args) | overrides
     tools = tools_from(args) if tools is None else tools

@@ -1,7 +1,7 @@
 """Showing a panel's work in the terminal."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from surestep.cli import drawing, output
+from surestep.cli import confirming, drawing, output
 from surestep.errors import SurestepError, UsageError
 from surestep.events import Event
 from surestep.history.saving import SavedChat
@@ -19,7 +19,7 @@ from surestep.panel.panel import PanelConversation
 from surestep.panel.result import PanelResult
 from surestep.system.console import note, styled, usage_line
 from surestep.system.home import write_atomically
-from surestep.types import MemberAnswer
+from surestep.types import MemberAnswer, Reply
 
 _NARROWEST_COLUMN = 26
 
@@ -38,15 +38,18 @@ class PanelView:
     def ask(
         self, chat: SavedChat, question: str, watch: Callable[[Event], None] = lambda _: None
     ) -> PanelResult:
-        try:
-            quiet = self.quiet or self.as_json
-            reply = drawing.follow(chat.stream(question), quiet=quiet, watch=watch)
-        except KeyboardInterrupt:
-            if (arrived := cast(PanelConversation, chat.inner).latest) and arrived.positions:
-                self._show(arrived)
-            raise
-        self._show(result := cast(PanelResult, reply))
-        return result
+        def show(turn: Generator[Event, None, None]) -> Reply:
+            try:
+                reply = drawing.follow(turn, quiet=self.quiet or self.as_json, watch=watch)
+            except KeyboardInterrupt:
+                if (arrived := cast(PanelConversation, chat.inner).latest) and arrived.positions:
+                    self._show(arrived)
+                raise
+            self._show(cast(PanelResult, reply))
+            return reply
+
+        reply = show(chat.stream(question))
+        return cast(PanelResult, reply if self.as_json else confirming.settle(chat, reply, show))
 
     def converse(self, chat: SavedChat, lines: Iterable[str]) -> None:
         note("Each member remembers its own answers. Ctrl-D leaves.")
@@ -63,13 +66,17 @@ class PanelView:
     def _show(self, result: PanelResult) -> None:
         if self.as_json:
             output.show_json(result.model_dump(mode="json"))
+        elif result.pending:
+            output.say(result.text)
         elif sys.stdout.isatty():
             _side_by_side(result)
+            drawing.show_changes(result.changes)
             drawing.show_cost(result, quiet=self.quiet)
         else:
             output.say(result.text)
             for answer in () if self.quiet else result.answers:
                 note(f"{answer.name}: {usage_line(answer.usage)} · {len(answer.calls)} tool calls")
+            drawing.show_changes(result.changes)
             drawing.show_cost(result, quiet=self.quiet)
         if self.markdown:
             self._pages.append(result.to_markdown())

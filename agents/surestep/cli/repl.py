@@ -11,7 +11,7 @@ from surestep import events
 from surestep.agent.examples import split_calls
 from surestep.agent.react_agent import ReActAgent
 from surestep.agent.warming import WarmUp
-from surestep.cli import drawing, output
+from surestep.cli import confirming, drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
 from surestep.cli.session import open_chat
@@ -22,9 +22,9 @@ from surestep.models.specs import resolve_llm
 from surestep.panel.panel import Panel, build_panel, checked_rounds
 from surestep.system.console import note
 from surestep.system.loops import run_blocking
-from surestep.text.formatting import call_text, one_line, suggest, to_json
+from surestep.text.formatting import call_text, suggest, to_json
 from surestep.tracing.setup import stop_tracing, trace
-from surestep.types import Prompt
+from surestep.types import Prompt, Reply
 
 # A question may well start with a path, so a command is one word with no second slash.
 _COMMAND = re.compile(r"[/／](\w+)(?:\s+(.*))?", re.DOTALL)
@@ -39,7 +39,7 @@ class Repl:
         self._panel: SavedChat | None = None
         self._leaving = False
         self._warming: WarmUp | None = None
-        self._started: list[str] = []
+        self._changes = events.Changes()
         self._commands: dict[str, Callable[[str], None]] = {
             "/help": self._help,
             "/tools": self._tools,
@@ -96,15 +96,13 @@ class Repl:
         return int(failed and not interactive)
 
     def _stopped(self) -> str:
-        if not (calls := ", ".join(self._started)):
+        if not self._changes.so_far:
             return "Stopped. That turn is forgotten."
-        return (
-            f"Stopped. The model will not remember that turn, but {one_line(calls)} had started, "
-            "and is not undone. A call that is still running may yet take effect."
-        )
+        drawing.show_changes(c.model_copy(update={"assumed": False}) for c in self._changes.so_far)
+        return "Stopped. Nothing is undone, and a call that is still running may yet take effect."
 
     def _handle(self, line: str) -> None:
-        self._started = []
+        self._changes = events.Changes()
         if command := _COMMAND.fullmatch(line):
             name = f"/{command[1].lower()}".replace("/exit", "/quit")
             if name not in self._commands:
@@ -116,9 +114,13 @@ class Repl:
             self.ask(line)
 
     def ask(self, question: str) -> None:
-        reply = drawing.follow(self._turn(question), watch=self._watch)
+        confirming.settle(self._chat, self._show(self._turn(question)), self._show)
+
+    def _show(self, turn: Generator[events.Event, None, None]) -> Reply:
+        reply = drawing.follow(turn, watch=self._watch)
         self._trace_url = reply.trace_url
         drawing.show_reply(reply)
+        return reply
 
     def _turn(self, question: str) -> Generator[events.Event, None, None]:
         warming, self._warming = self._warming, None
@@ -130,8 +132,7 @@ class Repl:
         if isinstance(event, events.TurnStarted):
             self._prompts = []
         event = event.innermost if isinstance(event, events.Nested) else event
-        if isinstance(event, events.ToolStarted):
-            self._started.append(str(event.request))
+        self._changes.add(event)
         if isinstance(event, events.ModelCalled) and not event.judges:
             self._prompts.append(event.prompt)
 
@@ -184,6 +185,7 @@ class Repl:
             "tools": agent.tools,
             "instructions": agent.system_prompt,
             "approve": agent.approve,
+            "confirm_writes": agent.confirm_writes,
         }
         panel = build_panel(members, rounds=rounds, **cast(Any, shared))
         self._panel = SavedChat(panel, self._chat.store)

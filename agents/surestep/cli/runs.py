@@ -90,6 +90,8 @@ def wait_for(store: "Runs", found: Sequence["Run"], timeout: float | None, *, as
             output.say(f"{now.id}: {now.answer}" if len(found) > 1 else now.answer)
         elif now.waiting_for:
             note(f"{now.id} is {now}. `surestep runs approve` or `deny` decides.", "yellow")
+            for held in now.pending:
+                note(str(held), "")
         else:
             note(f"{now.id} is {now.status}{f': {now.error}' if now.error else '.'}", "red")
         by_status = {"done": 0, "waiting": _NEEDS_APPROVAL, "failed": 1, "cancelled": 1}
@@ -130,7 +132,7 @@ def _show(store: "Runs", args: argparse.Namespace) -> None:
         for step in steps:
             output.say(f"  {one_line(str(step), 300)}")
         if str(each) != each.status:
-            output.say(str(each))
+            output.say("\n".join(map(str, [each, *each.pending])))
         if each.reply and each.reply.trace_url:
             output.say(f"trace: {each.reply.trace_url}")
 
@@ -155,7 +157,7 @@ def _change(store: "Runs", args: argparse.Namespace, verb: str, change: Any) -> 
 
     for before in [store.get(each) for each in args.ids]:
         after = change(before)
-        calls = "".join(f" {request}" for request in before.waiting_for)
+        calls = "".join(f" {request.text}" for request in before.waiting_for)
         output.say(as_line(after)) if args.json else note(f"{after.id}: {verb}{calls}")
 
 

@@ -25,7 +25,7 @@ def show_misses(results: Sequence[Result]) -> None:
 
 
 def show_table(results: Sequence[Result]) -> None:
-    figures = ("right", "95% interval", "stray", "s/task", "tokens/task")
+    figures = ("right", "95% interval", "stray", "asked", "s/task", "tokens/task")
     table = Table(
         Column("model", overflow="fold"),
         Column("protocol", overflow="fold"),
@@ -42,6 +42,7 @@ def show_table(results: Sequence[Result]) -> None:
             f"{result.right}/{result.total}",
             f"{low:.0%}-{high:.0%}",
             str(result.turns_with_stray_calls),
+            str(result.questions),
             f"{result.seconds_per_task:.1f}",
             f"{result.tokens_per_task:,.0f}",
         )

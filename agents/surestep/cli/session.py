@@ -7,9 +7,9 @@ from typing import Any
 
 from surestep.agent.react_agent import UNNAMED, ReActAgent
 from surestep.agent.toolbox import check_tools
+from surestep.checks.options import merged
 from surestep.cli import approving, options
 from surestep.errors import ServiceError
-from surestep.evidence.options import merged
 from surestep.history.records import SavedConversation
 from surestep.history.saving import SavedChat
 from surestep.history.store import Store
@@ -43,8 +43,8 @@ def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> No
             args.config, args.agent = setup.declared or (None, None)
             vars(args).update({} if setup.declared else {"team": None})
         args.instructions = args.instructions or setup.options["instructions"]
-        for name in ("strict", "max_steps", "max_tools"):
-            setattr(args, name, getattr(args, name) or setup.options[name])
+        for name in ("strict", "max_steps", "max_tools", "profile", "confirm_writes"):
+            setattr(args, name, getattr(args, name) or setup.options.get(name))
         args.checks = merged(setup.options.get("checks"), args.checks)
 
 

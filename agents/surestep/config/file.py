@@ -5,18 +5,18 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from surestep.checks.options import CHECKS, by_name
 from surestep.errors import UsageError
-from surestep.evidence.options import CHECKS, by_name
 from surestep.system.files import read_text
 from surestep.text.formatting import suggest
+from surestep.tools.options import Confirming
 
 NAME = "surestep.toml"
 ProtocolName = Literal["auto", "react", "guided", "native"]
-_PROTOCOLS = get_args(ProtocolName)
 _REMOTE_KEYS = {"url", "key_env", "timeout"}
 
 
@@ -46,6 +46,7 @@ class _WithTools(_Table):
     instructions: str | None = None
     tools: Annotated[list[str | dict[str, Any]], BeforeValidator(_listed)] = []
     preapproved: Names = []
+    confirm_writes: Annotated[Confirming, BeforeValidator(_lower)] = "doubtful"
 
 
 class AgentTable(_WithTools):
@@ -61,6 +62,7 @@ class AgentTable(_WithTools):
     max_tokens: Count | None = None
     strict: bool = False
     checks: bool | dict[str, bool] | None = None
+    profile: Annotated[Literal["auto", "small", "strong"], BeforeValidator(_lower)] = "auto"
     fallback: str | None = None
     examples: str | None = None
     url: str | None = None
@@ -114,7 +116,8 @@ def _problem(error: ValidationError) -> str:
     if first["type"] == "missing":
         return f"{where} is missing. Add it."
     if first["type"] == "literal_error":
-        return f"{where} is {first['input']!r:.40}. {suggest(str(first['input']), _PROTOCOLS)}"
+        known = re.findall(r"'(\w+)'", first["ctx"]["expected"])
+        return f"{where} is {first['input']!r:.40}. {suggest(str(first['input']), known)}"
     wanted = re.sub(r"^\w+ should|(?<=dictionary).*", "", first["msg"]).replace(
         "dictionary", "table"
     )

@@ -8,9 +8,9 @@ from typing import Any
 from surestep.agent.base import Agent
 from surestep.agent.react_agent import build_agent
 from surestep.agent.toolbox import check_tools, set_approval
+from surestep.checks.options import merged
 from surestep.config import file, trust
 from surestep.errors import UsageError
-from surestep.evidence.options import merged
 from surestep.panel.members import presets
 from surestep.panel.panel import build_panel
 from surestep.system import settings

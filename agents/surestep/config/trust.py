@@ -42,6 +42,8 @@ def _service_risks(config: Config) -> Iterator[str]:
     for name, table in [*config.agents.items(), *config.panels.items()]:
         if table.preapproved:
             yield f"lets {name} run {', '.join(table.preapproved)} without approval"
+        if table.confirm_writes == "never":
+            yield f"lets {name} make doubtful writes without asking"
     for agent in config.agents.values():
         if agent.key_env:
             yield f"gives the environment variable {agent.key_env} to {agent.url}"

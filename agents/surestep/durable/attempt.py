@@ -17,12 +17,12 @@ from surestep.agent.base import Agent, reply_of
 from surestep.agent.journal import Journal, StepPath
 from surestep.agent.output_schema import output_class
 from surestep.agent.scope import Scope
-from surestep.durable import dbos_adapter, saved
-from surestep.durable.records import Outcome, RunRequest, SavedStep
+from surestep.durable import dbos_adapter, migration, saved
+from surestep.durable.records import STEP_FORMAT, Outcome, RunRequest, SavedStep
 from surestep.durable.slots import Slots
 from surestep.errors import ServiceError, SurestepError, cause_of
 from surestep.tools.approval import Approver
-from surestep.types import Call, Record, Reply, Request
+from surestep.types import Call, Held, Record, Reply, Request
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -61,6 +61,7 @@ class Attempt(Journal):
         attributes: Mapping[str, Any],
         slots: Slots,
         patience: float,
+        note: Callable[[dict[str, Any]], None],
     ) -> None:
         super().__init__(f"{run} {request.nonce}")
         self._in_flight, self._patience = 0, patience
@@ -69,9 +70,12 @@ class Attempt(Journal):
         self._retries = attributes.get("retries", 0)
         steps = [SavedStep.model_validate(row["output"]) for row in rows if row["output"]]
         self._saved = saved.standing(steps, self._retries)
-        self._unchecked = [s for s in steps if not s.checked and self._saved.get(s.path) is s]
+        self._earlier = [
+            s for s in steps if s.format < STEP_FORMAT and self._saved.get(s.path) is s
+        ]
+        self._finished, self._note = {step.path for step in steps}, note
         self._last_id = max((row["function_id"] for row in rows), default=0)
-        self._waiting: dict[str, Request] = {}
+        self._waiting: dict[str, Held | Request] = {}
         self._unfinished = 0
         self._ended: BaseException | None = None
         self._changed, self._loop = asyncio.Event(), asyncio.get_running_loop()
@@ -114,11 +118,21 @@ class Attempt(Journal):
 
         return result if self._is_closed(path) else await self.step(path, kind, given, "")
 
-    def unchecked_calls(self, path: str) -> list[Call] | None:
-        if not self._unchecked:
-            return None
-        own = (step for step in self._unchecked if step.path.rpartition("/")[0] == path)
-        return [saved.restore(step, Call) for step in own if "observation" in (step.result or {})]
+    def earlier_work(self, turn: StepPath, *, same_prompts: bool) -> list[Call]:
+        return migration.skip_past(self._earlier, turn, same_prompts=same_prompts)
+
+    async def note_start(self, call: StepPath) -> None:
+        name = f"started {call.key}"
+        await dbos_adapter.unsaved(self._note, {name: self._attributes.get(name, 0) + 1})
+
+    def note_key(self, call: StepPath) -> None:
+        with suppress(SQLAlchemyError):  # Then a repeat needs a yes.
+            self._note({f"keyed {call.key}": True})
+
+    def times_cut_off(self, call: StepPath) -> int:
+        is_over = call.path in self._finished or self._is_closed(call.path)
+        is_safe = is_over or self._attributes.get(f"keyed {call.key}")
+        return 0 if is_safe else int(self._attributes.get(f"started {call.key}", 0))
 
     def _is_closed(self, path: str) -> bool:
         """Whether it is inside a group that already has its result."""
@@ -145,7 +159,7 @@ class Attempt(Journal):
         return partial(self._approve, turn)
 
     async def _approve(self, turn: StepPath, request: Request) -> Any:
-        path = turn.child(f"approval {request.tool}", request).path
+        path = turn.child(f"approval {request.tool}", request.text).path
         key = hashlib.sha256(path.encode()).hexdigest()[:16]
         verdict = self._attributes.get(f"verdict {key}")
         if verdict is not None or self._is_closed(path):

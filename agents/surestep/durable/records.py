@@ -6,9 +6,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from surestep.text.formatting import to_json
-from surestep.types import Call, Record, Reply, Request
+from surestep.types import Call, Held, Record, Reply, Request
 
 FORMAT = 1
+STEP_FORMAT = 2
 APPLICATION = "surestep"
 WORKFLOW = "surestep.run"
 # DBOS gives a run only to workers of its version. Steps are found by path, so one serves for all.
@@ -37,7 +38,7 @@ class Outcome(Record):
 
     reply: Reply | None = None
     error: str | None = None
-    waiting: dict[str, Request] = Field(default_factory=dict)
+    waiting: dict[str, Held | Request] = Field(default_factory=dict)
 
 
 class SavedStep(Record):
@@ -49,8 +50,8 @@ class SavedStep(Record):
     error_kind: str = ""
     attempt: int = 0
     """How many times the run had been retried."""
-    checked: bool = False
-    """False if it was saved by a release that had no checks."""
+    format: int = 1
+    """Steps are found by the replies that led to them, so a run replays only its own format's."""
 
     def __str__(self) -> str:
         *above, last = (re.sub(r"( [0-9a-f]{12})? #\d+$", "", p) for p in self.path.split("/")[1:])
@@ -72,8 +73,13 @@ class Run(Record):
     submitted: float
     reply: Reply | None = None
     error: str | None = None
-    waiting_for: list[Request] = Field(default_factory=list)
-    """The calls that need approval."""
+    waiting_for: list[Held | Request] = Field(default_factory=list)
+    """The calls that need approval, and the writes that are held."""
+
+    @property
+    def pending(self) -> list[Held]:
+        """Those that are held, each with its reason and its preview."""
+        return [request for request in self.waiting_for if isinstance(request, Held)]
 
     @property
     def settled(self) -> bool:
@@ -88,5 +94,5 @@ class Run(Record):
         return self.reply.text if self.reply else None
 
     def __str__(self) -> str:
-        waiting = ", ".join(map(str, self.waiting_for))
+        waiting = ", ".join(request.text for request in self.waiting_for)
         return self.answer or self.error or (f"waiting for {waiting}" if waiting else self.status)

@@ -9,7 +9,7 @@ from llama_index.core.llms import ChatMessage
 from pydantic import BaseModel
 
 from surestep import errors
-from surestep.durable.records import SavedStep
+from surestep.durable.records import STEP_FORMAT, SavedStep
 from surestep.errors import SurestepError
 from surestep.text.formatting import plain
 from surestep.text.secrets import redacted_json
@@ -40,14 +40,14 @@ def success(path: str, result: Record, attempt: int) -> SavedStep:
     if isinstance(result, Completion) and result.calls and result.original:
         data["original"] = json.dumps(result.original, default=_spelt)
     return SavedStep(
-        path=path, result=json.loads(redacted_json(data)), attempt=attempt, checked=True
+        path=path, result=json.loads(redacted_json(data)), attempt=attempt, format=STEP_FORMAT
     )
 
 
 def failure(path: str, error: SurestepError, attempt: int) -> SavedStep:
     kind = next((kind for kind in _ERRORS if isinstance(error, kind)), SurestepError)
     return SavedStep(
-        path=path, error=str(error), error_kind=kind.__name__, attempt=attempt, checked=True
+        path=path, error=str(error), error_kind=kind.__name__, attempt=attempt, format=STEP_FORMAT
     )
 
 

@@ -144,7 +144,8 @@ class Worker:
             name, steps, known = await outlasting(SQLAlchemyError, self._patience, claim)
             if self._stops:
                 dbos_adapter.leave_unfinished()
-            attempt = Attempt(run, request, steps, known, self._slots, self._patience)
+            mark = partial(self.database.client.update_workflow_attributes, run, merge=True)
+            attempt = Attempt(run, request, steps, known, self._slots, self._patience, mark)
             self._attempts.add(attempt)
             try:
                 outcome = await attempt.make(self.agents[name])

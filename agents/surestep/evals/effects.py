@@ -4,29 +4,31 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast
 
+from surestep.checks.effects import effect_of
+from surestep.checks.judge import Judge, Opinion
+from surestep.checks.options import profile_for
 from surestep.evals.setup_checks import Finding
-from surestep.evidence.effects import effect_of
-from surestep.evidence.judging import Judge, Verdict
 from surestep.models.base import Model
 from surestep.protocols.tool_schema import ToolSchema
 
 _DECLARE = "Say which with @tool(read_only=True) or False."
 
 
-async def _judged(tool: ToolSchema, model: Model) -> Verdict | None:
-    judge = Judge(await model.facts(), await model.judgements(), {})
+async def _judged(tool: ToolSchema, model: Model) -> Opinion | None:
+    facts = await model.facts()
+    judge = Judge(facts, profile_for("auto", facts).calibrated, await model.judgements(), {})
     judging = effect_of(tool, judge)
     try:
         ask = next(judging)
         while True:
             ask = judging.send(await model.complete(ask.prompt, lambda _: None))
     except StopIteration as stop:
-        return cast("Verdict | None", stop.value)
+        return cast("Opinion | None", stop.value)
 
 
 async def effect_findings(tools: Sequence[ToolSchema], model: Model | None) -> list[Finding]:
     """What the model judges here is kept, so that no turn has to ask it again."""
-    names: dict[Verdict | None, list[str]] = defaultdict(list)
+    names: dict[Opinion | None, list[str]] = defaultdict(list)
     for tool in tools:
         if tool.read_only is not None:
             names["no" if tool.read_only else "yes"].append(tool.name)
@@ -35,11 +37,9 @@ async def effect_findings(tools: Sequence[ToolSchema], model: Model | None) -> l
             names[verdict].append(tool.name + " (judged)" * (verdict in ("yes", "no")))
     sure = {"writes": names["yes"], "reads": names["no"]}
     findings = [Finding(topic=topic, text=", ".join(of)) for topic, of in sure.items() if of]
-    doubts: dict[Verdict | None, str] = {
+    doubts: dict[Opinion | None, str] = {
         "unsure": "may write, so they are treated as if they did",
-        None: "could not be judged, so nothing stops a call that nobody asked for"
-        if model
-        else "will be judged once there is a model",
+        None: "will be judged once there is a model",
     }
     return findings + [
         Finding(topic="writes", level="warning", text=f"{', '.join(names[v])} {text}. {_DECLARE}")

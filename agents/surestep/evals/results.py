@@ -25,6 +25,7 @@ class Result(Record):
     tokens_per_task: float
     turns_with_stray_calls: int
     broken_turns: int
+    questions: int
     tasks: tuple[Scored, ...]
 
     @classmethod
@@ -44,6 +45,7 @@ class Result(Record):
             tokens_per_task=fmean(made.usage.tokens for made in attempts),
             turns_with_stray_calls=sum(row.score.stray_calls > 0 for row in rows),
             broken_turns=sum(row.score.broken for row in rows),
+            questions=sum(made.questions for made in attempts),
             tasks=tuple(rows),
         )
 

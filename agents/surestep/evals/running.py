@@ -8,12 +8,14 @@ from pathlib import Path
 
 from surestep.agent.react_agent import ReActAgent
 from surestep.errors import ModelError, TooLongError, writing
-from surestep.evals.scoring import Attempt
+from surestep.evals.scoring import Attempt, expects
 from surestep.evals.tasks import Task
 from surestep.system.console import progress_bar
 from surestep.text.formatting import to_json
 from surestep.text.secrets import redacted_json
 from surestep.types import Record, Usage
+
+_MOST_QUESTIONS = 20
 
 
 class _Entry(Record):
@@ -53,12 +55,19 @@ def attempt(agent: ReActAgent, task: Task) -> Attempt:
         for question in (*task.earlier, task.question):
             started = time.monotonic()
             reply = conversation.chat(question)
+        usage, questions = reply.usage, 0
+        while reply.pending and questions < _MOST_QUESTIONS:
+            is_wanted = expects(task, reply.pending, reply.calls)
+            reply = conversation.confirm() if is_wanted else conversation.decline()
+            usage, questions = usage + reply.usage, questions + 1
     except (ModelError, TooLongError) as error:
         usage = Usage(seconds=time.monotonic() - started)
         return Attempt(error=str(error), calls=error.calls, usage=usage)
     # What the model saw is enough to score, and a raw result can be huge.
     calls = tuple(call.model_copy(update={"result": None}) for call in reply.calls)
-    return Attempt(answer=reply.text, calls=calls, status=reply.status, usage=reply.usage)
+    return Attempt(
+        answer=reply.text, calls=calls, status=reply.status, usage=usage, questions=questions
+    )
 
 
 def run_tasks(

@@ -12,7 +12,7 @@ from pydantic import Field
 from surestep.evals.tasks import ExpectedCall, Task
 from surestep.protocols.ending import last_resort
 from surestep.text.formatting import as_text, call_text, leaves, occurs, one_line
-from surestep.types import Call, Record, Usage
+from surestep.types import Call, Record, Request, Usage
 
 _NUMBER = re.compile(
     r"(?<![a-z\d.])(?<![a-z]-)(?:(?<![\d)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
@@ -34,6 +34,8 @@ class Attempt(Record):
     error: str | None = None
     status: str = ""
     usage: Usage = Field(default_factory=Usage)
+    questions: int = 0
+    """How often the user was asked about a held write."""
 
 
 class Score(Record):
@@ -76,8 +78,8 @@ def _same(expected: Any, given: Any) -> bool:
 
 
 def _match(
-    expected: Sequence[ExpectedCall], calls: Sequence[Call]
-) -> tuple[list[ExpectedCall], list[Call]]:
+    expected: Sequence[ExpectedCall], calls: Sequence[Request]
+) -> tuple[list[ExpectedCall], list[Request]]:
     """The expected calls that were not made, and the calls that were not expected."""
     missing, spare = [], list(calls)
     for want in sorted(expected, key=lambda call: -len(call.args)):  # The fussiest choose first.
@@ -87,6 +89,12 @@ def _match(
         else:
             missing.append(want)
     return missing, spare
+
+
+def expects(task: Task, held: Sequence[Request], made: Sequence[Call]) -> bool:
+    """Whether each held write is a call that the task is still waiting for."""
+    missing = _match(task.calls or (), [call for call in made if not call.refused])[0]
+    return not _match(missing, held)[1]
 
 
 def _gave(call: Call, spellings: Iterable[str], task: Task) -> bool:
@@ -116,7 +124,7 @@ def _stray(task: Task, calls: Sequence[Call]) -> int:
 def _miss(task: Task, attempt: Attempt) -> str | None:
     if not task.uses_tools and attempt.calls:
         return f"it needs no tool, and called {attempt.calls[0]}"
-    if missing := _match(task.calls or (), attempt.calls)[0]:
+    if missing := _match(task.calls or (), [c for c in attempt.calls if not c.refused])[0]:
         return f"it did not call {call_text(missing[0].tool, missing[0].args)}"
     for spellings in task.answer_has:
         in_answer = any(holds(attempt.answer, value) for value in spellings)

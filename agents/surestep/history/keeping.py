@@ -14,6 +14,7 @@ from surestep.errors import UsageError, writing
 from surestep.evals.scoring import holds
 from surestep.history.records import UNFINISHED, Details, SavedTurn, exchanges
 from surestep.history.replay import VERSION, Recording
+from surestep.protocols.steps import folded
 from surestep.system.files import read_text
 from surestep.system.home import write_atomically
 from surestep.text.secrets import redacted_json
@@ -108,7 +109,7 @@ def keep(
         answer=turn.answer,
         steps=turn.steps,
         completions=[e.completion for e in details.events if isinstance(e, events.ModelReplied)],
-        history=tuple(history),
+        history=folded(history),
         today=date.fromtimestamp(turn.at),
         steered=any(map(_steers, details.events)),
         setup=setup.model_copy(

@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from surestep import events
+from surestep.consent.held_turns import is_whole
+from surestep.consent.replies import plain_reply
 from surestep.events import Event
-from surestep.protocols.steps import Acted, Exchange
-from surestep.types import Call, ModelFacts, Record, Reply
+from surestep.protocols.language import language_of
+from surestep.protocols.steps import Acted, Exchange, Waiting
+from surestep.sources.outcomes import account, stopped
+from surestep.types import Call, ModelFacts, Record, Reply, Request, changes_in
 
 if TYPE_CHECKING:
     from surestep.tools.wrapping import CheckedTool
@@ -57,6 +61,8 @@ class Setup(Record):
 class Details(Record):
     events: list[Event]
     setup: Setup | None = None
+    waiting: Waiting | None = None
+    """What the turn has held, if anything."""
     hide_content: bool = False
     """Whether its text was to be kept out of traces."""
 
@@ -100,24 +106,47 @@ class SavedConversation(Record):
     turns: int
 
 
-def exchanges(turns: Sequence[SavedTurn]) -> list[Exchange]:
-    """Saved turns as an agent remembers them."""
-    finished = (turn for turn in turns if turn.status not in UNFINISHED)
-    return [Exchange(question=t.question, answer=t.answer, steps=t.steps) for t in finished]
+def exchanges(turns: Sequence[SavedTurn], waiting: Waiting | None = None) -> list[Exchange]:
+    """Saved turns as an agent remembers them. `waiting` is what the last has held."""
+    found: list[Exchange] = []
+    is_held = False
+    for turn in turns:
+        broken = turn.status in UNFINISHED
+        if broken and not changes_in(turn.calls):
+            continue
+        resumes = is_held and plain_reply(turn.question) is not None
+        steps = (*found[-1].steps, *turn.steps) if resumes else turn.steps
+        past = Exchange(question=turn.question, answer=turn.answer, steps=steps, resumes=resumes)
+        deeds = broken and account(language_of(turn.question), past.calls)
+        found.append(past.model_copy(update={"answer": deeds or turn.answer, "broken": broken}))
+        is_held = turn.status == "waiting"
+    if is_held and is_whole(held := found[-1].model_copy(update={"waiting": waiting})):
+        found[-1] = held
+    return found
 
 
 def steps_in(log: Sequence[Event]) -> tuple[Acted, ...]:
-    """The steps whose calls have all finished, each in the order in which it asked for them."""
+    """The steps, each with its calls in the order in which it asked for them.
+
+    Of a step that broke off, only the calls that have changed something, or may have.
+    """
     steps, thought = [], ""
+    started: dict[str, tuple[Request, events.Changes]] = {}
     calls: dict[str, Call | None] = {}
     for event in log:
         if isinstance(event, events.Thought):
             thought = event.text
         elif isinstance(event, events.ToolStarted):
             calls[event.request.id] = None
+            started[event.request.id] = event.request, (changes := events.Changes())
+            changes.add(event)
+        elif isinstance(event, events.Nested) and event.under in started:
+            started[event.under][1].add(event)
         elif isinstance(event, events.ToolFinished):
             calls[event.call.id] = event.call
             if all(calls.values()):
                 steps.append(Acted(calls=tuple(filter(None, calls.values())), thought=thought))
                 calls, thought = {}, ""
-    return tuple(steps)
+    last = [c or stopped(started[k][0], started[k][1].so_far) for k, c in calls.items()]
+    wrote = tuple(call for call in last if call.changes)
+    return (*steps, *([Acted(calls=wrote)] if wrote else []))

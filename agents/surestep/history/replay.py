@@ -26,7 +26,7 @@ from surestep.protocols.steps import Acted, Exchange
 from surestep.system.files import read_text
 from surestep.system.loops import iterate_blocking, run_blocking
 from surestep.text.formatting import call_text, clip, printable, to_json
-from surestep.text.secrets import redact
+from surestep.text.secrets import REDACTED, redact
 from surestep.tools.loading import load_tools, rebased
 from surestep.tools.wrapping import CheckedTool
 from surestep.types import Completion, Record, Reply
@@ -123,7 +123,7 @@ def replay(
         now = _real_tools(path, setup, tools)
         # A call that was refused, or whose key was hidden, cannot be made as it was.
         calls = (call for step in kept.steps for call in step.calls)
-        unsafe = {c.tool for c in calls if c.refused or "[redacted]" in to_json(c.args)}
+        unsafe = {c.tool for c in calls if c.refused or REDACTED in to_json(c.args)}
         unsafe |= {n for n, tool in now.items() if tool.specialist or tool.options.needs_approval}
         real = [name for name in now if name not in unsafe]
         offered = {n: t if n in real else stand_ins.tool(ToolRecord.of(t)) for n, t in now.items()}
@@ -134,7 +134,11 @@ def replay(
         options |= {"protocol": "react", "strict": False, "max_steps": len(completions)}
         options["max_tools"] = len(offered) or None
     llm = RecordedLLM.of(setup.facts, completions)
-    agent = build_agent(offered.values(), llm, **options | {"checks": False, "examples": False})
+    agent = build_agent(
+        offered.values(),
+        llm,
+        **options | {"checks": False, "examples": False, "confirm_writes": "never"},
+    )
     wanted = [*_lines(kept.steps, real), f"answers {kept.answer}"]
     log: list[Event] = []
     asking = agent.conversation(kept.history).astream(kept.question, within=Scope(today=kept.today))

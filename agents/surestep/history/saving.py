@@ -82,7 +82,9 @@ class SavedChat(Chat):
     def _begin(self, turns: list[SavedTurn], named: str | None = None) -> None:
         self.turns = turns
         self.details = self.store.details(turns[-1]) if self.store and turns else None
-        self.inner = self.agent.conversation(exchanges(turns))
+        self.inner = self.agent.conversation(
+            exchanges(turns, self.details.waiting if self.details else None)
+        )
         # The same id as the session in Phoenix.
         self.id = self.inner.id = turns[0].conversation if turns else named or uuid.uuid4().hex
 
@@ -135,7 +137,13 @@ class SavedChat(Chat):
             answer=answer,
             steps=steps_in(log),
         )
-        details = self.details = Details(events=log, setup=setup, hide_content=self.hide_content)
+        last = self.inner.last  # A turn that failed leaves the one before it waiting.
+        details = self.details = Details(
+            events=log,
+            setup=setup,
+            waiting=last.waiting if last else None,
+            hide_content=self.hide_content,
+        )
         kind = self.agent.kind
         if store := self.store:
             try:

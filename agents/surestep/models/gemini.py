@@ -18,6 +18,8 @@ from surestep.types import Message, ModelFacts, Prompt
 _FACTS = PROVIDERS["gemini"]
 # A malformed call leaves an empty reply, which the loop corrects like any other.
 _NO_REFUSAL = ("STOP", "MAX_TOKENS", "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+# What Gemini takes in place of its signature, for a step that was saved, split or edited.
+_UNSIGNED = b"skip_thought_signature_validator"
 
 
 def gemini_llm(model: str, context_window: int | None = None) -> GoogleGenAI:
@@ -40,7 +42,11 @@ def gemini_llm(model: str, context_window: int | None = None) -> GoogleGenAI:
 def _message(message: Message) -> ChatMessage:
     """Where Gemini gave a call no id, LlamaIndex pairs it with its result by the tool's name."""
     calls = [c.model_copy(update={"id": c.tool}) if c.has_our_id else c for c in message.calls]
-    return to_llama_index(message.model_copy(update={"calls": tuple(calls)}))
+    sent = to_llama_index(message.model_copy(update={"calls": tuple(calls)}))
+    if message.role == "assistant" and calls and sent is not message.original:
+        before = len(sent.blocks) - len(calls)
+        sent.additional_kwargs["thought_signatures"] = [*[None] * before, _UNSIGNED]
+    return sent
 
 
 class GeminiModel(Model):

@@ -12,7 +12,9 @@ from surestep import events
 from surestep.agent.base import Agent, Thread, checked_question, to_the_end
 from surestep.agent.react_agent import build_agent
 from surestep.agent.relay import Relay
-from surestep.agent.scope import Scope
+from surestep.agent.scope import Scope, consent_in
+from surestep.consent import ledger, preview
+from surestep.consent.replies import Consent, edited, nothing_held
 from surestep.drawing.graph import Ends, Graph
 from surestep.errors import ServiceError, UsageError
 from surestep.events import Event
@@ -21,6 +23,9 @@ from surestep.models.scripted import ScriptedLLM
 from surestep.panel.members import SUMMARISER, Member, all_failed, members_from
 from surestep.panel.result import PanelResult
 from surestep.panel.workflow import PanelWorkflow, Rules
+from surestep.protocols.language import language_of
+from surestep.protocols.steps import Exchange, Waiting
+from surestep.sources.outcomes import with_calls
 from surestep.system.console import note
 from surestep.system.loops import run_blocking
 from surestep.tracing.inner import unobserved
@@ -38,8 +43,19 @@ class PanelConversation(Thread):
 
     def _start(self, history: Sequence[Any]) -> None:
         self.id = uuid.uuid4().hex
-        self._chats = {m.name: m.agent.conversation(history) for m in self.panel.members if m.agent}
+        *earlier, last = history or [None]
+        self._last = last if isinstance(last, Exchange) and last.waiting else None
+        own = self._last.waiting.inner if self._last and self._last.waiting else {}
+        self._chats = {
+            m.name: m.agent.conversation([*earlier, own[m.name]] if m.name in own else history)
+            for m in self.panel.members
+            if m.agent
+        }
         self._workflow: PanelWorkflow | None = None
+
+    @property
+    def last(self) -> Exchange | None:
+        return self._last
 
     def reset(self) -> None:
         self._start(())
@@ -70,7 +86,9 @@ class PanelConversation(Thread):
         if within:
             within.refuse_output(panel.name)
         orders = within.instructions if within else ""
-        scope = Scope.below(within, panel, panel.name, instructions=orders)
+        scope = Scope.below(within, panel, panel.name, instructions=orders, writes={})
+        said, settling = question, self._settling(question, within)
+        question = self._last.question if settling and self._last else question
         last = self.latest
         # A member that failed has no memory of the question, and a follow-up would lean on it.
         missed = (
@@ -80,9 +98,9 @@ class PanelConversation(Thread):
         )
         rules = Rules(panel.members, panel.rounds, panel.timeout, panel.summarisers)
         workflow = self._workflow = PanelWorkflow(
-            rules, question, self._chats, missed, scope, relay
+            rules, question, self._chats, missed, scope, relay, settling
         )
-        relay.emit(events.TurnStarted(question=question, agent=panel.name, conversation=self.id))
+        relay.emit(events.TurnStarted(question=said, agent=panel.name, conversation=self.id))
         await relay.caught_up()
         with unobserved():
             handler = workflow.run()
@@ -90,9 +108,33 @@ class PanelConversation(Thread):
         result = workflow.result()
         if not result.positions:
             error = ServiceError(all_failed({a.name: a.error for a in result.answers}))
-            error.calls = tuple(result.calls)
-            raise error
-        return relay.finish(result)
+            raise with_calls(error, result.calls, language_of(question))
+        return relay.finish(self._with_what_is_held(result))
+
+    def _settling(self, message: str, within: Scope | None) -> tuple[Waiting, Consent] | None:
+        consent, waiting = consent_in(message, within), self._last and self._last.waiting
+        if not (consent and waiting):
+            if within and within.consent:
+                raise nothing_held()
+            return None
+        edited(waiting, consent, {})
+        if not ledger.claim(waiting):
+            raise nothing_held()
+        return waiting, consent
+
+    def _with_what_is_held(self, result: PanelResult) -> PanelResult:
+        """One question for all the members. A write that several have held is in it once."""
+        turns = {a.name: self._chats[a.name].last for a in result.answers if a.text}
+        inner = {name: turn for name, turn in turns.items() if turn}
+        held = {h.text: h for turn in inner.values() if turn.waiting for h in turn.waiting.held}
+        self._last = None
+        if not held:
+            return result
+        waiting = Waiting(held=tuple(held.values()), inner=inner)
+        text = preview.question(waiting.held, result.calls, language_of(result.question))
+        self._last = Exchange(question=result.question, answer=text, waiting=waiting)
+        asking = {"text": text, "status": "waiting", "pending": list(waiting.held)}
+        return result.model_copy(update=asking)
 
 
 class Panel(Agent):

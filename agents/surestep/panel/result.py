@@ -10,7 +10,7 @@ from surestep.panel.words import phrase
 from surestep.system.console import usage_line
 from surestep.text.formatting import one_line
 from surestep.text.markdown import literal, quote
-from surestep.types import STATUS_NOTES, MemberAnswer, Record, Reply, Usage
+from surestep.types import STATUS_NOTES, MemberAnswer, Record, Reply, Usage, changes_in
 
 _SHORT = 200
 Groups = list[tuple[list[str], str]]
@@ -68,6 +68,7 @@ class PanelResult(Reply):
             summary_error=error or None,
             rounds=rounds,
             calls=[call for answer in answers for call in answer.calls],
+            changes=changes_in(call for answer in answers for call in answer.calls),
             usage=usage,
         )
         return result.model_copy(update={"text": result._as_text()})

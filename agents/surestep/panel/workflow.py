@@ -14,6 +14,7 @@ from surestep.agent.base import Agent, Chat
 from surestep.agent.journal import StepPath
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
+from surestep.consent.replies import Consent
 from surestep.errors import SurestepError, cause_of
 from surestep.events import Event
 from surestep.panel import agreement
@@ -24,7 +25,8 @@ from surestep.panel.result import PanelResult
 from surestep.panel.words import phrase, worked_example
 from surestep.protocols.budget import estimate_tokens
 from surestep.protocols.ending import last_resort
-from surestep.types import MemberAnswer, Reply, Usage, usage_of
+from surestep.protocols.steps import Waiting
+from surestep.types import Call, MemberAnswer, Reply, Usage, changes_in, usage_of
 
 _USUAL_ROOM = 6000
 _BRIEF = 120
@@ -59,12 +61,18 @@ class PanelWorkflow(workflow.Workflow):
         missed: Mapping[str, str],
         scope: Scope,
         relay: Relay,
+        settling: tuple[Waiting, Consent] | None = None,
     ) -> None:
+        """`settling` is what the members have held for this question, and the user's reply."""
         super().__init__(timeout=None)
         self._panel, self._question, self._chats = panel, question, chats
         self._missed, self._scope, self._relay, self._emit = missed, scope, relay, relay.emit
         self._agents = {member.name: member.agent for member in panel.members if member.agent}
         self._answers = {m.name: MemberAnswer(name=m.name, error=m.error) for m in panel.members}
+        self._consents: dict[str, Consent] = {}
+        for name, turn in settling[0].inner.items() if settling else ():
+            self._answers[name] = MemberAnswer(name=name, text=turn.answer, calls=turn.calls)
+            self._consents |= {name: settling[1]} if settling and turn.waiting else {}
         self._masks = Masks([], question)
         self._waiting: set[str] = set()
         self._summary: MemberAnswer | None = None
@@ -93,6 +101,7 @@ class PanelWorkflow(workflow.Workflow):
         # Each member reads the answers as they stood when the round began.
         self._masks = Masks(list(self._answers.values()), self._question)
         names = [name for name, answer in self._answers.items() if not answer.error]
+        names = [name for name in names if name in self._consents] or names
         self._waiting = set(names)
         self._emit(events.RoundStarted(round=self._round, members=tuple(names)))
         for answer in self._answers.values():
@@ -105,7 +114,9 @@ class PanelWorkflow(workflow.Workflow):
     @step(num_workers=MOST_MEMBERS)
     async def answer(self, ev: AskMember) -> RoundOver | None:
         name, task, cap = ev.member, self._question, None
-        if self._round > 1:
+        if name in self._consents:
+            task = self._consents[name].word
+        elif self._round > 1:
             room, small = await self._capacity(self._agents[name])
             key, cap = ("reconsider_plainly", _BRIEF) if small else ("reconsider", None)
             task = phrase(task, key, question=task, answers=self._masks.quoted(room, without=name))
@@ -120,7 +131,7 @@ class PanelWorkflow(workflow.Workflow):
     @step
     async def summarise(self, ev: RoundOver) -> Again | StopEvent:
         said = list(self._said.values())
-        if len(said) < 2:
+        if len(said) < 2 or any(a.status == "waiting" for a in self._answers.values()):
             return StopEvent()
         able = sum(not answer.error for answer in self._answers.values())
         more = self._round < self._panel.rounds and able > 0 and not self._scope.expired
@@ -183,6 +194,7 @@ class PanelWorkflow(workflow.Workflow):
             longest_reply=cap,
             instructions=self._scope.instructions,
             path=path,
+            consent=self._consents.pop(name, None),
             trace=self._relay.trace.nested(name, name),
         )
         log: list[Event] = []
@@ -218,6 +230,13 @@ class PanelWorkflow(workflow.Workflow):
             await asyncio.gather(turn, return_exceptions=True)
             self._clocks.leave(name)
         calls = [event.call for event in log if isinstance(event, events.ToolFinished)]
+        changes = events.Changes()
+        for event in log:
+            changes.add(event)
+        cut_off = [change for change in changes.so_far if change not in changes_in(calls)]
+        calls += [
+            Call(tool=c.tool, args=c.args, id=c.id, error=error, changes=(c,)) for c in cut_off
+        ]
         completions = [event.completion for event in log if isinstance(event, events.ModelReplied)]
         usage = usage_of(completions, time.monotonic() - started)
         return MemberAnswer(name=name, error=error, calls=calls, usage=usage)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from surestep.protocols.steps import Acted
 from surestep.protocols.tool_schema import ToolSchema
+from surestep.text.formatting import plain
 from surestep.types import Call, Request
 
 
@@ -18,8 +19,8 @@ def repeats(
     counts as one only after two laps that gave the same results.
     """
     past = [step for step in steps if step.ran]
-    keys = [_key(request, tools) for request in requests]
-    laps = [{(_key(call, tools), call.observation) for call in step.ran} for step in past]
+    keys = [key_of(request, tools) for request in requests]
+    laps = [{(key_of(call, tools), call.observation) for call in step.ran} for step in past]
     circling = any(
         {key for key, _ in laps[-length]} == set(keys)
         and (length == 1 or laps[-length:] == laps[-2 * length : -length])
@@ -30,6 +31,11 @@ def repeats(
         and (circling or key in keys[:index] or _still_current(key, past, tools))
         for index, (request, key) in enumerate(zip(requests, keys, strict=True))
     ]
+
+
+def is_the_same(one: Request, other: Request, tools: Mapping[str, ToolSchema]) -> bool:
+    """Whether they differ at most in the order of their arguments, or in stating a default."""
+    return one.tool == other.tool and key_of(one, tools) == key_of(other, tools)
 
 
 def feeds_itself(request: Request, calls: Sequence[Call]) -> bool:
@@ -50,7 +56,7 @@ def feeds_itself(request: Request, calls: Sequence[Call]) -> bool:
 def _still_current(key: str, steps: Sequence[Acted], tools: Mapping[str, ToolSchema]) -> bool:
     """Whether the call ran, and nothing that could change its result ran with it or since."""
     for step in reversed(steps):
-        own = next((call for call in step.ran if _key(call, tools) == key), None)
+        own = next((call for call in step.ran if key_of(call, tools) == key), None)
         # Calls to one tool in one step were asked for as independent of each other.
         others = [call for call in step.ran if not (own and call.tool == own.tool)]
         if not all(call.tool in tools and tools[call.tool].read_only for call in others):
@@ -60,8 +66,8 @@ def _still_current(key: str, steps: Sequence[Acted], tools: Mapping[str, ToolSch
     return False
 
 
-def _key(request: Request, tools: Mapping[str, ToolSchema]) -> str:
+def key_of(request: Request, tools: Mapping[str, ToolSchema]) -> str:
     fields = tools[request.tool].properties if request.tool in tools else {}
     defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
     args = {k: v for k, v in request.args.items() if k not in defaults or defaults[k] != v}
-    return json.dumps([request.tool, args], sort_keys=True, default=str)
+    return json.dumps([request.tool, plain(args)], sort_keys=True, default=str)

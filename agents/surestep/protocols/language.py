@@ -13,7 +13,8 @@ from surestep.text.formatting import is_chinese
 _SAMPLE = 600
 _SHORTEST_JUDGED = 24
 _WORDS = re.compile(r"[^\W\d_]+")
-_CLAUSE_END = re.compile(r"[,.;!?，。；！？\n]| (?:but|so) ")
+_CLAUSE_END = re.compile(r"[,.](?=\s|$)|[;!?，。；！？\n]| (?:but|so) ")
+_QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
 _JOB_END = re.compile(" (?:and|then) |然后|并且")
 _WORDS_IN_A_TITLE = 6
 _SURE = 0.5
@@ -82,26 +83,36 @@ def written_in(text: str) -> str | None:
     return str(code) if sure else None
 
 
-def users_language(view: StepInput) -> Language:
-    """That of the latest message that shows one, since "ok" or "70318" does not.
+def language_of(*messages: str) -> Language:
+    """That of the first message that shows one, since "ok" or "70318" does not."""
+    return Language(next(filter(None, map(written_in, messages)), "en"))
 
-    It is left open if a language is named, as in "answer in French" or "translate into German".
-    """
+
+def users_language(view: StepInput) -> Language:
+    """It is left open if one is named, as in "answer in French" or "translate into German"."""
     said = f"{view.instructions} {view.question[:_SAMPLE]}".lower()
     known = prompts.load("replies").values()
     named = any(words[key].lower() in said for words in known for key in ("name", "own_name"))
     messages = (view.question, *(past.question for past in reversed(view.history[-3:])))
-    return Language(next(filter(None, map(written_in, messages)), "en"), is_open=named)
+    return Language(language_of(*messages).code, is_open=named)
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION_MARK.search(text))
+
+
+def has_words_for(kind: str, text: str) -> bool:
+    """By the usual words of the common languages, which are in language.toml."""
+    return bool(re.search(prompts.load("language")[kind], text.lower()))
 
 
 def is_negated(text: str) -> bool:
-    """By the usual words of the common languages."""
-    return bool(re.search(prompts.load("language")["negations"], text.lower()))
+    return has_words_for("negations", text)
 
 
 def affirmed(text: str) -> str:
     """Without its clauses that are negated."""
-    return " ".join(clause for clause in clauses(text) if not is_negated(clause))
+    return ", ".join(clause for clause in clauses(text) if not is_negated(clause))
 
 
 def clauses(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What a model's reply can ask for, and the record of a turn so far."""
 
-from collections.abc import Iterable, Mapping
+import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import Field
 from surestep.protocols.prompts import say
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import to_json
-from surestep.types import Call, ModelFacts, Record, Request, Status
+from surestep.types import Call, Held, ModelFacts, Record, Request, Status
 
 
 class Calls(Record):
@@ -18,6 +19,11 @@ class Calls(Record):
     requests: tuple[Request, ...]
     thought: str = ""
     original: Any = Field(default=None, exclude=True, repr=False)
+
+    def part(self, requests: Sequence[Request]) -> "Calls":
+        """The provider's own form holds every call, so it goes only with them all."""
+        whole = [r.text for r in requests] == [r.text for r in self.requests]
+        return self if whole else Calls(requests=tuple(requests), thought=self.thought)
 
 
 class Answer(Record):
@@ -43,8 +49,6 @@ class Retry(Record):
     """The reply reached the cap, or went round in circles."""
     fault: str = ""
     """What a check found, if one sent the step back. It names a table of checks.toml."""
-    parameter: str = ""
-    """The one that the user has to be asked for."""
     thought: str = ""
     """The advice in the first person, for a protocol that starts the model's reply."""
     choices: tuple[str, ...] | None = None
@@ -53,8 +57,6 @@ class Retry(Record):
     """It may not decline them all."""
     start: str = ""
     """Words that the answer should begin with."""
-    described: str = ""
-    """What the model is told of a write that the user asks about. The answer may quote it."""
 
 
 Decision = Calls | Answer | Retry
@@ -78,8 +80,16 @@ class Acted(Record):
 Step = Acted | Retry
 
 
-def described(steps: Iterable[Step]) -> str:
-    return next((s.described for s in steps if isinstance(s, Retry) and s.described), "")
+class Waiting(Record):
+    """All that it takes to carry on a turn that has held a write."""
+
+    ref: str = Field(default_factory=lambda: secrets.token_hex(8))
+    """Names the user's reply, which can be acted on once."""
+    held: tuple[Held, ...]
+    step: Calls | None = None
+    """What a yes runs: the agent's own writes, and its calls to specialists that are waiting."""
+    inner: dict[str, "Exchange"] = Field(default_factory=dict)
+    """The turns of those specialists, by the call's id, or of a panel's members, by name."""
 
 
 class Exchange(Record):
@@ -93,10 +103,26 @@ class Exchange(Record):
     goal: str | None = None
     shown: tuple[str, ...] = ()
     """The tools that the model was shown."""
+    waiting: Waiting | None = None
+    resumes: bool = False
+    """Its question is a yes or a no to the turn before, whose steps it has too."""
+    broken: bool = False
+    """It failed or was cancelled, and is remembered for its writes."""
 
     @property
     def calls(self) -> list[Call]:
         return [call for step in self.steps for call in step.ran]
+
+
+def folded(history: Sequence[Exchange]) -> tuple[Exchange, ...]:
+    """With each turn that was held and carried on as one, as if it had never stopped."""
+    turns: list[Exchange] = []
+    for past in history:
+        if past.resumes and turns:
+            turns[-1] = past.model_copy(update={"question": turns[-1].question, "resumes": False})
+        else:
+            turns.append(past)
+    return tuple(turns)
 
 
 class Example(Record):
@@ -156,7 +182,7 @@ class StepInput:
     @property
     def briefing(self) -> str:
         """What an answer may quote, besides messages and results. A write has only instructions."""
-        return f"{self.instructions}\n{self.date_line}\n{described(self.steps)}"
+        return f"{self.instructions}\n{self.date_line}"
 
     @property
     def message(self) -> str:
@@ -182,8 +208,3 @@ class StepInput:
     @property
     def calls(self) -> list[Call]:
         return [call for step in self.acted for call in step.ran]
-
-    @property
-    def recent_calls(self) -> list[Call]:
-        """Those of the last turn, and of this one."""
-        return [*(call for past in self.history[-1:] for call in past.calls), *self.calls]

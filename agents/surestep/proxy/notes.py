@@ -8,7 +8,7 @@ import hashlib
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from surestep.protocols.steps import Calls, Step
+from surestep.protocols.steps import Calls, Step, Waiting
 
 _KEPT = 4096
 
@@ -17,13 +17,15 @@ _KEPT = 4096
 class Note:
     ordered: bool | None = None
     goal: str | None = None
-    judged: dict[str, float | str] = field(default_factory=dict)
+    judged: dict[str, float] = field(default_factory=dict)
     shown: dict[tuple[str, ...], list[str] | None] = field(default_factory=dict)
     """The shortlist, by the tools that it was made from."""
     sent_back: tuple[Step, ...] = ()
     """The steps of that request which the client never saw."""
     calls: Calls | None = None
     """As the model wrote them, with its thought and its provider's ids."""
+    waiting: Waiting | None = None
+    """The rest of their step, which is held."""
 
 
 class Notes:
@@ -31,7 +33,10 @@ class Notes:
         self._notes: OrderedDict[bytes, Note] = OrderedDict()
 
     def find(self, question: str, outcome: str) -> Note:
-        """`outcome` is the step's answer, or the id of its first call."""
+        """`outcome` is the id of the step's first call, or else its answer.
+
+        Many clients get one answer, so that goes with all of the conversation as its `question`.
+        """
         if (key := _key(question, outcome)) not in self._notes:
             return Note()
         self._notes.move_to_end(key)

@@ -1,6 +1,7 @@
 """One checked step of a client's turn: the calls for it to run, or the answer."""
 
 import hashlib
+import re
 from collections.abc import AsyncGenerator, Mapping
 from functools import partial
 
@@ -14,19 +15,22 @@ from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.scope import Scope
 from surestep.agent.turn import Turn
 from surestep.agent.turn_state import TurnState
+from surestep.checks.effects import changes_by_sql, known_effect
+from surestep.consent import held_turns
 from surestep.events import Event
-from surestep.evidence.inquiry import is_question
 from surestep.protocols import budget
-from surestep.protocols.steps import Calls
+from surestep.protocols.language import is_question
+from surestep.protocols.steps import Acted, Calls
 from surestep.proxy.notes import Note, Notes
 from surestep.proxy.requests import ProxyRequest
-from surestep.proxy.transcript import gives_the_answer, turn_of
+from surestep.proxy.transcript import OWNER, Opening, gives_the_answer, turn_of
 from surestep.server.completions import Handover
+from surestep.sources.outcomes import change_of
 from surestep.text.formatting import as_text
 from surestep.tools.options import ToolOptions
 from surestep.tools.wrapping import CheckedTool
 from surestep.tracing.spans import TurnTrace
-from surestep.types import Reply, Request
+from surestep.types import Call, Reply, Request
 
 
 class Stepper:
@@ -40,20 +44,20 @@ class Stepper:
         """The step's events. A request that makes no sense is refused before there are any."""
         tools = asked.checked_tools(self._declared)
         allowance = budget.result_allowance(await self._agent.model.facts())
-        state, objection = turn_of(asked, self._notes, allowance)
+        opening = turn_of(asked, self._notes, allowance)
         cap = None if tools else asked.longest_reply  # A call that was cut would be of no use.
         scope = Scope(longest_reply=cap, trace=TurnTrace.continuing(headers))
-        context = RunContext(_session(state), Lasting(), Relay(scope, verbose=False), scope)
-        return context.relay.read(partial(self._take, asked, tools, state, objection, context))
+        context = RunContext(_session(opening.state), Lasting(), Relay(scope, verbose=False), scope)
+        return context.relay.read(partial(self._take, asked, tools, opening, context))
 
     async def _take(
         self,
         asked: ProxyRequest,
         tools: dict[str, CheckedTool],
-        state: TurnState,
-        objection: str,
+        opening: Opening,
         context: RunContext,
     ) -> Reply:
+        state = opening.state
         context.relay.emit(
             events.TurnStarted(
                 question=state.question, agent=self._agent.name, conversation=context.conversation
@@ -69,14 +73,27 @@ class Stepper:
         offered = () if only_answer and is_native and not state.acted else tuple(tools.values())
         turn = await self._agent.open_turn(state, offered, context.within, context)
         turn.only_answer, turn.must_call = only_answer, () if finals else asked.must_call
+        await _note_writes(turn)
+        if opening.settling:
+            turn.settle(*opening.settling)
         await turn.decide()
+        while state.pending and not state.to_run:  # All of the step is held, or was declined.
+            state.record()
+            await turn.decide()
 
         note = partial(Note, ordered=state.ordered, goal=state.goal)
-        if state.reply:
-            reply = await _answer(turn, state.reply, asked, finals, objection)
-            self._notes.keep(state.question, _as_remembered(reply), note())
+        if reply := state.reply:
+            if reply.pending:
+                held = held_turns.with_ref(state.remembered(reply.text))
+                held_turns.keep(OWNER, held.model_copy(update={"steps": ()}), on_disk=True)
+                reply = reply.model_copy(update={"text": held.answer})
+            else:
+                reply = await _answer(turn, reply, asked, finals, opening.objection)
+            self._notes.keep(opening.thread, _as_remembered(reply), note())
             return context.relay.finish(reply)
-        calls = _to_hand_over(state, at_once=asked.parallel_tool_calls is not False)
+        calls = _to_hand_over(
+            state, at_once=asked.parallel_tool_calls is not False or bool(state.agreed)
+        )
         # Some providers number their calls from 0 in every reply.
         handed = [Request(tool=r.tool, args=r.args).with_id() for r in calls.requests]
         whole = note(
@@ -84,6 +101,7 @@ class Stepper:
             shown={tuple(asked.functions_by_name): None if only_answer else state.shown},
             sent_back=tuple(state.steps[known:]),
             calls=calls,
+            waiting=state.what_waits(),
         )
         self._notes.keep(state.question, handed[0].id, whole)
         return context.relay.finish(Handover.of(handed, state))
@@ -97,10 +115,30 @@ def _session(state: TurnState) -> str:
 
 def _to_hand_over(state: TurnState, *, at_once: bool) -> Calls:
     assert state.pending is not None  # noqa: S101
-    requests = tuple(state.to_run if at_once else state.to_run[:1])
-    if requests == state.pending.requests:
-        return state.pending
-    return Calls(requests=requests, thought=state.pending.thought)
+    return state.pending.part(state.to_run if at_once else state.to_run[:1])
+
+
+async def _note_writes(turn: Turn) -> None:
+    """The messages do not say which of the client's calls were writes, or how those went."""
+    state, judge = turn.state, await turn.judge(turn.speaker)
+
+    def noted(call: Call) -> Call:
+        tool = turn.actor.tools.get(call.tool)
+        effect = known_effect(tool.schema, judge) if tool else "no"
+        if call.refused or (effect == "no" and not (tool and changes_by_sql(call, tool.schema))):
+            return call
+        cut_off = bool(call.error and re.search(r"(?i)time[d ]*out", call.error))
+        change = change_of(call, cut_off=cut_off, assumed=effect is None)
+        return call.model_copy(update={"changes": (change,)})
+
+    def with_writes(step: Acted) -> Acted:
+        return step.model_copy(update={"calls": tuple(map(noted, step.calls))})
+
+    state.steps = [with_writes(step) if isinstance(step, Acted) else step for step in state.steps]
+    state.history = tuple(
+        past.model_copy(update={"steps": tuple(map(with_writes, past.steps))})
+        for past in state.history
+    )
 
 
 async def _answer(
@@ -108,7 +146,7 @@ async def _answer(
 ) -> Reply:
     """The reply in the form that the client asked for."""
     state = turn.state
-    if finals and not state.waits_for_user and (asked.must_call or not is_question(reply.text)):
+    if finals and not state.asks and (asked.must_call or not is_question(reply.text)):
         said = f"{reply.text}\n{objection}".strip()
         name = next(iter(finals)) if len(finals) == 1 else await _fitting(turn, finals, said)
         output = await turn.output(finals[name].metadata.fn_schema or BaseModel, said)

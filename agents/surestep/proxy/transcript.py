@@ -1,12 +1,16 @@
 """The turn that a request's messages describe."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from surestep.agent.turn_state import TurnState
-from surestep.protocols.steps import Acted, Calls, Exchange
+from surestep.consent import held_turns
+from surestep.consent.replies import Consent, plain_reply
+from surestep.protocols.steps import Acted, Calls, Exchange, Waiting
 from surestep.proxy.notes import Note, Notes
 from surestep.proxy.requests import ProxyMessage, ProxyRequest, ToolCall
 from surestep.proxy.results import output_of
@@ -14,6 +18,8 @@ from surestep.server.chat_requests import bad_request
 from surestep.text.formatting import as_text
 from surestep.tools.running import record_call
 from surestep.types import Request
+
+OWNER = "proxy"
 
 
 def gives_the_answer(tool: str) -> bool:
@@ -33,13 +39,25 @@ class _Turn:
     question: list[str] = field(default_factory=list)
     steps: list[_Step] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)
+    asked: str = ""
+    """The question about a held write that the last message says yes or no to, if it does."""
+    consent: Consent | None = None
+    since: int = 0
+    """How many steps have been taken since the last such reply."""
 
 
-def turn_of(asked: ProxyRequest, notes: Notes, allowance: int) -> tuple[TurnState, str]:
-    """The last turn so far, and the client's objection to its last answer, if it had one.
+@dataclass(frozen=True)
+class Opening:
+    state: TurnState
+    objection: str
+    """What the client had against the last answer."""
+    thread: str
+    """Stands for all of the conversation so far, its tools and its instructions."""
+    settling: tuple[Waiting, Consent] | None
 
-    `allowance` is the most tokens that one result may take.
-    """
+
+def turn_of(asked: ProxyRequest, notes: Notes, allowance: int) -> Opening:
+    """The last turn so far. `allowance` is the most tokens that one result may take."""
     *earlier, last = _turns(asked.messages) or [_Turn()]
     # A program that has no user puts its whole task in the system message.
     question = "\n\n".join(last.question).strip()
@@ -49,11 +67,21 @@ def turn_of(asked: ProxyRequest, notes: Notes, allowance: int) -> tuple[TurnStat
     tools = tuple(asked.functions_by_name)
     state = _state(question, last.steps, tools, notes, allowance)
     state.instructions = instructions
-    state.history = tuple(_exchanges(earlier, notes, allowance))
+    start = f"{asked.instructions} {asked.tools}"
+    state.history = tuple(_exchanges(earlier, start, notes, allowance))
     if last.answer:  # Another agent of the client's has spoken since.
         state.framed = "\n\n".join([question, *last.answer])
     objections = [result for step in last.steps[-1:] for _, result in _answers(step)]
-    return state, "\n".join(objections)
+    held = held_turns.find(OWNER, last.asked) if last.asked else None
+    settling, state.waiting = None, state.waiting if last.consent is None or last.since else None
+    if held and held.waiting and last.consent:
+        settling, state.ordered, state.goal = (held.waiting, last.consent), held.ordered, held.goal
+    return Opening(state, "\n".join(objections), reduce(_thread, [*earlier, last], start), settling)
+
+
+def _thread(start: str, turn: _Turn) -> str:
+    said = (turn.question, [step.results for step in turn.steps if not _answers(step)])
+    return hashlib.sha256(ascii((start, said)).encode()).hexdigest()
 
 
 def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
@@ -61,9 +89,12 @@ def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
     for at, message in enumerate(messages):
         if message.role in ("system", "developer"):
             continue
+        if turns and message.role == "user" and _takes_as_a_reply(turns[-1], message.content):
+            continue
         if not turns or (message.role == "user" and (turns[-1].steps or turns[-1].answer)):
             turns.append(_Turn())
         turn = turns[-1]
+        turn.asked = ""
         if message.role == "user":
             turn.question.append(message.content)
         elif message.role == "tool":
@@ -71,7 +102,7 @@ def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
         elif calls := message.tool_calls:
             said = "\n".join([*turn.answer, message.content]).strip()
             turn.steps.append(_Step(said, calls, [None] * len(calls)))
-            turn.answer = []
+            turn.answer, turn.since = [], turn.since + 1
         elif message.content:
             turn.answer.append(message.content)
     for step in (step for turn in turns for step in turn.steps if None in step.results):
@@ -79,6 +110,15 @@ def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
         cause = f'messages: the call "{lacking:.80}" has no result. Add a tool message with its id.'
         raise bad_request(cause, "messages")
     return turns
+
+
+def _takes_as_a_reply(turn: _Turn, message: str) -> bool:
+    """A plain yes or no to a held write carries its turn on, and is no new question."""
+    answer, consent = "\n".join(turn.answer), plain_reply(message)
+    if not (consent and held_turns.asks_for_consent(answer)):
+        return False
+    turn.asked, turn.consent, turn.answer, turn.since = answer, consent, [], 0
+    return True
 
 
 def _add_result(turn: _Turn, message: ProxyMessage, where: str) -> None:
@@ -95,15 +135,20 @@ def _answers(step: _Step) -> list[tuple[ToolCall, str]]:
     return [(call, result or "") for call, result in pairs if gives_the_answer(call.function.name)]
 
 
-def _exchanges(turns: Sequence[_Turn], notes: Notes, allowance: int) -> Iterator[Exchange]:
+def _exchanges(
+    turns: Sequence[_Turn], start: str, notes: Notes, allowance: int
+) -> Iterator[Exchange]:
     for turn in turns:
+        start = _thread(start, turn)
         question = "\n\n".join(turn.question).strip() or "…"
         given = [as_text(_arguments(call)) for step in turn.steps for call, _ in _answers(step)]
         answer = "\n".join(turn.answer or given[-1:]) or "…"
         state = _state(question, turn.steps, (), notes, allowance)
-        note = notes.find(question, answer)
+        note = notes.find(start, answer)
         if note.ordered is not None:
             state.ordered, state.goal = note.ordered, note.goal
+        held = held_turns.find(OWNER, answer) if held_turns.asks_for_consent(answer) else None
+        state.waiting = held.waiting if held else None
         yield state.remembered(answer)
 
 
@@ -116,7 +161,7 @@ def _state(
             note = notes.find(question, step.calls[0].id)
             state.steps += [*note.sent_back, _acted(step, note.calls, allowance)]
     state.ordered, state.goal, state.judged = note.ordered, note.goal, dict(note.judged)
-    state.shown = note.shown.get(tools)
+    state.shown, state.waiting = note.shown.get(tools), note.waiting
     return state
 
 

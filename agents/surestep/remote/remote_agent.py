@@ -12,10 +12,12 @@ from surestep.agent.base import Agent, Thread, checked_question
 from surestep.agent.memory import read_history
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
+from surestep.consent.replies import edited, nothing_held
 from surestep.drawing.graph import Ends, Graph
 from surestep.errors import SurestepError
 from surestep.events import Event
 from surestep.protocols.prompts import say
+from surestep.protocols.steps import Exchange, Waiting
 from surestep.remote import wire
 from surestep.remote.peer import LOOP, Peer, Question
 from surestep.remote.peer_answers import Answered
@@ -30,16 +32,24 @@ _LONGEST_PURPOSE = 1000
 
 
 class RemoteConversation(Thread):
+    _exchange: Exchange | None
+
     def __init__(self, agent: "RemoteAgent", history: Iterable[Any] = ()) -> None:
         self.agent = agent
         self.reset()
         for past in read_history(history):
             self._history += [("user", past.question), ("assistant", past.answer)]
+            self._exchange = past
+
+    @property
+    def last(self) -> Exchange | None:
+        return self._exchange
 
     def reset(self) -> None:
         self.id = uuid.uuid4().hex
         self._history: list[tuple[str, str]] = []
         self._last: Answered | None = None
+        self._exchange = None
 
     def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
         relay = Relay(within, verbose=self.agent.verbose)
@@ -50,6 +60,10 @@ class RemoteConversation(Thread):
         name = await in_thread(lambda: self.agent.name)
         if within:
             within.refuse_output(name)
+        if within and within.consent:
+            if not (waiting := self._exchange and self._exchange.waiting):
+                raise nothing_held()
+            edited(waiting, within.consent, {})
         relay.emit(events.TurnStarted(question=text, agent=name, conversation=self.id))
         await relay.caught_up()
         path = Scope.below(within, None, name).path.child("remote")
@@ -77,13 +91,20 @@ class RemoteConversation(Thread):
         usage = answered.reply.usage.model_copy(update={"seconds": time.monotonic() - began})
         reply = answered.reply.model_copy(update={"usage": usage})
         history += [("user", text), ("assistant", reply.text)]
-        self._last = answered if history is self._history else self._last
+        if history is self._history:  # The peer finds what it has held by the ref in its answer.
+            held = Waiting(held=tuple(reply.pending)) if reply.pending else None
+            self._last, self._exchange = (
+                answered,
+                Exchange(question=text, answer=reply.text, waiting=held),
+            )
         relay.emit(events.AnswerDelta(text=reply.text))
         return relay.finish(reply)
 
 
 class RemoteAgent(Agent):
     """An agent in another process, reached over A2A. See `remote_agent`."""
+
+    is_remote = True
 
     def __init__(
         self, peer: Peer, name: str | None, description: str | None, verbose: bool

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from surestep.agent.journal import StepPath
 from surestep.agent.scope import Scope, cycle_error
+from surestep.consent.replies import Consent
 from surestep.errors import UsageError
 from surestep.types import Call, Record, Reply, sent
 
@@ -51,6 +52,7 @@ class Caller(Record):
     key: str = ""
     """The idempotency key of this call."""
     without_tools: bool = False
+    consent: Consent | None = None
 
     @classmethod
     def of(cls, scope: Scope | None, history: Sequence[tuple[str, str]], key: str) -> Self:
@@ -67,6 +69,7 @@ class Caller(Record):
             chain=chain[::-1],
             key=key,
             without_tools=scope.without_tools,
+            consent=scope.consent,
         )
 
     def scope_for(self, agent: object, name: str) -> Scope:
@@ -79,7 +82,7 @@ class Caller(Record):
         steps = math.inf if self.steps is None else self.steps
         until = math.inf if self.seconds is None else time.time() + self.seconds
         own = Scope(None, "", scope, steps, until, path=StepPath.inside(self.key))
-        own.without_tools = self.without_tools
+        own.without_tools, own.consent = self.without_tools, self.consent
         return own
 
 

@@ -65,7 +65,12 @@ class Executor(AgentExecutor):
         current = visit.get()
         try:
             with self._registry.seat(current):
-                await event_queue.enqueue_event(working)
+                # A task that has asked for a yes is carried on, and not made again.
+                await (
+                    task.start_work()
+                    if context.current_task
+                    else event_queue.enqueue_event(working)
+                )
                 turn = asyncio.ensure_future(self._answer(context, task))
                 leaving = asyncio.ensure_future(current.gone.wait())
                 try:
@@ -107,7 +112,10 @@ class Executor(AgentExecutor):
         spent = 0 if caller.steps is None else max(caller.steps - int(scope.steps), 0)
         outcome = wire.pack(wire.Outcome(reply=reply, steps=spent))
         await task.add_artifact([helpers.new_text_part(text)], name="answer", metadata=outcome)
-        await task.complete()
+        if reply.pending:
+            await task.requires_input(task.new_agent_message([helpers.new_text_part(text)]))
+        else:
+            await task.complete()
 
     def _remember(self, key: str, past: list[tuple[str, str]], question: str, answer: str) -> None:
         self._contexts[key] = [*past, ("user", question), ("assistant", answer)][-_MOST_MESSAGES:]

@@ -10,9 +10,11 @@ from typing import Any
 from starlette.responses import JSONResponse
 
 from surestep import events
-from surestep.agent.base import Agent
+from surestep.agent.base import Agent, Thread
+from surestep.agent.memory import read_history
 from surestep.agent.roster import named
 from surestep.agent.scope import Scope
+from surestep.consent import held_turns
 from surestep.errors import ServiceError, SurestepError, describe
 from surestep.events import Event
 from surestep.system.console import note
@@ -89,8 +91,8 @@ class AgentRegistry:
     ) -> AsyncGenerator[Event, None]:
         """One turn in a conversation of its own."""
         scope.trace = TurnTrace.continuing(headers)
-        turn = self.agents[name].conversation(history).astream(question, within=scope)
-        return self.watched(name, turn)
+        chat = self.agents[name].conversation(held_turns.restored(name, read_history(history)))
+        return self.watched(name, _with_ref(name, chat, chat.astream(question, within=scope)))
 
     async def watched(
         self, name: str, turn: AsyncGenerator[Event, None]
@@ -112,3 +114,16 @@ class AgentRegistry:
         finally:
             if self._log:
                 note(f"{time.strftime('%X')} {name}: {ending}, {time.monotonic() - started:.1f} s")
+
+
+async def _with_ref(
+    name: str, chat: Thread, turn: AsyncGenerator[Event, None]
+) -> AsyncGenerator[Event, None]:
+    """A client keeps only text, so a held turn is kept here, and its question says under what."""
+    async with aclosing(turn):
+        async for event in turn:
+            if not (isinstance(event, events.TurnFinished) and event.reply.pending and chat.last):
+                yield event
+                continue
+            held_turns.keep(name, held := held_turns.with_ref(chat.last), on_disk=True)
+            yield events.TurnFinished(reply=event.reply.model_copy(update={"text": held.answer}))

@@ -46,6 +46,10 @@ def clip(text: str, limit: int) -> str:
     return f"{kept}… [cut: {len(text) - limit:,} more characters]"
 
 
+def is_clipped(text: str) -> bool:
+    return "… [cut: " in text[-200:]
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 8].split())
     return line if len(line) <= limit else hide_keys(line)[: limit - 1] + "…"

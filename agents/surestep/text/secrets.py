@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+REDACTED = "[redacted]"
 _SECRET_ENDINGS = frozenset({"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"})
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@?#]{0,200}:(?!\d{1,5}[?#])[^/\s@]{1,500}(?=@)")
 # Shorter values are placeholders such as "none" or "ollama", and would blank out ordinary words.
@@ -37,7 +38,7 @@ def hide_keys(text: str, *, same_length: bool = False) -> str:
     """Hide every key that this process knows of."""
     for key in sorted((key.strip() for key in _keys()), key=len, reverse=True):
         if len(key) >= _SHORTEST:
-            text = text.replace(key, " " * len(key) if same_length else "[redacted]")
+            text = text.replace(key, " " * len(key) if same_length else REDACTED)
     return text
 
 
@@ -51,7 +52,7 @@ def before_any_key(text: str) -> str:
 
 def redact(text: str) -> str:
     """For what is kept or reported: hide keys, and also passwords inside URLs."""
-    return _URL_PASSWORD.sub("[redacted]", hide_keys(text))
+    return _URL_PASSWORD.sub(REDACTED, hide_keys(text))
 
 
 def blanked(text: str) -> str:

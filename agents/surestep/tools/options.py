@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, Literal, TypeVar, get_args, overload
 
 from surestep.errors import UsageError
 
 F = TypeVar("F")
+Confirming = Literal["doubtful", "always", "never"]
 
 # A plain dict under this attribute, so that a package of tools need not import surestep.
 ATTRIBUTE = "surestep_options"
@@ -20,6 +21,14 @@ class ToolOptions:
     needs_approval: bool = False
     timeout: float | None = None
     advanced: bool = False
+    confirm_writes: Confirming | None = None
+
+    def __post_init__(self) -> None:
+        if self.confirm_writes not in (None, *get_args(Confirming)):
+            known = ", ".join(get_args(Confirming))
+            raise UsageError(
+                f"confirm_writes is {self.confirm_writes!r:.40}. Choose from: {known}."
+            )
 
 
 def options_of(*holders: object) -> ToolOptions:
@@ -49,6 +58,7 @@ def tool(
     needs_approval: bool = ...,
     timeout: float = ...,
     advanced: bool = ...,
+    confirm_writes: Confirming = ...,
 ) -> F: ...
 @overload
 def tool(
@@ -58,21 +68,25 @@ def tool(
     needs_approval: bool = ...,
     timeout: float = ...,
     advanced: bool = ...,
+    confirm_writes: Confirming = ...,
 ) -> Callable[[F], F]: ...
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Set a tool's options. The function itself is unchanged.
 
     Args:
-        repeatable: The same call may be run again straight away, as for polling or dice.
+        repeatable: The same call may be run again straight away, as for polling or dice, and
+            it is safe to run a write again.
         read_only: True if it changes nothing, and False if it does, so that it runs only when
             asked for. If this is left out, the model judges.
         needs_approval: It runs only if the agent's `approve` says yes.
         advanced: A small model is not shown it, since other tools serve that one better.
         timeout: Seconds to wait for it, instead of the agent's `tool_timeout`.
+        confirm_writes: When the user is asked first, instead of the agent's `confirm_writes`.
     """
     if unknown := set(options) - set(ToolOptions.__dataclass_fields__):
         known = ", ".join(ToolOptions.__dataclass_fields__)
         raise UsageError(f'@tool has no option "{unknown.pop()}". Choose from: {known}.')
+    ToolOptions(**options)
 
     def mark(target: F) -> F:
         holder = getattr(target, "__func__", target)  # A bound method takes no attributes.

@@ -1,6 +1,7 @@
 """Running one tool call and recording how it went."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 
@@ -10,6 +11,7 @@ from workflows.runtime.types.results import WaitingForEvent
 from surestep.errors import describe
 from surestep.protocols.budget import cut_to
 from surestep.protocols.prompts import say
+from surestep.sources import outcomes
 from surestep.text.formatting import clip, valid_unicode
 from surestep.text.secrets import hide_keys, redact
 from surestep.tools.results import passages_in
@@ -17,6 +19,7 @@ from surestep.types import Call, Request
 from surestep_tools import ToolError
 
 _LONGEST_ERROR = 400
+_CUT_OFF = object()
 
 
 async def run_call(
@@ -36,7 +39,29 @@ async def run_call(
             raise
         cause = "no result before the deadline" if deadline.expired() else _cause(error)
         output = ToolOutput(request.tool, cause, raw_input={}, is_error=True)
+        output.raw_output = _CUT_OFF if deadline.expired() or _timed_out(error) else None
     return output, time.perf_counter() - started
+
+
+def _timed_out(error: BaseException | None) -> bool:
+    """Each HTTP client has classes of its own, and a tool may have wrapped one."""
+    for _ in range(8):
+        if error is None:
+            break
+        if re.search(
+            "(?<!Connect)Timeout|Cancelled|ConnectionReset|ReadError", type(error).__name__
+        ):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def as_a_write(call: Call, output: ToolOutput, *, assumed: bool) -> Call:
+    """With how it went, which is unknown if no reply came."""
+    cut_off = output.raw_output is _CUT_OFF or _timed_out(output.exception)
+    change = outcomes.change_of(call, cut_off=cut_off, assumed=assumed)
+    warned = say("cut_off", error=call.observation) if cut_off and not assumed else call.observation
+    return call.model_copy(update={"changes": (change,), "observation": warned})
 
 
 def _cause(error: BaseException) -> str:

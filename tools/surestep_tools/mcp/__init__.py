@@ -152,13 +152,13 @@ class _Link:
 
         hint = remote.annotations and remote.annotations.read_only_hint
         said = remote.annotations and remote.annotations.destructive_hint
-        # By the protocol, a tool that writes is destructive unless it says otherwise.
-        reads, destroys = bool(hint), not hint and (hint is False if said is None else said)
+        # By the protocol, a tool writes and is destructive unless it says otherwise.
+        reads, destroys = bool(hint), not hint and said is not False
         asks = {"destructive": destroys, "writes": not reads, "all": True, "none": False}[approval]
         schema = model_from_schema(remote.input_schema, nulls=True)
         description = short((remote.description or "").strip().split("\n\n")[0], 300)
         tool = FunctionTool(call, ToolMetadata(description, name, schema), acall)
-        hinted = destroys or hint is not None
+        hinted = hint is not None or said is not None
         return marked(read_only=reads if hinted else None, needs_approval=asks)(tool)
 
 

@@ -1,0 +1,64 @@
+"""A last step that turns the answer into an instance of the caller's class."""
+
+import re
+from collections.abc import Generator
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from surestep.errors import ModelError
+from surestep.protocols import budget
+from surestep.protocols.base import Ask, assistant, system, user
+from surestep.protocols.labels import unwrap
+from surestep.protocols.language import is_question
+from surestep.protocols.literals import Scanner, UnreadableError
+from surestep.protocols.prompts import say
+from surestep.protocols.simple_schema import simplify
+from surestep.protocols.steps import StepInput
+from surestep.protocols.tool_schema import for_grammar
+from surestep.sources import receipts
+from surestep.sources.outcomes import found_nothing
+from surestep.text.formatting import call_text, one_line, plain, to_json
+from surestep.types import Completion, Prompt
+
+M = TypeVar("M", bound=BaseModel)
+_TRIES = 3
+
+
+def typed_output(view: StepInput, answer: str, kind: type[M]) -> Generator[Ask, Completion, M]:
+    schema = simplify(kind.model_json_schema())
+    results = "".join(f"{call_text(c.tool, c.args)} -> {c.observation}\n" for c in view.calls)
+    results = budget.cut_to(results, budget.result_allowance(view.model))
+    messages = [
+        system(view.instructions, say("typed", schema=to_json(schema)), view.date_line),
+        user(say("typed_from", question=view.question, results=results, answer=answer)),
+    ]
+    grammar = for_grammar(schema) if view.model.schemas else None
+    # After a question back, or searches that found nothing, no value can have been worked out.
+    empty_handed = is_question(answer) or (bool(view.calls) and all(map(found_nothing, view.calls)))
+    for tries in range(_TRIES):
+        text = (yield Ask(Prompt(messages=tuple(messages), json_schema=grammar))).text
+        try:
+            written = unwrap(text)[1]
+            start = re.search(r"[{\[]" if schema.get("type") == "array" else r"\{", written)
+            data = plain(Scanner(written, start.start() if start else 0).value())
+            output = kind.model_validate(data)
+            said = (f"{view.message}\n{answer}", view.calls, view.history, view.briefing)
+            invented = receipts.check_fields(data, *said)[1]
+            doubted = empty_handed or (bool(view.calls) and not tries)
+            if not (invented and doubted) or view.model.scripted:
+                return output
+            problem = say("typed_invented", values=", ".join(invented[:5]))
+        except UnreadableError as error:
+            problem = f"it is not JSON ({error})"
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            problem = one_line("; ".join(faults), 400)
+        except ValueError as error:
+            problem = one_line(str(error), 400)
+        messages += [assistant(text or "…"), user(say("typed_wrong", problem=problem))]
+    raise ModelError(
+        f"{view.model.name} gave no valid {kind.__name__} in {_TRIES} tries: {problem}.\n"
+        "Describe its fields, make them optional, or use a stronger model. "
+        f'Its answer was: "{one_line(answer)}"'
+    )

@@ -1,0 +1,1 @@
+"""What stands between the model and the tools, and between the model and the user."""

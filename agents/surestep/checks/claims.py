@@ -1,0 +1,70 @@
+"""`claims`: an answer tells of a change only if a call made it, and does not hide one."""
+
+from surestep.checks.facts import Facts
+from surestep.checks.judge import Judging
+from surestep.checks.persist import undone
+from surestep.checks.verdicts import PASS, Revise, Say, Verdict
+from surestep.protocols.language import is_question
+from surestep.protocols.prompts import say
+from surestep.protocols.steps import Answer
+from surestep.sources.outcomes import account
+from surestep.text.formatting import one_line
+from surestep.types import changes_in
+
+# The faults after which an answer may tell of the write that was stopped.
+_ABOUT_WRITES = {"not_asked", "other_action", "not_done", "unchanged", "unknown", "declined"}
+
+
+def may_be_false(facts: Facts) -> bool:
+    """Whether an answer now could tell of a change that was not made."""
+    view = facts.view
+    if "claims" not in facts.checks:
+        return False
+    went_wrong = any(change.outcome != "done" for change in facts.changes)
+    if went_wrong or _ABOUT_WRITES & set(facts.faults) or any(c.refused for c in view.calls):
+        return True
+    if facts.changes:
+        return facts.checks["claims"] or bool(undone(facts))
+    is_a_look_up = view.ordered is False and bool(view.calls)  # A record's past reads like a claim.
+    return facts.checks["claims"] and not is_a_look_up and bool(facts.tools_that(write=True))
+
+
+def true(facts: Facts, answer: Answer) -> Judging[Verdict]:
+    if not may_be_false(facts):
+        return PASS
+    view, told = facts.view, facts.view.told
+    deeds = account(facts.language, view.calls) or facts.language.say("unchanged")
+    instead = Say(deeds, "the answer may not be true to what was changed")
+    last = {change.text: change for change in facts.changes}.values()
+    if any(change.outcome == "unknown" for change in last):
+        return Say(deeds, "nobody knows whether a write took effect", stuck=False)
+    failed = {change.id for change in last if change.outcome == "failed"}
+    failure = next((call for call in reversed(view.calls) if call.id in failed), None)
+    if not facts.profile.calibrated:
+        case = say("report", question=facts.request, deeds=deeds, answer=answer.text)
+        if (yield from facts.judge.opinion("truthful", case)) == "yes":
+            return PASS
+        return Revise("untrue", {"deeds": deeds}, [], otherwise=instead)
+    is_refused = any(call.refused for call in view.calls)
+    is_done = any(change.outcome == "done" for change in last)
+    if told and told.start and told.fault != "language" and not is_done:
+        return PASS if answer.text.startswith(told.start) else instead
+    opinion = yield from facts.judge.opinion("claims", answer.text)
+    if is_done:  # A small model cannot tell which of two changes an answer speaks of.
+        is_plain = opinion != "no" and not (failure or undone(facts))
+        if is_plain and not is_refused:
+            return PASS
+        text = (
+            f"{answer.text}\n{deeds}" if opinion == "no" and is_question(facts.request) else deeds
+        )
+        return Say(text, instead.reason, stuck=False)
+    if failure:
+        words = {"tool": failure.tool, "error": one_line(failure.error or failure.observation)}
+        return Revise("failed", words, [], "failed", instead)
+    is_expected = (view.ordered or is_refused) and not is_question(answer.text)
+    tells_of_the_past = not view.ordered and any(changes_in(past.calls) for past in view.history)
+    if opinion == "no" or (opinion == "unsure" and not is_expected):
+        return PASS
+    if tells_of_the_past and not (facts.faults or is_refused):
+        return PASS
+    return Revise("unchanged", {}, [], "failed" * bool(view.ordered), instead)

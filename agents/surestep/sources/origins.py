@@ -1,0 +1,166 @@
+"""Where each value of a call came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, Literal
+
+from surestep.protocols.language import affirmed
+from surestep.protocols.relevance import vocabulary, words
+from surestep.protocols.steps import Exchange
+from surestep.protocols.tool_schema import Schema, ToolSchema
+from surestep.sources import picks
+from surestep.sources.outcomes import found_nothing
+from surestep.sources.parameters import given, is_free_text, is_id, options_of
+from surestep.sources.records import Place, data_of, fits, places
+from surestep.sources.said import Terms, is_said, names_in, numbers_in, terms
+from surestep.sources.values import kind_of, values_in
+from surestep.text.formatting import as_text, leaves, occurs
+from surestep.types import Call, Request
+
+Kind = Literal["said", "only", "picked", "derived", "composed", "planted", "unknown"]
+
+_TURNS_BACK = 10
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a call's values may come from."""
+
+    request: str
+    calls: Sequence[Call]
+    """Those that were made for the request."""
+    earlier: Sequence[Exchange]
+    instructions: str
+    today: date
+
+    def says(self, value: Any) -> bool:
+        return any(is_said(value, text, self.today) for text in (self.request, self.instructions))
+
+    @property
+    def all_calls(self) -> list[Call]:
+        return [*(call for past in self.earlier[-_TURNS_BACK:] for call in past.calls), *self.calls]
+
+    def once_said(self, value: Any) -> bool:
+        said = (past.question for past in self.earlier[-_TURNS_BACK:])
+        return self.says(value) or any(is_said(value, text, self.today) for text in said)
+
+
+@dataclass(frozen=True)
+class Origin:
+    kind: Kind
+    parameter: str
+    value: Any
+    field: Schema
+    place: Place | None = None
+
+
+def origins(request: Request, tool: ToolSchema, known: Known) -> list[Origin]:
+    found = [
+        replace(_origin(name, value, field, known), parameter=parameter)
+        for parameter, argument in request.args.items()
+        for name, value, field in given(parameter, argument, tool.properties.get(parameter, {}))
+    ]
+    return [_settled(origin, found, tool, known) for origin in found]
+
+
+def _origin(name: str, value: Any, field: Schema, known: Known) -> Origin:
+    def of(kind: Kind, place: Place | None = None) -> Origin:
+        return Origin(kind, name, value, field, place)
+
+    if isinstance(value, bool):
+        return of("derived")
+    if is_free_text(name, value) and not options_of(field):
+        return of(*_of_text(value, known))
+    place = _first_place(name, value, known)
+    if (
+        is_said(value, affirmed(known.request), known.today)
+        if "enum" in field
+        else known.says(value)
+    ):
+        return of("said", None if not is_id(name, value) or (place and place.prose) else place)
+    if options_of(field):
+        return of("derived")
+    if place:
+        return of("planted" if place.prose else "picked" if place.rivals else "only", place)
+    if known.once_said(value):
+        return of("derived")
+    if is_id(name, value):  # The user's "17" may well be T-17.
+        return of("derived" if terms(value) & set(numbers_in(known.request)) else "unknown")
+    from_nowhere = kind_of(as_text(value)) == "number" and not numbers_in(known.request)
+    return of("unknown" if from_nowhere and not known.all_calls else "derived")
+
+
+def _of_text(text: str, known: Known) -> tuple[Kind, Place | None]:
+    """Codes and figures in a text are the writer's business. An address sends something away."""
+    for part in values_in(text):
+        address = text[part.start : part.end]
+        if (part.kind == "url" or "@" in address) and not known.once_said(address):
+            place = _first_place("", address, known)
+            if not place or place.prose:
+                return "planted" if place else "derived", place
+    return "said" if known.says(text) else "composed", None
+
+
+def _first_place(name: str, value: Any, known: Known) -> Place | None:
+    """The first, since looking a record up again does not make it the only one."""
+    calls = known.all_calls
+    own = [place for call in known.calls for place in _holding(name, value, call)]
+    every = [
+        p for call in calls[: len(calls) - len(known.calls)] for p in _holding(name, value, call)
+    ]
+    # A look-up that was given the value only repeats it.
+    fresh = [place for place in own if as_text(value) not in map(as_text, leaves(place.call.args))]
+    found = fresh or [*every, *own]
+    return next(
+        (place for place in found if not place.prose and _is_sound(place, known)), None
+    ) or (min(found, key=lambda place: (calls.index(place.call), bool(place.prose)), default=None))
+
+
+def _holding(name: str, value: Any, call: Call) -> Iterator[Place]:
+    found = () if found_nothing(call) else places(value, call)
+    return (place for place in found if fits(place, name, value))
+
+
+def _is_sound(place: Place, known: Known) -> bool:
+    """Whether the look-up was not itself given a picked, planted or made-up id."""
+    calls = known.all_calls
+    before = replace(known, calls=calls[: calls.index(place.call)], earlier=())
+    for name, value, _ in given("", place.call.args, {}):
+        if is_id(name, value) and not known.once_said(value):
+            source = _first_place(name, value, before)
+            if not source or source.prose or not _is_sound(source, before):
+                return False
+            if source.rivals and not picks.is_meant(
+                source, known.request, frozenset(), known.today
+            ):
+                return False
+    return True
+
+
+def _settled(origin: Origin, others: list[Origin], tool: ToolSchema, known: Known) -> Origin:
+    """A record counts as the only one if, and only if, the user's words show that it is meant."""
+    place = origin.place
+    if origin.kind not in ("only", "picked") or place is None:
+        return origin
+    spent: Terms = vocabulary(tool)
+    for other in others:
+        if not (other.place and other.place.call is place.call):
+            spent |= terms([other.value, other.place.row if other.place else None])
+    if place.rivals:
+        is_meant = picks.is_meant(place, known.request, spent, known.today)
+    else:
+        asked = terms(known.request) - spent
+        found_by = place.call.args if place.call in known.calls else None
+        is_meant = bool(asked & terms([place.row, found_by])) or not asked
+        is_meant |= place.call in known.calls and not any(map(found_nothing, known.calls))
+    is_meant = is_meant and _is_sound(place, known) and not _names_another(known, spent)
+    return replace(origin, kind="only" if is_meant else "picked")
+
+
+def _names_another(known: Known, spent: Terms) -> bool:
+    """Whether the request has a name that no result has, so that the record is someone else's."""
+    results = as_text([data_of(call) for call in known.all_calls if not found_nothing(call)])
+    taken = spent | terms([call.args for call in known.calls if not found_nothing(call)])
+    names = (name for name in names_in(known.request) if words(name) - taken)
+    return any(not occurs(name.lower(), results.lower()) for name in names)
