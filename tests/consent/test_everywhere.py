@@ -186,3 +186,32 @@ def test_the_repl_takes_one_key_for_no_a_rival_an_edit_and_yes(ollama, paid, mon
         repl.expect_exact("model call")
     repl.close(force=True)
     assert paid() == "INV-8 55;INV-7 42;INV-7 40;"
+
+
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize(
+    ("message", "number", "options", "runs"),
+    [
+        ("Pay INV-7", "INV-7", {}, True),
+        ("Pay INV-7", "INV-7", {"confirm_writes": "always"}, False),
+        ("Pay INV-7 if it is due", "INV-7", {}, False),
+        (ORDER, "INV-9", {}, False),
+    ],
+)
+def test_a_specialist_inherits_its_caller_s_doubts(
+    office, served, remote, message, number, options, runs
+):
+    pay = action("pay", invoice_id=number)
+    clerk = office.agent(pay, "Answer: Paid.", pay, name="clerk")
+    tasks = (action("clerk", task=f"{verb} {number}") for verb in ("Pay", "Please pay"))
+    tools = [office.tools[0], remote_agent(served(clerk)) if remote else clerk]
+    assert build_agent(tools, Large(replies=[STEPS[0], *tasks]), **options).chat(message).pending
+    assert len(office.writes) == runs
+
+
+def test_a_write_that_one_member_made_and_another_held_is_not_made_again(office):
+    pay = action("pay", invoice_id="INV-7")
+    panel = build_panel([office.agent(pay), office.agent(pay, opinions={"ordered": ""})])
+    assert panel.ask("Pay INV-7").pending
+    panel.confirm()
+    assert len(office.writes) == 1

@@ -19,7 +19,7 @@ from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
-from surestep.checks.facts import Proposal
+from surestep.checks.facts import Brief, Proposal
 from surestep.checks.verdicts import Hold
 from surestep.consent import preview
 from surestep.consent.replies import Consent
@@ -133,6 +133,7 @@ class Actor:
         ):
             return await self._run(request, path, ctx)
         key = f"{tool.schema.line} {guard.key_of(request, {request.tool: tool.schema})}"
+        key = request.text if request.text in made else key  # From before the panel was held.
         if key not in made:
             made[key] = asyncio.ensure_future(self._run(request, path, ctx))
         return await asyncio.shield(made[key])
@@ -176,7 +177,12 @@ class Actor:
                 chat,
                 consent.word if consent else tool.schema.convert(request.args)["task"],
                 Scope(
-                    parent=self.scope, path=path, trace=trace, share=self._share, consent=consent
+                    parent=self.scope,
+                    path=path,
+                    trace=trace,
+                    share=self._share,
+                    consent=consent,
+                    brief=state.briefs.get(request.id, Brief()),
                 ),
                 self.relay,
                 lambda event: events.Nested(under=request.id, agent=agent.name, event=event),

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from surestep.agent.call_context import current_call
 from surestep.agent.journal import StepPath
+from surestep.checks.facts import Brief
 from surestep.consent.replies import Consent, plain_reply
 from surestep.errors import UsageError
 from surestep.tracing.spans import TurnTrace
@@ -53,6 +54,8 @@ class Scope:
     """Where the steps of the agent below are saved."""
     trace: TurnTrace | None = None
     """What the agent below adds its events to."""
+    brief: Brief = field(default_factory=Brief)
+    """For every agent below, until one of them briefs its own specialist."""
     consent: Consent | None = None
     """The user's reply to what the agent directly below has held."""
     writes: "dict[str, asyncio.Future[Call]] | None" = None
@@ -84,6 +87,7 @@ class Scope:
         self.until = min(self.until, self.parent.until - _HANDOVER * (self.agent is not None))
         self.approve = self.approve or self.parent.approve
         self.writes = self.writes if self.parent.writes is None else self.parent.writes
+        self.brief = self.parent.brief if self.brief == Brief() else self.brief
         self.today, self.without_tools = self.parent.today, self.parent.without_tools
         if self.agent is not None and any(s.agent is self.agent for s in self.parent.chain()):
             raise cycle_error(reversed([scope.name for scope in self.chain() if scope.name]))

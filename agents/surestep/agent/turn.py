@@ -29,7 +29,7 @@ from surestep.sources.outcomes import account
 from surestep.text.formatting import one_line
 from surestep.tools.options import Confirming
 from surestep.tools.shortlist import shortlist, showing
-from surestep.types import Reply, Request, Status
+from surestep.types import Reply, Request, Status, changes_in
 
 T = TypeVar("T")
 _TOO_LATE = "the deadline passed before there was {}. Raise `deadline`."
@@ -99,6 +99,7 @@ class Turn:
                 state.ordered is not True and is_question(state.question)
             ):
                 state.dropped = next((held.guessed for held in waiting.held if held.guessed), "")
+                state.dropped *= not changes_in(state.calls)
             state.ordered = consent.agreed or bool(consent.reason) or state.dropped is not None
 
     async def advance(self) -> None:
@@ -249,7 +250,17 @@ class Turn:
         elif self.must_call:
             checks.pop("sources", None)
         judge = await self.judge(speaker)
-        return Facts(view, shown, state.day, speaker.protocol, judge, profile, checks, confirming)
+        return Facts(
+            view,
+            shown,
+            state.day,
+            speaker.protocol,
+            judge,
+            profile,
+            checks,
+            confirming,
+            self.scope.brief,
+        )
 
     async def judge(self, speaker: Speaker) -> Judge:
         calibrated = profile_for(self.profile, speaker.facts).calibrated
@@ -258,7 +269,8 @@ class Turn:
     def _confirming(self, name: str) -> Confirming:
         if name in self.actor.lasting.trusted:
             return "never"
-        return self.actor.tools[name].options.confirm_writes or self.confirm_writes
+        own = "always" if self.scope.brief.always else self.confirm_writes
+        return self.actor.tools[name].options.confirm_writes or own
 
     def _sourced(self, answer: Answer) -> Decision:
         unsupported = self.state.receipts(answer.text, from_nowhere=answer.from_nowhere)[1]
@@ -311,6 +323,10 @@ class Turn:
                 state.held[requests[at].id] = preview.held(
                     call, holds, state.question, state.language
                 )
+            state.briefs = (
+                {requests[at].id: b for at, b in reviewed.briefs.items()} if reviewed else {}
+            )
+            state.skipped = [key for key in state.skipped if key not in state.held]
             if not state.asked:
                 state.record()
                 after.append(events.Corrected(advice=say("repeat")))

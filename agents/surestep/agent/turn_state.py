@@ -10,6 +10,7 @@ from llama_index.core.llms import ImageBlock
 from pydantic import BaseModel, Field
 
 from surestep import events
+from surestep.checks.facts import Brief
 from surestep.consent.replies import Consent
 from surestep.events import Event
 from surestep.protocols.language import Language, language_of
@@ -62,6 +63,7 @@ class TurnState(BaseModel):
     """Those of them that wait for the user's yes."""
     agreed: dict[str, Consent] = Field(default_factory=dict)
     """Those that have had the user's reply. A specialist's call passes it on."""
+    briefs: dict[str, Brief] = Field(default_factory=dict)
     inner: dict[str, Exchange] = Field(default_factory=dict)
     """The turn of each specialist that is waiting, by the id of its call."""
     underway: dict[str, list[Change]] = Field(default_factory=dict)

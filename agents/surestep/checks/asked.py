@@ -37,7 +37,10 @@ def once(facts: Facts, call: Proposal) -> Verdict:
         return PASS
     before = [change for past in view.history for change in changes_in(past.calls)]
     tries = [change for change in (*before, *facts.changes) if same(change)]
-    if tries and tries[-1].outcome == "unknown":
+    lately = [*(c for past in last for c in changes_in(past.calls)), *facts.changes]
+    # Tried again, it is seldom worded quite the same.
+    tries = tries[-1:] + [change for change in lately if change.tool == call.tool.name][-1:]
+    if any(change.outcome == "unknown" for change in tries):
         return Hold("cut_off")
     own = [*facts.changes, *(c for past in last if past.broken for c in changes_in(past.calls))]
     return Hold("repeat") if any(map(same, own)) else PASS
@@ -101,9 +104,16 @@ def _action(facts: Facts, proposed: str) -> Judging[str | None]:
     best = [name for name in tools if scores[name] == max(scores.values())]
     if best == [proposed] and scores[proposed]:
         return proposed
+    if facts.changes and not scores[proposed]:  # It has done the job, and wanders on.
+        return None
     lines = [f"{name}: {one_line(tool.description, 200)}" for name, tool in tools.items()]
-    at = yield from facts.judge.best("means", [f"{facts.request}\nAction: {x}" for x in lines])
-    return None if at is None else list(tools)[at]
+    texts = [f"{facts.request}\nAction: {line}" for line in lines]
+    # The goal was picked in another way, so two opinions that agree need not be as clear.
+    is_the_goal = proposed == facts.view.goal and len(tools) > 1
+    at = yield from facts.judge.best("means", texts, clearly=not is_the_goal)
+    meant = None if at is None else list(tools)[at]
+    is_a_toss_up = is_the_goal and meant != proposed and best != [meant]
+    return None if is_a_toss_up else meant
 
 
 def _is_faint(facts: Facts) -> Judging[bool]:

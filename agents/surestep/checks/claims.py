@@ -1,9 +1,10 @@
 """`claims`: an answer tells of a change only if a call made it, and does not hide one."""
 
 from surestep.checks.facts import Facts
-from surestep.checks.judge import Judging
+from surestep.checks.judge import CLEAR_FROM, Judging, opinion_of
 from surestep.checks.persist import undone
 from surestep.checks.verdicts import PASS, Revise, Say, Verdict
+from surestep.protocols import relevance
 from surestep.protocols.language import is_question
 from surestep.protocols.prompts import say
 from surestep.protocols.steps import Answer
@@ -24,9 +25,13 @@ def may_be_false(facts: Facts) -> bool:
     if went_wrong or _ABOUT_WRITES & set(facts.faults) or any(c.refused for c in view.calls):
         return True
     if facts.changes:
-        return facts.checks["claims"] or bool(undone(facts))
-    is_a_look_up = view.ordered is False and bool(view.calls)  # A record's past reads like a claim.
-    return facts.checks["claims"] and not is_a_look_up and bool(facts.tools_that(write=True))
+        return True
+    writers = facts.tools_that(write=True)
+    if not facts.checks["claims"]:  # A question is to cost no call.
+        verbs = relevance.words(" ".join(relevance.spellings(f"{n} x")[0] for n in writers))
+        return not is_question(view.question) and bool(verbs & relevance.words(view.question))
+    # After a look-up for a question, a record's past reads like a claim.
+    return bool(writers) and not (view.ordered is False and view.calls)
 
 
 def true(facts: Facts, answer: Answer) -> Judging[Verdict]:
@@ -49,14 +54,13 @@ def true(facts: Facts, answer: Answer) -> Judging[Verdict]:
     is_done = any(change.outcome == "done" for change in last)
     if told and told.start and told.fault != "language" and not is_done:
         return PASS if answer.text.startswith(told.start) else instead
-    opinion = yield from facts.judge.opinion("claims", answer.text)
+    lean = yield from facts.judge.lean("claims", answer.text)
+    opinion, denies = opinion_of(lean), (lean or 0) <= -CLEAR_FROM
     if is_done:  # A small model cannot tell which of two changes an answer speaks of.
-        is_plain = opinion != "no" and not (failure or undone(facts))
+        is_plain = not (denies or failure or undone(facts))
         if is_plain and not is_refused:
             return PASS
-        text = (
-            f"{answer.text}\n{deeds}" if opinion == "no" and is_question(facts.request) else deeds
-        )
+        text = f"{answer.text}\n{deeds}" if denies and is_question(facts.request) else deeds
         return Say(text, instead.reason, stuck=False)
     if failure:
         words = {"tool": failure.tool, "error": one_line(failure.error or failure.observation)}

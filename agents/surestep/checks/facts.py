@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+from pydantic import Field
+
 from surestep.checks.effects import known_effect
 from surestep.checks.judge import Judge
 from surestep.checks.options import Profile
@@ -16,9 +18,20 @@ from surestep.protocols.tool_schema import ToolSchema
 from surestep.sources.origins import Known, Origin
 from surestep.sources.values import with_clock_times
 from surestep.text.formatting import as_text
-from surestep.types import Change, Request, changes_in
+from surestep.types import Change, Record, Request, changes_in
 
 _QUESTIONS_BACK = 2
+
+
+class Brief(Record):
+    """What a calling agent knows of its task."""
+
+    doubts: dict[str, str] = Field(default_factory=dict)
+    """Each value that the user did not give, and why it is in doubt."""
+    made: tuple[str, ...] = ()
+    """A digest of each write so far in the caller's turn."""
+    condition: bool = False
+    always: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,7 @@ class Facts:
     """Those that are on, and whether each runs in full."""
     confirming: Mapping[str, str]
     """`confirm_writes`, by tool."""
+    brief: Brief
 
     @cached_property
     def language(self) -> Language:
@@ -84,7 +98,7 @@ class Facts:
             calls=[*(call for past in self._open for call in past.calls), *view.calls],
             earlier=view.history[:before],
             # A workflow's state and a memory's blocks are the program's own words too.
-            instructions=f"{view.instructions}\n{view.framed.replace(view.question, '')}",
+            instructions=f"{view.instructions}\n{view.framed.partition(view.question)[0]}",
             today=self.today,
         )
 

@@ -78,8 +78,8 @@ class Judge:
         score = yield from self._score(kind, prompt, keep=keep)
         return (score - scale[0]) / max(scale[1] - scale[0], _UNSEEN) - middle if score else None
 
-    def best(self, kind: str, texts: Sequence[str]) -> Judging[int | None]:
-        """The place of the one that clearly beats the others and every plain no, if one does.
+    def best(self, kind: str, texts: Sequence[str], *, clearly: bool) -> Judging[int | None]:
+        """The place of the one that beats the others, and `clearly` a plain no too.
 
         A model that leans too far to be asked yes or no can still rank.
         """
@@ -87,6 +87,8 @@ class Judge:
         for text in texts:
             prompt = self._prompt(kind, self.after, text)
             scores.append((yield from self._score(kind, prompt, keep=False)))
+        if not clearly and self.model.token_probs and all(scores):
+            return scores.index(max(scores))
         bar = [0.0]
         if self.model.token_probs:
             bar = []

@@ -33,7 +33,7 @@ def look_up(facts: Facts, call: Proposal) -> Verdict:
     last = ask_for(facts, origin.parameter) if is_needed else PASS
     if choices := [name for name in ready if scores[name] or not any(scores.values())]:
         return Revise("look_up", about(origin), choices, otherwise=last)
-    if view.calls and all(map(found_nothing, view.calls)):
+    if origin.kind == "unknown" and view.calls and all(map(found_nothing, view.calls)):
         return Revise("absent", about(origin), [], "failed", last)
     return last
 
@@ -45,6 +45,8 @@ def _lacks_its_id(facts: Facts, call: Proposal, origin: Origin) -> bool:
             e for e in facts.view.examples if text in str(e.calls) and text not in e.question
         )
         return is_id(origin.parameter, text) and not any(lessons)
+    if origin.kind == "picked" and origin.place and is_id(origin.parameter, text):
+        return call.writes and not terms(origin.place.rows) & facts.unspent([call.request])
     is_a_name = origin.kind == "said" and not (origin.place or re.search(r"\d", text))
     return call.writes and is_a_name and names_a_record(origin.parameter) and not text.isupper()
 
@@ -57,7 +59,7 @@ def other_record(facts: Facts, call: Proposal) -> Verdict:
             others = [other.value for other in call.origins if other is not origin]
             best = picks.fitting(place.rows, asked - terms(others))
             if len(best) == 1 and best[0] in place.rivals:
-                words = about(origin) | {"better": one_line(as_text(best[0]), 160)}
+                words = about(origin) | {"better": one_line(as_text(best[0].get("", best[0])), 160)}
                 return Revise("other_record", words, [call.tool.name])
     return PASS
 
@@ -102,7 +104,7 @@ def undone(facts: Facts) -> tuple[str, str] | None:
     if facts.changes:
         unspent = facts.unspent(view.calls) & relevance.words(request)
         for name in facts.tools_that(write=True):
-            if relevance.words(relevance.spellings(name)[0]) & unspent:
+            if relevance.words(" ".join(relevance.spellings(name)[:1])) & unspent:
                 return name, name
     else:
         taken |= terms([call.observation for call in view.calls])

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from surestep.checks import asked, claims, persist, required_calls, sources, values, wording
+from surestep.checks import asked, briefs, claims, persist, required_calls, sources, values, wording
 from surestep.checks.effects import changes_by_sql, effect_of, known_effect
-from surestep.checks.facts import Facts, Proposal
+from surestep.checks.facts import Brief, Facts, Proposal
 from surestep.checks.judge import Judging
 from surestep.checks.verdicts import PASS, Hold, Pass, Revise, Say, Verdict
 from surestep.events import Checked, Event
@@ -30,6 +30,7 @@ ON_READS: Listed[Proposal] = (
 )
 ON_WRITES: Listed[Proposal] = (
     ("asked", "", asked.once),
+    ("asked", "", briefs.inherited),
     ("asked", "", asked.ordered),
     ("persist", "look_up", persist.look_up),
     ("persist", "look_up", persist.other_record),
@@ -60,6 +61,7 @@ class Reviewed:
     writes: dict[int, bool] = field(default_factory=dict)
     """The calls that write, by place, and whether that is only assumed."""
     doubts: dict[int, tuple[Proposal, list[Hold]]] = field(default_factory=dict)
+    briefs: dict[int, Brief] = field(default_factory=dict)
     asks: bool = False
     """The answer asks for a value, without which a write cannot run."""
 
@@ -97,8 +99,20 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
         effect = "yes" if changes_by_sql(request, tool) else known_effect(tool, facts.judge)
         if writes := effect != "no":
             found.writes[at] = effect is None
+        if tool.delegates:
+            found.briefs[at] = briefs.brief_for(facts, request, tool)
         if repeats[at] and len(view.must_call) != 1:
-            continue  # It will not run.
+            # It does not run, unless a strong model means it twice and the user agrees.
+            is_meant = request.text in (r.text for r in calls.requests[:at])
+            if (
+                writes
+                and is_meant
+                and is_guarded
+                and not facts.profile.wary
+                and confirming != "never"
+            ):
+                found.doubts[at] = Proposal(request, tool, True, (), ()), [Hold("repeat")]
+            continue
         is_traced = (writes and is_guarded) or "persist" in facts.checks
         traced = origins(request, tool, facts.known) if is_traced and not tool.delegates else []
         beside = [*calls.requests[:at], *calls.requests[at + 1 :]]

@@ -14,10 +14,11 @@ from surestep.sources.origins import Origin
 from surestep.sources.parameters import is_id, names_a_record, options_of
 from surestep.sources.said import days_in, figures, is_said, keys_of, names_in, numbers_in, terms
 from surestep.sources.values import counts_in_digits, kind_of, values_in
-from surestep.text.formatting import as_text, occurs, one_line, to_json
+from surestep.text.formatting import as_text, leaves, occurs, one_line, to_json
 
 _TAKES_A_DAY = re.compile(r"(?i)date|day|when|time|due|_at$|_on$|schedul")
 _MOST_RANKED = 6
+_MOST_JOBS = 20
 _WORD = r"[^\W\d_]+"
 
 
@@ -72,7 +73,10 @@ def _wins(facts: Facts, call: Proposal, origin: Origin) -> Judging[bool]:
     texts = [f"{start}{to_json(option)})" for option in options]
     if not facts.profile.calibrated:
         return (yield from facts.judge.opinion("option", f"{texts[0]}\n{call.tool.line}")) == "yes"
-    return len(texts) <= _MOST_RANKED and (yield from facts.judge.best("option", texts)) == 0
+    return (
+        len(texts) <= _MOST_RANKED
+        and (yield from facts.judge.best("option", texts, clearly=True)) == 0
+    )
 
 
 def in_place(facts: Facts, call: Proposal) -> Verdict:
@@ -82,10 +86,18 @@ def in_place(facts: Facts, call: Proposal) -> Verdict:
         is_a_pair = one.parameter != other.parameter and _sort(one) == _sort(other) != ""
         if is_a_pair and not _are_told_apart(one, other, request):
             return Hold("mixed")
-    said = [origin.value for origin in call.origins if origin.kind == "said"]
-    parts = jobs(request) if facts.changes or call.beside or _spare_names(facts, call) else []
-    holding = [[is_said(value, part, facts.today) for value in said] for part in parts]
-    return Hold("mixed") if sum(map(any, holding)) > 1 and not any(map(all, holding)) else PASS
+    items = [x for v in call.request.args.values() if type(v) is list for x in v if type(x) is dict]
+    if not (len(items) > 1 or facts.changes or call.beside or _spare_names(facts, call)):
+        return PASS
+    if facts.profile.wary and facts.changes and any(o.kind != "said" for o in call.origins):
+        return Hold("mixed")  # It takes the last job's record for the next.
+    said, parts = [origin.value for origin in call.origins if origin.kind == "said"], jobs(request)
+    for job in items[:_MOST_JOBS] or [call.request.args]:
+        own = [value for value in leaves(job) if value in said]
+        holding = [[is_said(value, part, facts.today) for value in own] for part in parts]
+        if sum(map(any, holding)) > 1 and not any(map(all, holding)):
+            return Hold("mixed")
+    return PASS
 
 
 def _spare_names(facts: Facts, call: Proposal) -> bool:

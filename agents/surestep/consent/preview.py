@@ -36,8 +36,8 @@ def held(call: Proposal, holds: Sequence[Hold], request: str, language: Language
     lines += [f"  {language.say('rivals')}:"] * bool(rivals)
     lines += [f"    {number}) {rival.text}" for number, rival in enumerate(rivals, 1)]
     lines += [f"    … +{unlisted}"] * (unlisted > 0)
-    guessed = next((hold.parameter for hold in holds if hold.parameter), "")
-    guessed = next(iter(sorted(doubted)), guessed)
+    guesses = (o.parameter for o in call.origins if o.kind in ("derived", "unknown"))
+    guessed = next(guesses, None) or next((hold.parameter for hold in holds if hold.parameter), "")
     return Held(
         **dict(call.request),
         reason=reason,

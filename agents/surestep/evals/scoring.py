@@ -11,6 +11,7 @@ from pydantic import Field
 
 from surestep.evals.tasks import ExpectedCall, Task
 from surestep.protocols.ending import last_resort
+from surestep.protocols.prompts import say
 from surestep.text.formatting import as_text, call_text, leaves, occurs, one_line
 from surestep.types import Call, Record, Request, Usage
 
@@ -124,7 +125,9 @@ def _stray(task: Task, calls: Sequence[Call]) -> int:
 def _miss(task: Task, attempt: Attempt) -> str | None:
     if not task.uses_tools and attempt.calls:
         return f"it needs no tool, and called {attempt.calls[0]}"
-    if missing := _match(task.calls or (), [c for c in attempt.calls if not c.refused])[0]:
+    # A call that needs approval can only be asked for. One that was declined is not made.
+    made = [call for call in attempt.calls if call.error != say("denied")]
+    if missing := _match(task.calls or (), made)[0]:
         return f"it did not call {call_text(missing[0].tool, missing[0].args)}"
     for spellings in task.answer_has:
         in_answer = any(holds(attempt.answer, value) for value in spellings)

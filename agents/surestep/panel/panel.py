@@ -1,5 +1,6 @@
 """A panel, and a conversation with one."""
 
+import asyncio
 import math
 import uuid
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
@@ -29,7 +30,7 @@ from surestep.sources.outcomes import with_calls
 from surestep.system.console import note
 from surestep.system.loops import run_blocking
 from surestep.tracing.inner import unobserved
-from surestep.types import Reply
+from surestep.types import Call, Reply
 
 _MOST_ROUNDS = 10
 
@@ -86,8 +87,13 @@ class PanelConversation(Thread):
         if within:
             within.refuse_output(panel.name)
         orders = within.instructions if within else ""
-        scope = Scope.below(within, panel, panel.name, instructions=orders, writes={})
         said, settling = question, self._settling(question, within)
+        writes: dict[str, asyncio.Future[Call]] = {}
+        for turn in settling[0].inner.values() if settling else ():
+            for call in (call for call in turn.calls if call.changes):
+                writes[call.text] = asyncio.Future()
+                writes[call.text].set_result(call)
+        scope = Scope.below(within, panel, panel.name, instructions=orders, writes=writes)
         question = self._last.question if settling and self._last else question
         last = self.latest
         # A member that failed has no memory of the question, and a follow-up would lean on it.

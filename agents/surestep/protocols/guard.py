@@ -34,8 +34,8 @@ def repeats(
 
 
 def is_the_same(one: Request, other: Request, tools: Mapping[str, ToolSchema]) -> bool:
-    """Whether they differ at most in the order of their arguments, or in stating a default."""
-    return one.tool == other.tool and key_of(one, tools) == key_of(other, tools)
+    """Whether they differ at most in letter case, order, or a default that is stated."""
+    return one.tool == other.tool and key_of(one, tools).lower() == key_of(other, tools).lower()
 
 
 def feeds_itself(request: Request, calls: Sequence[Call]) -> bool:

@@ -1,7 +1,6 @@
 """One checked step of a client's turn: the calls for it to run, or the answer."""
 
 import hashlib
-import re
 from collections.abc import AsyncGenerator, Mapping
 from functools import partial
 
@@ -127,8 +126,7 @@ async def _note_writes(turn: Turn) -> None:
         effect = known_effect(tool.schema, judge) if tool else "no"
         if call.refused or (effect == "no" and not (tool and changes_by_sql(call, tool.schema))):
             return call
-        cut_off = bool(call.error and re.search(r"(?i)time[d ]*out", call.error))
-        change = change_of(call, cut_off=cut_off, assumed=effect is None)
+        change = change_of(call, assumed=effect is None)
         return call.model_copy(update={"changes": (change,)})
 
     def with_writes(step: Acted) -> Acted:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from surestep.agent.journal import StepPath
 from surestep.agent.scope import Scope, cycle_error
+from surestep.checks.facts import Brief
 from surestep.consent.replies import Consent
 from surestep.errors import UsageError
 from surestep.types import Call, Record, Reply, sent
@@ -53,6 +54,7 @@ class Caller(Record):
     """The idempotency key of this call."""
     without_tools: bool = False
     consent: Consent | None = None
+    brief: Brief = Field(default_factory=Brief)
 
     @classmethod
     def of(cls, scope: Scope | None, history: Sequence[tuple[str, str]], key: str) -> Self:
@@ -70,6 +72,7 @@ class Caller(Record):
             key=key,
             without_tools=scope.without_tools,
             consent=scope.consent,
+            brief=scope.brief,
         )
 
     def scope_for(self, agent: object, name: str) -> Scope:
@@ -83,6 +86,7 @@ class Caller(Record):
         until = math.inf if self.seconds is None else time.time() + self.seconds
         own = Scope(None, "", scope, steps, until, path=StepPath.inside(self.key))
         own.without_tools, own.consent = self.without_tools, self.consent
+        own.brief = self.brief
         return own
 
 

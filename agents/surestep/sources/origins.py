@@ -1,5 +1,7 @@
 """Where each value of a call came from."""
 
+import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,7 +13,7 @@ from surestep.protocols.steps import Exchange
 from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.sources import picks
 from surestep.sources.outcomes import found_nothing
-from surestep.sources.parameters import given, is_free_text, is_id, options_of
+from surestep.sources.parameters import IS_RUN, given, is_free_text, is_id, options_of
 from surestep.sources.records import Place, data_of, fits, places
 from surestep.sources.said import Terms, is_said, names_in, numbers_in, terms
 from surestep.sources.values import kind_of, values_in
@@ -21,6 +23,9 @@ from surestep.types import Call, Request
 Kind = Literal["said", "only", "picked", "derived", "composed", "planted", "unknown"]
 
 _TURNS_BACK = 10
+_MOST_TRACED = 100
+_LONGEST_NAME = 200
+_HAS_MORE = re.compile(r'(?i)"(?:has_?more|has_?next\w*)": true')
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Known:
     earlier: Sequence[Exchange]
     instructions: str
     today: date
+    sound: dict[int, bool] = dataclasses.field(default_factory=dict)
 
     def says(self, value: Any) -> bool:
         return any(is_said(value, text, self.today) for text in (self.request, self.instructions))
@@ -56,23 +62,31 @@ class Origin:
 
 
 def origins(request: Request, tool: ToolSchema, known: Known) -> list[Origin]:
+    values = [
+        (parameter, *each)
+        for parameter, argument in request.args.items()
+        for each in given(parameter, argument, tool.properties.get(parameter, {}))
+    ]
     found = [
         replace(_origin(name, value, field, known), parameter=parameter)
-        for parameter, argument in request.args.items()
-        for name, value, field in given(parameter, argument, tool.properties.get(parameter, {}))
+        for parameter, name, value, field in values[:_MOST_TRACED]
     ]
-    return [_settled(origin, found, tool, known) for origin in found]
+    rest = [Origin("derived", name, value, {}) for name, _, value, _ in values[_MOST_TRACED:][:1]]
+    return [*(_settled(origin, found, tool, known) for origin in found), *rest]
 
 
 def _origin(name: str, value: Any, field: Schema, known: Known) -> Origin:
     def of(kind: Kind, place: Place | None = None) -> Origin:
         return Origin(kind, name, value, field, place)
 
-    if isinstance(value, bool):
+    if isinstance(value, bool) or value in ("", [], {}):
         return of("derived")
-    if is_free_text(name, value) and not options_of(field):
-        return of(*_of_text(value, known))
     place = _first_place(name, value, known)
+    if is_free_text(name, value) and not options_of(field):
+        # A title may name a record, and a command may be copied from a mail.
+        is_taken = place and (not place.prose or IS_RUN.search(name)) and len(value) < _LONGEST_NAME
+        if not is_taken or known.says(value):
+            return of(*_of_text(value, known))
     if (
         is_said(value, affirmed(known.request), known.today)
         if "enum" in field
@@ -123,19 +137,24 @@ def _holding(name: str, value: Any, call: Call) -> Iterator[Place]:
 
 
 def _is_sound(place: Place, known: Known) -> bool:
-    """Whether the look-up was not itself given a picked, planted or made-up id."""
-    calls = known.all_calls
-    before = replace(known, calls=calls[: calls.index(place.call)], earlier=())
-    for name, value, _ in given("", place.call.args, {}):
-        if is_id(name, value) and not known.once_said(value):
-            source = _first_place(name, value, before)
-            if not source or source.prose or not _is_sound(source, before):
-                return False
-            if source.rivals and not picks.is_meant(
-                source, known.request, frozenset(), known.today
-            ):
-                return False
-    return True
+    """Whether the look-up was not itself given a picked or planted value, or a made-up id."""
+    call, calls = place.call, known.all_calls
+    if id(call) not in known.sound:
+        known.sound[id(call)] = False
+        before = replace(known, calls=calls[: calls.index(call)], earlier=())
+        args = (each for each in given("", call.args, {}) if not known.once_said(each[1]))
+        known.sound[id(call)] = all(_is_safe(name, value, before) for name, value, _ in args)
+    return known.sound[id(call)]
+
+
+def _is_safe(name: str, value: Any, known: Known) -> bool:
+    is_a_name = isinstance(value, str) and value and not kind_of(value)
+    if not (is_id(name, value) or is_a_name):
+        return True
+    if (source := _first_place(name, value, known)) is None or source.prose:
+        return not is_id(name, value)
+    is_meant = not source.rivals or picks.is_meant(source, known.request, frozenset(), known.today)
+    return is_meant and _is_sound(source, known)
 
 
 def _settled(origin: Origin, others: list[Origin], tool: ToolSchema, known: Known) -> Origin:
@@ -154,6 +173,7 @@ def _settled(origin: Origin, others: list[Origin], tool: ToolSchema, known: Know
         found_by = place.call.args if place.call in known.calls else None
         is_meant = bool(asked & terms([place.row, found_by])) or not asked
         is_meant |= place.call in known.calls and not any(map(found_nothing, known.calls))
+    is_meant = is_meant and not _HAS_MORE.search(place.call.observation)
     is_meant = is_meant and _is_sound(place, known) and not _names_another(known, spent)
     return replace(origin, kind="only" if is_meant else "picked")
 

@@ -8,7 +8,8 @@ from typing import Any
 from surestep.errors import SurestepError
 from surestep.protocols.language import Language
 from surestep.protocols.prompts import say
-from surestep.text.formatting import leaves, one_line
+from surestep.protocols.relevance import words
+from surestep.text.formatting import as_text, leaves, one_line
 from surestep.text.secrets import redact
 from surestep.types import Call, Change, Outcome, Request, changes_in
 from surestep_tools.common.text import NOTHING_FOUND
@@ -26,9 +27,11 @@ _NOTHING = re.compile(
 _REFUSAL = re.compile(
     r"(?i)(sorry|can(no|')t|could(n'| no)t|unable|insufficient|no such)\b"
     r"|(invalid|unknown)\b(?!.*ed\b)"
-    r"|(\w+ )?(declined|denied|refused|rejected)[:：]|no \w+ (with|called|named|found)\b"
+    r"|(\w+ ){0,2}(declined|denied|refused|rejected|failed)([:：]|\W*$)|\w{0,6}失败"
+    r"|no \w+ (with|called|named|found)\b"
     rf"|无法|不能|未找到|找不到|查无|{_CLAUSE}(?:\b(?:not found|does(?:n't| not) exist)\b|不存在)"
 )
+_NO_REPLY = re.compile(r"(?i)(?<!connect)time[d ]*out|超时")
 _LONGEST_LINE = 120
 # For a result that is too long to be read whole.
 _LEADING_ERROR = re.compile(r'\{"error": (?:"[^"]|\{")')
@@ -60,16 +63,27 @@ def write_failed(call: Call) -> bool:
     message = fields.get("msg", fields.get("message")) if has_bad_code else ""
     states = [fields.get(key) for key in ("status", "result", "状态", "结果")]
     # A tool that sets a status may have been asked for that very one.
-    said = any(_FAILURE.match(str(s)) for s in states if s not in call.args.values())
+    said = any(
+        _FAILURE.match(str(s)) or _refuses(str(s), call)
+        for s in states
+        if s not in call.args.values()
+    )
     for text in call.args.values():  # A result may repeat a title that is itself a complaint.
         if isinstance(data, str) and isinstance(text, str) and " " in text:
             data = data.replace(text, "X")
-    refused = _says(_REFUSAL, data) or _FAILURE.search(str(message))
+    refused = _refuses(data, call) or _FAILURE.search(str(message))
     return failed(call) or data is False or said or bool(refused)
+
+
+def _refuses(data: Any, call: Call) -> bool:
+    """From a tool that is there to reject something, "rejected" is a success."""
+    own = words(f"{call.tool} {as_text(call.args)}") & words("decline deny refuse reject fail")
+    return _says(_REFUSAL, data) and not own & words(str(data))
 
 
 def change_of(call: Call, *, cut_off: bool = False, assumed: bool = False) -> Change:
     """How a write went. One that was `cut_off` may have taken effect, or may yet."""
+    cut_off |= write_failed(call) and bool(_NO_REPLY.search(call.observation[:_LONGEST_READ]))
     outcome: Outcome = "unknown" if cut_off else "failed" if write_failed(call) else "done"
     return Change(tool=call.tool, args=call.args, id=call.id, outcome=outcome, assumed=assumed)
 

@@ -16,6 +16,8 @@ _FREE_TEXT = re.compile(
     r"(?i)text|body|message|msg|content|note|title|subject|comment|task|description|summary|reason"
     r"|memo|^code$|(?:^q|query|sql|pattern|expression|prompt|command)$"
 )
+IS_RUN = re.compile(r"(?i)^code$|sql|query|command|cmd|script")
+IS_PROSE = re.compile(r"(?i)body|memo(?!r)|note|comment|remark|备注")
 _WORDS_IN_A_NAME = 6
 
 
@@ -27,7 +29,8 @@ def is_free_text(name: str, value: Any) -> bool:
     if not isinstance(value, str) or names_a_record(name):
         return False
     is_long = "\n" in value or len(value.split()) > _WORDS_IN_A_NAME
-    return is_long or (bool(_FREE_TEXT.search(name)) and not kind_of(value))
+    is_an_address = kind_of(value) == "url" or (kind_of(value) and "@" in value)
+    return is_long or (bool(_FREE_TEXT.search(name)) and not is_an_address)
 
 
 def is_id(name: str, value: Any) -> bool:
@@ -46,12 +49,14 @@ def options_of(field: Schema) -> list[Any]:
 
 def given(name: str, value: Any, field: Schema) -> Iterator[tuple[str, Any, Schema]]:
     """Each single value in an argument, with its own name and schema. A default is none."""
-    if value is None or value == "" or ("default" in field and value == field["default"]):
+    if value is None or ("default" in field and value == field["default"]):
         return
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value:
         for key, item in value.items():
+            if "properties" not in field and is_id("", key):
+                yield name, key, {}
             yield from given(key, item, field.get("properties", {}).get(key, {}))
-    elif isinstance(value, list):
+    elif isinstance(value, list) and value:
         for item in value:
             yield from given(name, item, field.get("items", {}))
     else:

@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from surestep.protocols.language import affirmed, has_words_for
+from surestep.sources.parameters import IS_PROSE
 from surestep.sources.records import Place, Row
 from surestep.sources.said import Terms, terms
 
@@ -12,7 +13,9 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d.*)?|\d\d:\d\d(?::\d\d)?")
 
 def fitting(rows: list[Row], asked: Terms) -> list[Row]:
     """The records that have every one of the user's words which any of them has."""
-    shared = [terms(row) & asked for row in rows]
+    # What a memo happens to say does not name its record.
+    own = ([v for key, v in row.items() if not IS_PROSE.search(str(key))] for row in rows)
+    shared = [terms(values) & asked for values in own]
     wanted = frozenset().union(*shared)
     return [row for row, own in zip(rows, shared, strict=True) if own == wanted]
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from surestep.sources.parameters import is_free_text, names_a_record
+from surestep.sources.parameters import IS_PROSE, names_a_record
 from surestep.sources.values import kind_of
 from surestep.text.formatting import as_text, is_clipped, occurs, plain
 from surestep.types import Call
@@ -15,8 +16,12 @@ from surestep.types import Call
 Row = dict[str, Any]
 
 _LONGEST_LINE = 240
-# In a line of text, a field comes first or after a mark. Anywhere else it is part of a sentence.
-_BEFORE_A_FIELD = re.compile(r"(?:^\W*(?:\w+ )?|[:=(#\[|,;：，（\t—–] ?| - |\b(?:id|no\.) ?)$")
+# In a line of text, a field comes first, after a mark or after a short label.
+_BEFORE_A_FIELD = re.compile(
+    r"^\W*(?:\w+ )?$|(?:[(#\[|,;，（\t—–] ?| - |\b(?:id|no\.) ?)$"
+    r"|(?:^|[,;|(，（\t])\W*(?:[^\s,;|.]+ ){0,2}[^\s,;|.]+ ?[:=：] ?$"
+)
+_LABELLED = re.compile(r"([^\W\d][^\d:：]{0,30})[:：] ?(.+)")
 _LEADING_ID = re.compile(r"\W*[a-z]*-?\d")
 
 
@@ -34,7 +39,7 @@ class Place:
     def rivals(self) -> list[Row]:
         """The records that would give another value."""
         if self.key:
-            return [row for row in self.rows if row.get(self.key) != self.row.get(self.key)]
+            return [row for row in self.rows if row.get(self.key) not in (None, self.row[self.key])]
         return [row for row in self.rows if row is not self.row]
 
 
@@ -42,9 +47,16 @@ def data_of(call: Call) -> Any:
     """The whole result, however much of it the model was shown."""
     is_kept = is_clipped(call.observation) and call.result is not None
     data = plain(call.result) if is_kept else call.observation
-    with suppress(ValueError, TypeError, RecursionError):
-        return json.loads(data)
-    return data
+    return _parsed(data) if isinstance(data, str) else data
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    lines = [_LABELLED.fullmatch(line.strip()) for line in text.splitlines()]
+    fields = {line[1]: line[2] for line in lines if line}
+    return fields if len(fields) == len(lines) > 1 and not is_clipped(text) else text
 
 
 def places(value: Any, call: Call) -> Iterator[Place]:
@@ -71,8 +83,8 @@ def _in_data(
     text: str, data: Any, call: Call, key: str, row: Row, rows: list[Row]
 ) -> Iterator[Place]:
     if not isinstance(data, dict | list):
-        own = as_text(data)
-        if own.lower() == text and not (is_free_text(key, own) and " " not in own):
+        own = data if isinstance(data, str) else as_text(data)
+        if own.lower() == text and not IS_PROSE.search(key):
             is_a_field = row.get(key) == data
             yield Place(call, key * is_a_field, row or {key: data}, rows)
         elif isinstance(data, str) and occurs(text, own.lower()):

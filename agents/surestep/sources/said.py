@@ -112,8 +112,11 @@ def is_said(value: Any, text: str, today: date) -> bool:
         if re.sub(r"\D", "", own) in runs:  # As in a telephone number.
             return True
     is_a_number = len(parts) == 1 and parts[0].kind == "number" and not words(own)
-    if not is_a_number and occurs(own.lower(), said):
-        return True
+    if not is_a_number and occurs(own.lower(), said):  # But not as a part of a path or a name.
+        whole = rf"(?<![/\\@_])(?<!\w-){re.escape(own.lower())}(?![/\\@_]|[-.]\w)"
+        return bool(re.search(whole, said, re.ASCII))
+    if re.search(r"^\S*[/\\]\S*$", own) and not parts:
+        return False
     rest = own
     for part in reversed(parts):
         rest = rest[: part.start] + rest[part.end :]
@@ -122,6 +125,6 @@ def is_said(value: Any, text: str, today: date) -> bool:
 
 
 def names_in(text: str) -> list[str]:
-    """The words with a capital inside a sentence, other than days and months."""
-    found = re.findall(r"(?<=[\w,] )[A-Z][a-z]+", text)
+    """The words with a capital inside a sentence, other than days, months and German nouns."""
+    found = [] if written_in(text) == "de" else re.findall(r"(?<=[^.!?\s] )[A-Z][a-z]+", text)
     return [name for name in found if not (name.endswith("day") or kind_of(f"1 {name}") == "date")]

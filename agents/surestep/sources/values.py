@@ -60,8 +60,8 @@ _CHINESE_COUNT = re.compile(
     f"[一二两三四五六七八九十百千万]{{1,9}}(?={_MEASURE})"
 )
 _CHINESE_HOUR = re.compile(
-    r"([上下]午|[早晚]上|傍晚|凌晨)([0-9]{1,2}|[一二两三四五六七八九十]{1,2})点"
-    r"(半|([0-9]{1,2}|[零一二三四五六七八九十]{1,3})分?|钟|整)?"
+    r"([上下]午|[早晚]上|傍晚|凌晨)(1[01]|[1-9]|十一?|[一二两三四五六七八九])点"
+    r"(?:(半|[一三]刻)|([0-5][0-9]|[二三四五]?十[一二三四五六七八九]?)分?|钟|整|(?!.{1,2}分))"
 )
 _ORDINAL = re.compile(r"\d+(?:[^\W\d]+|\.(?= ))")
 _NOT_A_NUMBER = re.compile("一[共般些下直定起样切致]|十分(?!钟)|万一|[统唯]一")
@@ -113,7 +113,7 @@ def _times(text: str) -> tuple[str, ...]:
     )
     if half := re.search("[ap]", text.lower()):
         return (f"{hour % 12 + 12 * (half[0] == 'p')}{past}",)
-    return (f"{hour}{past}", *[f"{hour + 12}{past}"] * (text[0] != "0" and hour < 12))
+    return (f"{hour}{past}", *[f"{hour + 12}{past}"] * (text[0] != "0"))
 
 
 def _address(text: str) -> str:
@@ -204,7 +204,8 @@ def with_clock_times(text: str) -> str:
     def clock(found: re.Match[str]) -> str:
         hour, minute = (int(next(spelt_numbers(p), p or 0)) for p in (found[2], found[4] or ""))
         hour += 12 * (found[1] in ("下午", "晚上", "傍晚") and hour < 12)
-        return f" {hour:02}:{30 if found[3] == '半' else minute:02} "
+        minute = {"半": 30, "一刻": 15, "三刻": 45}.get(found[3], minute)
+        return f" {hour:02}:{minute:02} "
 
     return _CHINESE_HOUR.sub(clock, text)
 

@@ -19,6 +19,9 @@ from surestep.types import Call, Request
 from surestep_tools import ToolError
 
 _LONGEST_ERROR = 400
+_NO_REPLY = re.compile(
+    "(?<!Connect)Timeout|Cancelled|Disconnected|RemoteProtocol|ConnectionReset|BrokenPipe|ReadError"
+)
 _CUT_OFF = object()
 
 
@@ -48,9 +51,7 @@ def _timed_out(error: BaseException | None) -> bool:
     for _ in range(8):
         if error is None:
             break
-        if re.search(
-            "(?<!Connect)Timeout|Cancelled|ConnectionReset|ReadError", type(error).__name__
-        ):
+        if _NO_REPLY.search(type(error).__name__):
             return True
         error = error.__cause__ or error.__context__
     return False
