@@ -63,7 +63,8 @@ class ToolStarted(_Event):
 
     type: Literal["tool_started"] = "tool_started"
     request: Request
-    writes: bool = False
+    change: Change | None = None
+    """What it counts as until it has finished, if it is a write."""
 
 
 class ToolFinished(_Event):
@@ -207,8 +208,8 @@ class Changes:
     def add(self, event: Event) -> list[Change]:
         changes: Sequence[Change] = ()
         match event.innermost if isinstance(event, Nested) else event:
-            case ToolStarted(request=request, writes=True):
-                changes = [Change(**dict(request), outcome="unknown")]
+            case ToolStarted(change=Change() as change):
+                changes = [change]
             case ToolFinished(call=call) | PeerCalled(call=call):
                 self._found.pop((call.id, call.text), None)
                 changes = call.changes

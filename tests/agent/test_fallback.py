@@ -36,14 +36,13 @@ def test_a_failing_fallback_leaves_the_first_model_to_finish():
     assert (reply.text, reply.status, reply.fallback) == ("3.", "looped", None)
 
 
-def test_an_unsure_write_goes_to_the_fallback_before_the_user(judge):
+def test_a_held_write_goes_to_the_user_and_not_to_the_fallback(judge):
     room = Stockroom()
     judge.believe("writes", "scrap(")
-    judge.believe("orders", chance=0.65)
-    judge.believe("means")
+    judge.opine("ordered", reply="Perhaps")
     judge.script(action("scrap", sku="BX-20"))
     agent = build_agent(room.tools, "local:8b", fallback=ScriptedLLM("Answer: It can be."))
-    assert (agent.chat("Can BX-20 be scrapped?").text, room.writes) == ("It can be.", [])
+    assert (agent.chat("Can BX-20 be scrapped?").status, room.writes) == ("waiting", [])
 
 
 def test_the_flag_and_a_recording_of_it(cli, ollama, openai):

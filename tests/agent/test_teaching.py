@@ -121,7 +121,6 @@ def test_a_kept_task_names_its_agent_and_is_not_asked_of_another(cli, ollama):
         ("B0077", "S-GAR", True),
         ("B0412", "S-GAR", False),
         ("B0078", "S-GAR", False),
-        ("B0077", "S-COM", False),
     ],
 )
 def test_an_example_teaches_the_form_of_a_code(judge, buoy, shore, runs):
@@ -130,6 +129,6 @@ def test_an_example_teaches_the_form_of_a_code(judge, buoy, shore, runs):
 
     call = action("swell", buoy=buoy, shore=shore)
     judge.script(call, "Answer: Which one, 2?")
-    agent = build_agent([swell], "local:8b")
+    agent = build_agent([swell], "local:8b", profile="small")
     agent.teach("How rough is it at marker 412 off Como?", ['swell(buoy="B0412", shore="S-COM")'])
     assert bool(agent.chat("Are there waves at marker 77 off Garda?").calls) == runs

@@ -115,10 +115,8 @@ def test_a_durable_run_keeps_one():
 def test_a_write_that_waits_for_the_user_gives_no_object(judge):
     room = Stockroom()
     judge.believe("writes", "take_out(")
-    judge.believe("orders")
-    judge.believe("means")
-    judge.script(action("take_out", sku="BX-20", units=5), "Answer: How many?", '{"total": 5}')
-    with pytest.raises(ModelError, match='waiting for the user: "How many'):
+    judge.script(*[action("take_out", sku="BX-20", units=5)] * 2, '{"total": 5}')
+    with pytest.raises(ModelError, match='waiting for the user: "What should I use'):
         build_agent(room.tools, "local:8b").chat("Take out some BX-20", output_cls=Sum)
 
 

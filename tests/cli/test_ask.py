@@ -17,7 +17,7 @@ def test_only_the_answer_goes_to_stdout(cli, ollama):
     ran = cli("ask", "--tools", "t.py", "What", "is", "it?")
     assert (ran.code, ran.out) == (0, "7\n")
     assert "noisy() -> 7" in ran.err
-    assert "200 tokens in, 20 out" in ran.err
+    assert "300 tokens in, 30 out" in ran.err
     assert sent(ollama.chats[0]).endswith("What is it?")
 
 

@@ -26,7 +26,7 @@ def eject() -> str:
     """Open the tray."""
     return "open"
 '''
-ASK = ("ask", "-m", "local:8b", "-t", "disks.py")
+ASK = ("ask", "--profile", "small", "-m", "local:8b", "-t", "disks.py")
 WIPE = action("wipe", disk="sda")
 
 
@@ -72,5 +72,5 @@ def test_doctor_says_which_tools_write_and_that_is_kept(cli, judge):
     assert "writes   wipe (judged), eject" in shown
     assert "reads    size (judged)" in shown
     judge.script(action("size", disk="sda"), "Answer: 40.")
-    cli(*ASK, "How big is sda?")
-    assert len([text for kind, text in judge.questions if kind == "writes"]) == 2
+    cli("ask", *ASK[3:], "How big is sda?")
+    assert [kind for kind, _ in judge.asked] == ["reads"] * 2

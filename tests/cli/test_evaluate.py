@@ -19,7 +19,7 @@ def test_the_report_gives_the_score_and_why_each_miss_missed(cli, ollama):
     ran = cli("eval", "t.csv", "-t", "demo")
     assert ran.code == 0
     assert "line 3: Two and two?\n    why:    4 is in the answer, but no tool gave it" in ran.out
-    assert ran.out.split()[-8:-2] == ["plain:8b", "auto", "(react)", "1/2", "9%-91%", "0"]
+    assert ran.out.split()[-9:-2] == ["plain:8b", "auto", "(react)", "1/2", "9%-91%", "0", "0"]
     assert "One and two?" not in sent(ollama.chats[-1])
 
 

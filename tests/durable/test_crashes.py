@@ -60,6 +60,7 @@ def check_resumed(runs, run, ollama):
 
 
 def test_after_kill_9_only_the_step_that_was_cut_off_runs_again(worker, runs, ollama):
+    ollama.opine("reads")
     run, doomed = runs.submit("Go"), worker()
     eventually(lambda: len(log()) == 2)
     doomed.kill()
@@ -69,6 +70,19 @@ def test_after_kill_9_only_the_step_that_was_cut_off_runs_again(worker, runs, ol
     survivor.send_signal(signal.SIGINT)
     assert survivor.wait(60) == 0
     assert "took over 1 run" in survivor.stderr.read()
+
+
+def test_a_write_that_was_cut_off_waits_for_a_yes_unless_it_took_its_key(worker, runs, ollama):
+    Path("steps.py").write_text(TOOLS.replace("idempotency_key(), file", '"no key", file'))
+    ollama.opine("reads")
+    run, doomed = runs.submit("Go"), worker()
+    eventually(lambda: len(log()) == 2)
+    doomed.kill()
+    Path("go").touch()
+    worker()
+    run = runs.wait(run, 120)
+    assert ("cut off" in run.pending[0].reason, len(log())) == (True, 2)
+    check_resumed(runs, runs.approve(run), ollama)
 
 
 @on_postgres
@@ -84,7 +98,7 @@ def test_a_frozen_worker_elsewhere_is_taken_over_and_can_add_nothing_later(worke
     check_resumed(runs, run, ollama)
     frozen.terminate()
     assert frozen.wait(60) == 0
-    assert (len(ollama.chats), len(runs.steps(run))) == (3, 5)
+    assert (len(ollama.chats), len(runs.steps(run))) == (3, 7)
     assert "Traceback" not in frozen.stderr.read()
 
 

@@ -13,7 +13,7 @@ def proxy(stock_judge, stack):
 
     def start(*replies, model="local:8b", checks=None, **options):
         stock_judge.script(*replies)
-        app = create_proxy(build_agent([], model, checks=checks), **options)
+        app = create_proxy(build_agent([], model, checks=checks, profile="small"), **options)
         return f"{stack.enter_context(running(lambda _: app))}/v1"
 
     return start

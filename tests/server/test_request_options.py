@@ -86,5 +86,6 @@ def test_a_draft_in_the_wrong_language_is_never_sent(served, judge):
     draft = Say("Answer: The sum of those two numbers is 3, as the tool says.", delay=0.02)
     judge.script(action("add", a=1, b=2), draft, "Answer: 结果是 3。")
     assert (
-        first_words(served(build_agent([add], "local:8b")), "请问 1 加 2 是多少？") == "结果是 3。"
+        first_words(served(build_agent([add], "local:8b", profile="small")), "请问 1 加 2 是多少？")
+        == "结果是 3。"
     )

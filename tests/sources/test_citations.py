@@ -37,7 +37,8 @@ def test_the_terminal_names_the_file_and_page(model, cli, ollama):
 
 def test_an_answer_that_no_passage_holds_is_sent_back(model, judge):
     judge.script(SEARCH, "Answer: Sick leave is 12 days.", "Answer: I could not find that.")
-    reply = build_agent(document_tools("docs", model=model), "local:8b").chat("Sick leave?")
+    agent = build_agent(document_tools("docs", model=model), "local:8b", profile="small")
+    reply = agent.chat("Sick leave?")
     assert (reply.text, reply.sources) == ("I could not find that.", [])
 
 

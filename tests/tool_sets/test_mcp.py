@@ -29,13 +29,21 @@ def ends(pid):
     return True
 
 
+def test_a_tool_with_no_annotations_needs_approval_as_the_protocol_has_it():
+    tools = mcp_tools(" ".join(SERVER))
+    assert scripted(tools, action("double", n=2), "Answer: No.").chat("Go").calls[0].refused
+
+
 def test_a_server_from_a_json_file_serves_an_agent_on_one_connection(monkeypatch):
     monkeypatch.setenv("SERVICE", "abc-0123456789")
     entry = {"command": SERVER[0], "args": SERVER[1:], "env": {"SERVICE_KEY": "${SERVICE}"}}
     servers = json.dumps({"test": entry, "off": {"command": "absent", "disabled": True}})
     Path("mcp.json").write_text(f'// Mine\r\n{{"mcpServers": {servers},}}', "utf-8-sig")
     steps = [action("pid"), action("double", n="21"), action("double", n=-1), action("crash")]
-    calls = scripted(mcp_tools("mcp.json"), *steps, action("pid"), "Answer: ok").chat("Go").calls
+    options = {"approve": lambda request: request.tool != "crash"}
+    agent = scripted(mcp_tools("mcp.json"), *steps, action("pid"), "Answer: ok", **options)
+    calls = agent.chat("Go").calls
+    del agent
     assert (calls[1].result, calls[3].refused, calls[0].result) == ("42", True, calls[4].result)
     assert calls[2].error.endswith("too small for [redacted]")
     gc.collect()

@@ -243,7 +243,7 @@ def test_the_model_sees_sample_values_and_only_a_strong_one_sees_sql(sales, olla
     ollama.add("tiny:1b", "1.0B")
     ollama.script(*["Answer: Hello."] * 2)
     for model in ("plain:8b", "tiny:1b"):
-        build_agent(table_tools("sales.csv"), model).chat("Hi")
+        build_agent(table_tools("sales.csv"), model, checks=False).chat("Hi")
     assert ["run_sql(" in sent(chat) for chat in ollama.chats] == [True, False]
     assert "Leeds, Köln, York" in sent(ollama.chats[1])
 

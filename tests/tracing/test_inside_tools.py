@@ -57,7 +57,7 @@ def test_the_tokens_that_a_tool_spends_are_in_the_usage(notes, ollama):
     usage = notes.chat("Gate code?").usage
     assert (usage.model_calls, usage.tokens) == (3, 330)
     ollama.script(action("ask_another"), "Fine.", "Answer: Fine.")
-    assert build_agent([ask_another]).chat("Ask.").usage.tokens == 330
+    assert build_agent([ask_another], checks=False).chat("Ask.").usage.tokens == 330
 
 
 def test_a_tool_s_own_span_and_an_agent_that_it_asks_are_under_it(collector, asker):

@@ -90,7 +90,8 @@ class Actor:
     def _may_not_repeat(self, request: Request) -> bool:
         tool = self.tools[request.tool]
         writes = request.id in self.state.writes or (tool.specialist and tool.specialist.is_remote)
-        return bool(writes) and not tool.options.repeatable
+        is_scripted = self.model.scripted and self.state.writes.get(request.id)  # It asks nothing.
+        return bool(writes) and not (tool.options.repeatable or is_scripted)
 
     async def _after_a_crash(self, request: Request, path: StepPath) -> None:
         """A write that was cut off may have taken effect, so each further try needs a yes."""

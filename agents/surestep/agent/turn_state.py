@@ -17,7 +17,7 @@ from surestep.protocols.language import Language, language_of
 from surestep.protocols.prompts import load, say
 from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step, Waiting
 from surestep.sources import citations, receipts
-from surestep.sources.outcomes import account, stopped
+from surestep.sources.outcomes import account, has_written, stopped
 from surestep.sources.values import Date, values_in
 from surestep.types import (
     Call,
@@ -167,9 +167,9 @@ class TurnState(BaseModel):
             if r.id in self.finished or self.underway.get(r.id)
         ]
         own.steps += [Acted(calls=tuple(calls))] if calls else []
-        if not (deeds := account(self.language, own.calls)):
+        if not has_written(own.calls):
             return None
-        return own.remembered(deeds).model_copy(update={"broken": True})
+        return own.remembered(account(self.language, own.calls)).model_copy(update={"broken": True})
 
     def carry_on(self, said: str) -> Waiting:
         """Take up the last turn where it was held, as if it had never stopped."""
@@ -207,7 +207,7 @@ class TurnState(BaseModel):
     def starting(self) -> list[Event]:
         requests = self.pending.requests if self.pending else ()
         return [
-            events.ToolStarted(request=r, writes=bool(self.underway.get(r.id)))
+            events.ToolStarted(request=r, change=next(iter(self.underway.get(r.id, ())), None))
             for r in requests
             if r.id not in (*self.skipped, *self.held)
         ]

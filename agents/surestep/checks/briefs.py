@@ -23,7 +23,8 @@ def brief_for(facts: Facts, request: Request, tool: ToolSchema) -> Brief:
     task, doubts = " ".join(map(as_text, request.args.values())), dict(facts.brief.doubts)
     if "values" in facts.checks:
         given = [*(task[value.start : value.end] for value in values_in(task)), *names_in(task)]
-        for origin in origins(Request(tool=tool.name, args={"": given}), tool, facts.known):
+        named = Request(tool=tool.name, args={"": given or None})
+        for origin in origins(named, tool, facts.known):
             if origin.kind in _WHY and (origin.place or not origin.value.isalpha()):
                 doubts[origin.value] = _WHY[origin.kind]
     return Brief(

@@ -14,7 +14,7 @@ from surestep.sources.outcomes import found_nothing
 from surestep.sources.parameters import is_id, names_a_record, needs_id
 from surestep.sources.said import figures, keys_of, terms
 from surestep.sources.values import values_in
-from surestep.text.formatting import as_text, one_line
+from surestep.text.formatting import as_text, leaves, one_line
 
 # With fewer optional parameters, a value with no source is more likely a synonym than padding.
 _MANY = 4
@@ -41,10 +41,8 @@ def look_up(facts: Facts, call: Proposal) -> Verdict:
 def _lacks_its_id(facts: Facts, call: Proposal, origin: Origin) -> bool:
     text = as_text(origin.value)
     if origin.kind == "unknown":
-        lessons = (
-            e for e in facts.view.examples if text in str(e.calls) and text not in e.question
-        )
-        return is_id(origin.parameter, text) and not any(lessons)
+        is_taught = any(text in leaves(c.args) for e in facts.view.examples for c in e.calls)
+        return is_id(origin.parameter, text) and not is_taught
     if origin.kind == "picked" and origin.place and is_id(origin.parameter, text):
         return call.writes and not terms(origin.place.rows) & facts.unspent([call.request])
     is_a_name = origin.kind == "said" and not (origin.place or re.search(r"\d", text))

@@ -24,11 +24,13 @@ Check = Callable[[Facts, T], Verdict | Judging[Verdict]]
 Listed = Sequence[tuple[str, str, Check[T]]]
 
 ON_READS: Listed[Proposal] = (
+    ("sources", "", sources.not_copied),
     ("sources", "", sources.needed),
     ("persist", "look_up", persist.look_up),
     ("persist", "filters", persist.filters),
 )
 ON_WRITES: Listed[Proposal] = (
+    ("sources", "", sources.not_copied),
     ("asked", "", asked.once),
     ("asked", "", briefs.inherited),
     ("asked", "", asked.ordered),
@@ -103,7 +105,7 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
             found.briefs[at] = briefs.brief_for(facts, request, tool)
         if repeats[at] and len(view.must_call) != 1:
             # It does not run, unless a strong model means it twice and the user agrees.
-            is_meant = request.text in (r.text for r in calls.requests[:at])
+            is_meant = request.text in (r.text for r in calls.requests[:at]) and not view.must_call
             if (
                 writes
                 and is_meant
@@ -113,7 +115,7 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
             ):
                 found.doubts[at] = Proposal(request, tool, True, (), ()), [Hold("repeat")]
             continue
-        is_traced = (writes and is_guarded) or "persist" in facts.checks
+        is_traced = (writes and is_guarded) or "persist" in facts.checks or view.examples
         traced = origins(request, tool, facts.known) if is_traced and not tool.delegates else []
         beside = [*calls.requests[:at], *calls.requests[at + 1 :]]
         call, holds = Proposal(request, tool, writes, traced, beside), []

@@ -1,14 +1,19 @@
 """`sources`: general knowledge gets no call, nothing else goes without one, nothing is made up."""
 
+from itertools import product
+
 from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import CLEAR_FROM, Judging
+from surestep.checks.values import about, ask_for
 from surestep.checks.verdicts import PASS, Pass, Revise, Verdict
 from surestep.protocols import relevance
 from surestep.protocols.language import is_question
 from surestep.protocols.steps import Answer
 from surestep.sources import citations, receipts
 from surestep.sources.outcomes import found_nothing
+from surestep.sources.said import terms
 from surestep.sources.values import values_in
+from surestep.text.formatting import leaves
 
 
 def _is_about_the_tools(facts: Facts) -> bool:
@@ -31,6 +36,16 @@ def needed(facts: Facts, call: Proposal) -> Judging[Verdict]:
     if view.steps or view.examples or view.ordered or (view.history and view.ordered is None):
         return PASS
     return Revise("needless", choices=[]) if (yield from needs_no_tool(facts)) else PASS
+
+
+def not_copied(facts: Facts, call: Proposal) -> Verdict:
+    """A value of a taught example's own question is not what that example teaches."""
+    for origin, example in product(call.origins, facts.view.examples):
+        is_shown = any(origin.value in leaves(shown.args) for shown in example.calls)
+        is_its_own = terms(origin.value) & terms(example.question) - terms(facts.request)
+        if origin.kind in ("derived", "unknown") and is_shown and is_its_own:
+            return Revise("copied", about(origin), otherwise=ask_for(facts, origin.parameter))
+    return PASS
 
 
 def _invented(facts: Facts, answer: Answer) -> list[str]:

@@ -11,8 +11,8 @@ from surestep.consent.replies import plain_reply
 from surestep.events import Event
 from surestep.protocols.language import language_of
 from surestep.protocols.steps import Acted, Exchange, Waiting
-from surestep.sources.outcomes import account, stopped
-from surestep.types import Call, ModelFacts, Record, Reply, Request, changes_in
+from surestep.sources.outcomes import account, has_written, stopped
+from surestep.types import Call, ModelFacts, Record, Reply, Request
 
 if TYPE_CHECKING:
     from surestep.tools.wrapping import CheckedTool
@@ -112,7 +112,7 @@ def exchanges(turns: Sequence[SavedTurn], waiting: Waiting | None = None) -> lis
     is_held = False
     for turn in turns:
         broken = turn.status in UNFINISHED
-        if broken and not changes_in(turn.calls):
+        if broken and not has_written(turn.calls):
             continue
         resumes = is_held and plain_reply(turn.question) is not None
         steps = (*found[-1].steps, *turn.steps) if resumes else turn.steps

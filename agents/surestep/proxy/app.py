@@ -8,6 +8,7 @@ from starlette.types import Receive, Send
 from starlette.types import Scope as Connection
 
 from surestep.agent.react_agent import ReActAgent
+from surestep.checks.options import profile_for
 from surestep.errors import SurestepError
 from surestep.proxy.requests import ProxyRequest
 from surestep.proxy.stepper import Stepper
@@ -58,7 +59,8 @@ class _Steps:
             # Where a call has to come, the model's words are not what is sent.
             by_call = asked.must_call or any(map(gives_the_answer, asked.functions_by_name))
             # A program takes the first text for the answer, and small models' drafts are sent back.
-            is_checked = bool(asked.tools) and (await self._agent.model.facts()).self_hosted
+            profile = profile_for(self._agent.profile, await self._agent.model.facts())
+            is_checked = bool(asked.tools) and profile.wary
             held = HeldAnswer(
                 asked, held=self._agent.strict or bool(by_call), long_drafts=not is_checked
             )

@@ -107,6 +107,11 @@ def found_nothing(call: Call) -> bool:
     return failed(call) or blank or _says(_NOTHING, data)
 
 
+def has_written(calls: Sequence[Call]) -> bool:
+    """A call that was stopped counts only if its tool is known to write."""
+    return any(not (c.assumed and c.outcome == "unknown") for c in changes_in(calls))
+
+
 def account(language: Language, calls: Sequence[Call]) -> str:
     """What these calls changed, in fixed sentences."""
     errors = {call.id: one_line(call.error or call.observation) for call in calls}
