@@ -118,6 +118,32 @@ def test_a_tool_waits_for_a_person_even_through_a_saved_context(saved):
     assert "Observation: yes, do" in agent.llm.prompts[-1]
 
 
+@pytest.mark.parametrize("in_a_workflow", [False, True])
+def test_two_calls_that_wait_in_a_saved_context_each_run_once(in_a_workflow):
+    paid = []
+
+    async def pay(ctx: Context, to: str):
+        await ctx.wait_for_event(HumanResponseEvent, InputRequiredEvent(), to, {"user_name": to})
+        paid.append(to)
+
+    async def work():
+        agent = scripted([pay], f"{action('pay', to='A')}\n{action('pay', to='B')}", "Done.")
+        runner = AgentWorkflow([agent]) if in_a_workflow else agent
+        handler, waiting = runner.run("Pay."), 0
+        async for event in handler.stream_events():
+            if (waiting := waiting + isinstance(event, InputRequiredEvent)) == 2:
+                break
+        data = handler.ctx.to_dict()
+        await handler.cancel_run()
+        handler = runner.run(ctx=Context.from_dict(runner, data))
+        for name in "AB":
+            handler.ctx.send_event(HumanResponseEvent(response="yes", user_name=name))
+        return str(await handler)
+
+    assert [asyncio.run(work()) for _ in range(10)] == ["Done."] * 10
+    assert sorted(paid) == ["A"] * 10 + ["B"] * 10
+
+
 def test_what_cannot_work_is_refused_by_name():
     assert (
         "wait_for_event" in scripted([confirm], action("confirm"), "No.").chat("Go").calls[0].error

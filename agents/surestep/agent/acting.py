@@ -26,6 +26,7 @@ from surestep.consent.replies import Consent
 from surestep.errors import UsageError
 from surestep.protocols import budget, guard
 from surestep.protocols.prompts import say
+from surestep.sources.outcomes import stopped
 from surestep.text.formatting import plain
 from surestep.tools import approval, results
 from surestep.tools.running import as_a_write, record_call, run_call
@@ -239,8 +240,12 @@ class Actor:
         self.relay.emit(events.ToolFinished(call=call))
 
     def close_step(self, outputs: Mapping[str, ToolOutput]) -> None:
-        """A handoff runs without us."""
+        """A handoff runs without us, as does a call that a restored `Context` carries on with."""
         for request in self.state.to_run:
-            if request.id not in self.state.finished:
-                self._finish(self._record(request, outputs[request.id], 0))
+            if request.id in self.state.finished:
+                continue
+            if output := outputs.get(request.id):
+                self._finish(self._record(request, output, 0))
+            else:
+                self._finish(stopped(request, self.state.underway.get(request.id, ())))
         self.state.record()

@@ -58,6 +58,7 @@ from surestep.system.home import home_path
 from surestep.text.formatting import plain, suggest
 from surestep.tools.approval import Approver
 from surestep.tools.options import Confirming
+from surestep.tools.restored import is_new_result
 from surestep.tools.wrapping import CheckedTool
 from surestep.tracing.inner import unobserved
 from surestep.types import ModelFacts
@@ -423,9 +424,10 @@ class ReActAgent(workflow.ReActAgent, Agent):
         return StopEvent(result=output)
 
     @step(num_workers=_CALLS_AT_ONCE)
-    async def call_tool(self, ctx: Context, ev: ToolCall) -> ToolCallResult:
+    async def call_tool(self, ctx: Context, ev: ToolCall) -> ToolCallResult | None:
         """LlamaIndex's step, with more calls at once than its four."""
-        return await super().call_tool(ctx, ev)  # type: ignore[no-any-return]
+        result: ToolCallResult = await super().call_tool(ctx, ev)
+        return result if await is_new_result(ctx, ev.tool_id) else None
 
 
 def build_agent(

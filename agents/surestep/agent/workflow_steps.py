@@ -34,14 +34,14 @@ from surestep.protocols.steps import Answer, Exchange
 from surestep.sources.outcomes import with_calls
 from surestep.text.formatting import as_text
 from surestep.tools import wrapping
+from surestep.tools.restored import TURN
 
-_TURN = "surestep_turn"
 _SESSION = "surestep_session"
 _PAST = "surestep_past"
 _ALLOWED = "surestep_allowed"
 _TURNS_KEPT = 50
 _BOOKKEEPING = {
-    *(_TURN, "memory", "user_msg_str", "max_iterations", "num_iterations", "num_tool_calls"),
+    *(TURN, "memory", "user_msg_str", "max_iterations", "num_iterations", "num_tool_calls"),
     *("early_stopping_method", "formatted_input_with_state", "current_tool_calls"),
 }
 
@@ -91,7 +91,7 @@ class Steps:
         store = self.ctx.store
         done = await store.get("num_iterations", default=0)
         # On a run's first step, anything in the store is left over from a run that broke off.
-        state = await store.get(_TURN, default=None)
+        state = await store.get(TURN, default=None)
         turn = await (
             self._resumed(state, tools) if state and done else self._begun(messages, tools, state)
         )
@@ -103,7 +103,7 @@ class Steps:
         with _ending_on_failure(turn.relay, turn.state), self._streaming(turn):
             await turn.advance()
         state = turn.state
-        await store.set(_TURN, state)
+        await store.set(TURN, state)
         return AgentOutput(
             response=ChatMessage(role="assistant", content=state.reply.text if state.reply else ""),
             tool_calls=[
@@ -116,9 +116,9 @@ class Steps:
     async def take_results(
         self, results: list[ToolCallResult], tools: Sequence[AsyncBaseTool]
     ) -> None:
-        turn = await self._resumed(await self.ctx.store.get(_TURN), tools)
+        turn = await self._resumed(await self.ctx.store.get(TURN), tools)
         turn.actor.close_step({result.tool_id: result.tool_output for result in results})
-        await self.ctx.store.set(_TURN, turn.state)
+        await self.ctx.store.set(TURN, turn.state)
 
     async def finalize(
         self,
@@ -128,7 +128,7 @@ class Steps:
         output_fn: Callable[[list[ChatMessage]], Any] | None,
     ) -> AgentOutput:
         store = self.ctx.store
-        turn = await self._resumed(await store.get(_TURN), ())
+        turn = await self._resumed(await store.get(TURN), ())
         state, context = turn.state, _live[store].context
         asked_for = context.within.output_cls if context.within else None
         context.lasting.output_cls = asked_for or (
@@ -210,7 +210,7 @@ class Steps:
             turn = await self.open_turn(state, tools, context)
         store, context.state = self.ctx.store, state
         _live[store], wrapping.runners[store] = _Live(context, turn), partial(_run_and_save, turn)
-        await store.set(_TURN, state)
+        await store.set(TURN, state)
         # A run that is cancelled between two steps tells nobody.
         finalize(store, context.relay.trace.abandon, None).atexit = False
         return turn
@@ -227,7 +227,7 @@ class Steps:
     async def _close(self, context: RunContext) -> None:
         store = self.ctx.store
         del _live[store], wrapping.runners[store]
-        await store.set(_TURN, None)
+        await store.set(TURN, None)
         await self._keep(context)
 
     async def _keep(self, context: RunContext) -> None:
@@ -257,7 +257,7 @@ class Steps:
 async def _run_and_save(turn: Turn, name: str, args: dict[str, Any], ctx: Any) -> ToolOutput | None:
     """A finished call is in the `Context` before anything else can fail."""
     output = await turn.actor.run(name, args, ctx)
-    await ctx.store.set(_TURN, turn.state)
+    await ctx.store.set(TURN, turn.state)
     return output
 
 

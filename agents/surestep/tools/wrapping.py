@@ -30,7 +30,8 @@ from surestep.protocols.prompts import say
 from surestep.protocols.simple_schema import simplify
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.system.loops import in_thread, run_blocking, run_on
-from surestep.tools import signatures
+from surestep.text.formatting import call_text
+from surestep.tools import restored, signatures
 from surestep.tools.options import ToolOptions, options_of
 from surestep.tools.results import as_output
 
@@ -84,8 +85,12 @@ class CheckedTool(FunctionTool):
         given = dict(zip(self.schema.properties, args, strict=False)) | kwargs
         ctx = given.pop(self.ctx_param_name or "", None)
         runner = runners.get(ctx.store) if ctx else None
-        output = await runner(self.schema.name, given, ctx) if runner else None
-        return output or await self.output(given, ctx)
+        if runner and (output := await runner(self.schema.name, given, ctx)):
+            return output
+        run, call = partial(self.output, given, ctx), call_text(self.schema.name, given)
+        return await (
+            restored.once(ctx, call, run) if ctx and not self.options.repeatable else run()
+        )
 
     async def output(self, args: dict[str, Any], ctx: Any) -> ToolOutput:
         """Check the arguments, and run the tool itself."""
