@@ -99,11 +99,6 @@ def test_a_failure_is_not_hidden(agent):
     assert "did not work: ValueError: not enough" in agent(*steps).chat("Take out 2 TP-31").text
 
 
-def test_an_empty_search_is_not_the_end(agent):
-    steps = (action("search", name="tape"), "Answer: There is none.", LIST, "Answer: It is TP-31.")
-    assert agent(*steps).chat("Which item is tape?").text == "It is TP-31."
-
-
 def test_a_figure_from_nowhere_is_looked_up(agent):
     assert agent("Answer: 99.", LIST, "Answer: 14.").chat("How many BX-20 are left?").text == "14."
 
@@ -121,9 +116,13 @@ def test_an_answer_in_another_language_or_an_echo_is_sent_back(agent):
 
 
 def test_help_can_be_turned_off_alone(agent):
-    steps = (action("search", name="tape"), "Answer: There is none.")
-    unhelped = agent(*steps, profile=Profile(calibrated=True, wary=True))
-    assert unhelped.chat("Which item is tape?").text == "There is none."
+    unhelped = agent(action("scrap", sku="X-1"), profile=Profile(calibrated=True, wary=True))
+    assert unhelped.chat("Scrap the tape").text == "What should I use for sku?"
+
+
+def test_a_second_job_that_nobody_ordered_is_sent_back_with_no_question(agent, room):
+    reply = agent(SCRAP, action("ship", sku="TP-31", speed="standard"), "Answer: I have.")
+    assert (reply.chat("Scrap TP-31").pending, room.writes) == ([], [("scrap", "TP-31")])
 
 
 @pytest.mark.parametrize(("model", "kind"), [("small:2b", "writes"), ("local:8b", "reads")])

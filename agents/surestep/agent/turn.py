@@ -200,7 +200,7 @@ class Turn:
                 self.relay.emit(events.Notice(text=say("handing_over", model=model.name)))
             closing = self.scope.steps_left < 0 if second else forced is not None
             try:
-                reviewed, seen = await self._step(model, closing=closing)
+                reviewed, ordered = await self._step(model, closing=closing)
                 decision = reviewed.decision
             except SurestepError as error:
                 if not (second or (forced and state.calls) or state.sent_back):
@@ -208,7 +208,7 @@ class Turn:
                 self.relay.emit(events.Notice(text=str(error)))
                 decision = decision if second else self._salvage()
                 continue
-            state.ordered, state.goal = seen.ordered, seen.goal
+            state.ordered = ordered
             if second:
                 state.fallback, ending_as = model.name, forced if closing else None
                 break
@@ -226,7 +226,7 @@ class Turn:
     async def _talk(self, speaker: Speaker, dialogue: Checking[T]) -> T:
         return await talk(dialogue, speaker, self.state, self.scope, self.relay)
 
-    async def _step(self, model: Model, *, closing: bool) -> tuple[Reviewed, StepInput]:
+    async def _step(self, model: Model, *, closing: bool) -> tuple[Reviewed, bool | None]:
         speaker = self.speaker
         if model is not speaker.model:
             facts = await model.facts()
@@ -291,7 +291,6 @@ class Turn:
             steps=tuple(state.steps),
             closing=closing,
             ordered=state.ordered if speaker is self.speaker else None,
-            goal=state.goal if speaker is self.speaker else None,
             framed=state.framed,
             date_line=state.date_line,
             examples=self.examples,

@@ -80,8 +80,6 @@ class TurnState(BaseModel):
     """The answer that `strict` refused, which is still better than none."""
     ordered: bool | None = None
     """Whether the question was taken to ask for a change."""
-    goal: str | None = None
-    """The tool that was picked to make that change."""
     asks: bool = False
     """The answer asks for a value, without which a check would not let a call run."""
     judged: dict[str, float] = Field(default_factory=dict)
@@ -152,7 +150,6 @@ class TurnState(BaseModel):
             answer=answer,
             steps=tuple(self.acted if self.waiting else steps),
             ordered=self.ordered,
-            goal=self.goal,
             shown=tuple(self.shown or ()),
             waiting=self.waiting,
             resumes=bool(self.said),
@@ -177,7 +174,7 @@ class TurnState(BaseModel):
         assert past.waiting is not None  # noqa: S101
         self.framed = past.question.join(self.framed.rsplit(said, 1))
         self.said, self.question, self.history = said, past.question, tuple(earlier)
-        self.steps, self.ordered, self.goal = [*past.steps], past.ordered, past.goal
+        self.steps, self.ordered = [*past.steps], past.ordered
         self.shown = list(past.shown) or None
         return past.waiting
 

@@ -10,7 +10,16 @@ from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import CLEAR_FROM, Judging, Opinion, opinion_of, wording
 from surestep.checks.verdicts import PASS, Hold, Revise, Verdict
 from surestep.protocols import guard, relevance
-from surestep.protocols.language import affirmed, clauses, has_words_for, is_negated, is_question
+from surestep.protocols.arguments import find_tool
+from surestep.protocols.base import Ask
+from surestep.protocols.language import (
+    affirmed,
+    clauses,
+    has_words_for,
+    is_negated,
+    is_question,
+    jobs,
+)
 from surestep.protocols.prompts import say
 from surestep.sources.said import is_said
 from surestep.text.formatting import clip, one_line
@@ -69,7 +78,8 @@ def ordered(facts: Facts, call: Proposal) -> Judging[Verdict]:
     elif (opinion := (yield from is_an_order(facts))) == "no":
         fault, choices = "not_asked", facts.untried() * (not facts.view.calls)
     elif opinion == "yes" and (meant := (yield from _action(facts, name))) != name:
-        opinion, choices = "no" if meant or facts.changes else "unsure", [meant] if meant else []
+        strays = facts.changes and len(jobs(facts.request)) == 1
+        opinion, choices = "no" if meant or strays else "unsure", [meant] if meant else []
     elif (yield from _is_faint(facts)):
         opinion = "unsure"
     if opinion == "yes":
@@ -100,16 +110,19 @@ def _action(facts: Facts, proposed: str) -> Judging[str | None]:
     done = {change.tool for change in facts.changes} - {proposed}
     names = (*facts.tools_that(write=True), proposed)
     tools = {name: facts.view.all_tools[name] for name in names if name not in done}
+    has_one_job = len(jobs(facts.request)) == 1
+    if done and has_one_job and not relevance.words(proposed) & facts.unspent(facts.changes):
+        return None  # It has tried that job, and wanders on.
     scores = relevance.scores(affirmed(facts.request), tools)
     best = [name for name in tools if scores[name] == max(scores.values())]
     if best == [proposed] and scores[proposed]:
         return proposed
-    if facts.changes and not scores[proposed]:  # It has done the job, and wanders on.
-        return None
     lines = [f"{name}: {one_line(tool.description, 200)}" for name, tool in tools.items()]
     texts = [f"{facts.request}\nAction: {line}" for line in lines]
-    # The goal was picked in another way, so two opinions that agree need not be as clear.
-    is_the_goal = proposed == facts.view.goal and len(tools) > 1
+    # Two opinions that agree need not be as clear as one.
+    prompt = facts.protocol.goal_prompt(replace(facts.shown, steps=()), list(facts.view.tools))
+    picked = find_tool((yield Ask(prompt, judges="goal")).text, tools) if prompt else None
+    is_the_goal = picked is tools[proposed] and len(tools) > 1
     at = yield from facts.judge.best("means", texts, clearly=not is_the_goal)
     meant = None if at is None else list(tools)[at]
     is_a_toss_up = is_the_goal and meant != proposed and best != [meant]

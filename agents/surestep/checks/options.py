@@ -11,7 +11,7 @@ from surestep.types import ModelFacts, Record
 
 CHECKS = ("asked", "values", "claims", "sources", "persist", "wording")
 Choice = bool | Mapping[str, bool] | None
-Help = Literal["goal", "look_up", "filters", "second_try", "finish", "reminders"]
+Help = Literal["look_up", "filters", "finish"]
 
 
 class Profile(Record):

@@ -81,20 +81,6 @@ def filters(facts: Facts, call: Proposal) -> Verdict:
     return PASS
 
 
-def second_try(facts: Facts, answer: Answer) -> Verdict:
-    """An empty result or an error, while another tool or other words may find it."""
-    view = facts.view
-    if facts.changes or not view.calls or not all(map(found_nothing, view.calls)):
-        return PASS
-    last, has_a_code = view.calls[-1], any(values_in(facts.request))
-    others = [name for name in facts.untried() if has_a_code or not needs_id(view.tools[name])]
-    is_long = len(last.args) > 1 or any(" " in as_text(value) for value in last.args.values())
-    others += [last.tool] * (is_long and last.tool in view.tools)
-    if not others or last.refused or "found_nothing" in facts.faults:
-        return PASS
-    return Revise("found_nothing", {"tool": last.tool, "others": ", ".join(others)}, others)
-
-
 def undone(facts: Facts) -> tuple[str, str] | None:
     """A tool or a value that the request names and no call has taken, and the tool for it."""
     view, request = facts.view, affirmed(facts.request)
@@ -121,8 +107,10 @@ def finish(facts: Facts, answer: Answer) -> Verdict:
     if stopped or (told and told.choices == () and told.fault != "not_asked"):
         return PASS
     if view.ordered and not facts.changes:
-        writers = facts.tools_that(write=True)
-        writers = [name for name in writers if view.goal in (None, name)]
+        scores, writers = relevance.scores(facts.request, view.tools), facts.tools_that(write=True)
+        # "Convert 5 euros" is an order too, though its tool only reads.
+        best = max((scores[name] for name in writers), default=0)
+        writers *= bool(best) or not any(scores.get(call.tool) for call in view.calls)
         asks = is_question(answer.text) and (view.steps or facts.request != view.question)
         is_in_vain = view.calls and all(map(found_nothing, view.calls))
         delegated = any(
@@ -130,22 +118,9 @@ def finish(facts: Facts, answer: Answer) -> Verdict:
         )
         if writers and not (asks or is_in_vain or delegated):
             return Revise("not_done", {}, writers)
-    if not view.calls or {"left", "unanswered"} & set(facts.faults):
+    if not view.calls or "left" in facts.faults:
         return PASS
     if left := undone(facts):
         arithmetic = [name for name, tool in view.tools.items() if sums.is_arithmetic(tool)]
         return Revise("left", {"value": left[0], "tool": left[1]}, [left[1], *arithmetic])
-    return PASS if view.ordered or facts.changes else _unanswered(facts)
-
-
-def _unanswered(facts: Facts) -> Verdict:
-    """A word of the question that nothing so far is about, and the one unused tool that is."""
-    view = facts.view
-    unspent = facts.unspent(view.calls) - terms([call.observation for call in view.calls])
-    topics = {name: f"{name} {view.tools[name].description}" for name in facts.untried()}
-    for word in relevance.spellings(view.question):
-        stem = relevance.words(word) & unspent
-        tools = [name for name, topic in topics.items() if stem & relevance.words(topic)]
-        if len(tools) == 1:
-            return Revise("unanswered", {"word": word, "tool": tools[0]}, tools)
     return PASS

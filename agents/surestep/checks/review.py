@@ -43,7 +43,6 @@ ON_WRITES: Listed[Proposal] = (
     ("values", "", values.sure),
 )
 ON_ANSWERS: Listed[Answer] = (
-    ("persist", "second_try", persist.second_try),
     ("persist", "finish", persist.finish),
     ("sources", "", sources.looked_up),
     ("sources", "", sources.supported),

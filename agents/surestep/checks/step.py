@@ -4,38 +4,44 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from surestep.checks import claims, steering
+from surestep.checks import asked, claims, sources
 from surestep.checks.effects import effect_of
 from surestep.checks.facts import Facts
 from surestep.checks.review import Checking, Reviewed, review
 from surestep.events import Checked
 from surestep.protocols.base import Dialogue
-from surestep.protocols.steps import Answer, Decision, StepInput
+from surestep.protocols.steps import Answer, Decision
 from surestep.sources.outcomes import found_nothing
 
 # In bytes. A shorter draft does not show its language, and a longer one is not tried again.
 _SHORTEST, _LONGEST = 24, 400
 
 
-def checked_step(facts: Facts) -> Checking[tuple[Reviewed, StepInput]]:
-    """The step's decision, and the view with what the message was taken to ask for."""
+def checked_step(facts: Facts) -> Checking[tuple[Reviewed, bool | None]]:
+    """The step's decision, and whether the message was taken to ask for a change."""
     facts = _with(facts)
     if facts.profile.calibrated and {"asked", "claims", "persist"} & facts.checks.keys():
         # The tools are judged first, while there is no long prompt in the server's cache to lose.
         for tool in facts.view.tools.values():
             yield from effect_of(tool, facts.judge)
         if facts.view.ordered is None:
-            facts = _with(facts, ordered=(yield from steering.ordered(facts)))
-        if "goal" in facts.profile.help:
-            facts = _with(facts, goal=(yield from steering.goal(facts)))
-    is_reminded = "persist" in facts.checks and "reminders" in facts.profile.help
+            facts = _with(facts, ordered=(yield from _ordered(facts)))
     tools, readers = facts.view.tools, facts.tools_that(write=False)
-    reminder = steering.reminder(facts) if is_reminded else ""
-    facts = _with(facts, only_reads=len(readers) == len(tools), reminder=reminder)
+    facts = _with(facts, only_reads=len(readers) == len(tools))
     # Reading something again gives nothing new. The checks still tell judged from declared.
     known = {n: replace(tools[n], read_only=True) for n in readers if not tools[n].delegates}
     step = facts.protocol.step(replace(facts.shown, tools={**tools, **known}))
-    return (yield from review(facts, (yield from _streamed(facts, step)))), facts.view
+    return (yield from review(facts, (yield from _streamed(facts, step)))), facts.view.ordered
+
+
+def _ordered(facts: Facts) -> Checking[bool | None]:
+    """Whether the user wants a change, unless nothing could be changed or it is unsure."""
+    if not facts.tools_that(write=True):
+        return None
+    order = yield from asked.is_an_order(facts)
+    if order != "no" and not facts.follows_an_order and (yield from sources.needs_no_tool(facts)):
+        return None if facts.view.history else False
+    return {"yes": True, "no": False}.get(order)
 
 
 def _with(facts: Facts, **found: Any) -> Facts:

@@ -73,11 +73,9 @@ class Guided(StepProtocol):
         if told and told.choices == ():
             return (yield from _answer(view, told.thought, told.start))
 
-        # With the goal named, a small model does not get lost in its look-ups.
-        goal = _goal(view.all_tools[view.goal]) if view.goal and not view.acted else ""
         operation = None if told else sums.next_operation(view)
         given = told.thought if told else _phrase("operation", what=operation) if operation else ""
-        prefill = " ".join(filter(None, (_THOUGHT, "" if operation else goal, given)))
+        prefill = f"{_THOUGHT} {given}".rstrip()
         choices = (told and told.choices) or view.must_call or tuple(view.all_tools)
         if not _may_decline(view):
             calls = yield from _required(view, prefill, choices)
@@ -111,11 +109,6 @@ def _is_idle(calls: Calls, view: StepInput) -> bool:
 def _may_decline(view: StepInput) -> bool:
     """Whether neither its caller nor a check demands a call."""
     return not (view.must_call or (view.told and view.told.insists))
-
-
-def _goal(tool: ToolSchema) -> str:
-    needs = _phrase("needs", parameters=", ".join(tool.required)) if tool.required else ""
-    return f'{_phrase("goal")} "{tool.name}". {needs}'.strip()
 
 
 def _required(
@@ -170,8 +163,7 @@ def _answer(view: StepInput, thought: str, start: str = "") -> Dialogue:
     thought = thought.partition(_phrase("in_language"))[0]
     for sentences in prompts.load("replies").values():  # It may have copied an example's.
         thought = thought.replace(sentences["thought"], "")
-    reminder = quoting.without_step_marks(view.reminder)
-    thought = one_line(f"{one_line(thought, 300)} {reminder} {language}", 600)
+    thought = one_line(f"{one_line(thought, 300)} {language}", 600)
     prefill = f"{_THOUGHT} {thought}\nAnswer: {start}".rstrip()
     text, completion = yield from _write(view, prefill)
     if not isinstance(found := read_written(text, view.tools), Answer):

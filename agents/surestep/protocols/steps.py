@@ -100,7 +100,6 @@ class Exchange(Record):
     steps: tuple[Acted, ...] = ()
     ordered: bool | None = None
     """Whether its question was taken to ask for a change."""
-    goal: str | None = None
     shown: tuple[str, ...] = ()
     """The tools that the model was shown."""
     waiting: Waiting | None = None
@@ -146,12 +145,8 @@ class StepInput:
     """No more calls are allowed: the model has to answer from what it has."""
     ordered: bool | None = None
     """Whether the message asks for a change, if that is known."""
-    goal: str | None = None
-    """The tool that makes that change, if that is known."""
     only_reads: bool = False
     """None of the tools that are shown changes anything."""
-    reminder: str = ""
-    """A fact to put before the answer, for a protocol that starts the model's reply."""
 
     framed: str = ""
     """The question with the workflow's state or a memory block round it, if it has any."""

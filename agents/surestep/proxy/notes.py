@@ -16,7 +16,6 @@ _KEPT = 4096
 @dataclass(frozen=True)
 class Note:
     ordered: bool | None = None
-    goal: str | None = None
     judged: dict[str, float] = field(default_factory=dict)
     shown: dict[tuple[str, ...], list[str] | None] = field(default_factory=dict)
     """The shortlist, by the tools that it was made from."""

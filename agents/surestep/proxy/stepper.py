@@ -80,7 +80,7 @@ class Stepper:
             state.record()
             await turn.decide()
 
-        note = partial(Note, ordered=state.ordered, goal=state.goal)
+        note = partial(Note, ordered=state.ordered)
         if reply := state.reply:
             if reply.pending:
                 held = held_turns.with_ref(state.remembered(reply.text))

@@ -75,7 +75,7 @@ def turn_of(asked: ProxyRequest, notes: Notes, allowance: int) -> Opening:
     held = held_turns.find(OWNER, last.asked) if last.asked else None
     settling, state.waiting = None, state.waiting if last.consent is None or last.since else None
     if held and held.waiting and last.consent:
-        settling, state.ordered, state.goal = (held.waiting, last.consent), held.ordered, held.goal
+        settling, state.ordered = (held.waiting, last.consent), held.ordered
     return Opening(state, "\n".join(objections), reduce(_thread, [*earlier, last], start), settling)
 
 
@@ -146,7 +146,7 @@ def _exchanges(
         state = _state(question, turn.steps, (), notes, allowance)
         note = notes.find(start, answer)
         if note.ordered is not None:
-            state.ordered, state.goal = note.ordered, note.goal
+            state.ordered = note.ordered
         held = held_turns.find(OWNER, answer) if held_turns.asks_for_consent(answer) else None
         state.waiting = held.waiting if held else None
         yield state.remembered(answer)
@@ -160,7 +160,7 @@ def _state(
         if not _answers(step):
             note = notes.find(question, step.calls[0].id)
             state.steps += [*note.sent_back, _acted(step, note.calls, allowance)]
-    state.ordered, state.goal, state.judged = note.ordered, note.goal, dict(note.judged)
+    state.ordered, state.judged = note.ordered, dict(note.judged)
     state.shown, state.waiting = note.shown.get(tools), note.waiting
     return state
 
