@@ -1,4 +1,4 @@
-"""Approving and running a step's calls. LlamaIndex's workflow starts each, by way of its tool."""
+"""Running a step's calls. LlamaIndex's workflow starts each, by way of its tool."""
 
 import asyncio
 import copy
@@ -12,6 +12,7 @@ from typing import Any
 from llama_index.core.tools import ToolOutput
 
 from surestep import events
+from surestep.agent.approvals import Approvals
 from surestep.agent.call_context import CallContext, current_call
 from surestep.agent.delegation import as_result, consult
 from surestep.agent.journal import StepPath
@@ -19,9 +20,7 @@ from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
-from surestep.checks.facts import Brief, Proposal
-from surestep.checks.verdicts import Hold
-from surestep.consent import preview
+from surestep.checks.facts import Brief
 from surestep.consent.replies import Consent
 from surestep.errors import UsageError
 from surestep.protocols import budget, guard
@@ -51,17 +50,11 @@ class Actor:
     async def prepare(self) -> None:
         """Ask about each pending call that needs it, before any of them runs."""
         state, path = self.state, self.scope.path
-        for request in state.asked:
-            is_allowed = request.id in state.agreed or request.tool in self.lasting.allowed
-            if self.tools[request.tool].options.needs_approval and not is_allowed:
-                await self._approve(request, self.scope.approve or path.journal.approver(path))
-        if waiter := path.journal.approver(path):  # A durable run waits within its turn.
-            await asyncio.gather(
-                *(self._approve(r, waiter) for r in state.asked if r.id in state.held)
-            )
+        approvals = Approvals(state, self.tools, self.scope, self.relay, self.lasting.allowed)
+        await approvals.ask()
         paths = {r.id: path.child(f"tool {r.tool}", r) for r in state.to_run}
-        for request in state.to_run:
-            await self._after_a_crash(request, paths[request.id])
+        for request in filter(self._may_not_repeat, state.to_run):
+            await approvals.ask_after_a_crash(request, paths[request.id])
         for request in (r for r in state.to_run if r.id in state.writes):
             unknown = Change(**dict(request), outcome="unknown", assumed=state.writes[request.id])
             state.underway[request.id] = [unknown]
@@ -74,35 +67,11 @@ class Actor:
             state.record()
         await self.relay.caught_up()
 
-    async def _approve(self, request: Request, approver: approval.Approver | None) -> None:
-        """Its yes is the user's consent, whatever a check doubts."""
-        held = self.state.held.get(request.id)
-        if approver:
-            self.relay.emit(events.ApprovalNeeded(request=request, preview=str(held or "")))
-            await self.relay.caught_up()
-        shown = request if approver is self.scope.approve else held or request
-        verdict = await approval.ask(approver, shown, self.scope.seconds_left)
-        if isinstance(verdict, str):
-            self.state.deny(request, verdict)
-        self.state.held.pop(request.id, None)
-        if verdict is approval.Approval.ALWAYS:
-            self.lasting.allowed.add(request.tool)
-
     def _may_not_repeat(self, request: Request) -> bool:
         tool = self.tools[request.tool]
         writes = request.id in self.state.writes or (tool.specialist and tool.specialist.is_remote)
         is_scripted = self.model.scripted and self.state.writes.get(request.id)  # It asks nothing.
         return bool(writes) and not (tool.options.repeatable or is_scripted)
-
-    async def _after_a_crash(self, request: Request, path: StepPath) -> None:
-        """A write that was cut off may have taken effect, so each further try needs a yes."""
-        for _ in range(path.journal.times_cut_off(path) * self._may_not_repeat(request)):
-            call = Proposal(request, self.tools[request.tool].schema, True, (), ())
-            held = preview.held(call, [Hold("cut_off")], "", self.state.language)
-            verdict = await approval.ask(path.journal.approver(path), held, self.scope.seconds_left)
-            if isinstance(verdict, str):
-                self.state.deny(request, verdict, Change(**dict(request), outcome="unknown"))
-                return
 
     async def run(self, name: str, args: dict[str, Any], ctx: Any) -> ToolOutput | None:
         """The one place where a turn runs a tool. None if the turn has no such call pending."""
@@ -126,13 +95,9 @@ class Actor:
     async def _once(self, request: Request, path: StepPath, ctx: Any) -> Call:
         """A panel's members share their tools, and would each make the same write."""
         made, tool = self.scope.writes, self.tools[request.tool]
-        is_own = any(guard.is_the_same(request, c, {}) for c in self.state.calls if c.changes)
-        if (
-            made is None
-            or self.state.writes.get(request.id, True)
-            or tool.options.repeatable
-            or is_own
-        ):
+        is_known_to_write = self.state.writes.get(request.id) is False
+        is_again = any(guard.is_the_same(request, c, {}) for c in self.state.calls if c.changes)
+        if made is None or not is_known_to_write or is_again or tool.options.repeatable:
             return await self._run(request, path, ctx)
         key = f"{tool.schema.line} {guard.key_of(request, {request.tool: tool.schema})}"
         key = request.text if request.text in made else key  # From before the panel was held.

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeVar
 
 from pydantic import BaseModel
 
 from surestep import events
+from surestep.agent import settling
 from surestep.agent.acting import Actor
 from surestep.agent.dialogue import Speaker, talk
 from surestep.agent.typed_output import typed_output
@@ -16,20 +18,18 @@ from surestep.checks.judge import Judge
 from surestep.checks.options import Choice, ProfileChoice, chosen, profile_for
 from surestep.checks.review import Checking, Reviewed
 from surestep.checks.step import checked_step
-from surestep.consent import ledger, preview
-from surestep.consent.replies import Consent, edited, nothing_held
-from surestep.errors import ModelError, SurestepError, UsageError
+from surestep.consent import preview
+from surestep.consent.replies import Consent, nothing_held
+from surestep.errors import ModelError, SurestepError
 from surestep.models.base import Model
 from surestep.protocols import budget, ending, guard
 from surestep.protocols.choosing import choose_protocol
-from surestep.protocols.language import is_question
 from surestep.protocols.prompts import say
 from surestep.protocols.steps import Answer, Calls, Decision, Example, Retry, StepInput, Waiting
-from surestep.sources.outcomes import account
 from surestep.text.formatting import one_line
 from surestep.tools.options import Confirming
 from surestep.tools.shortlist import shortlist, showing
-from surestep.types import Reply, Request, Status, changes_in
+from surestep.types import Reply, Request, Status
 
 T = TypeVar("T")
 _TOO_LATE = "the deadline passed before there was {}. Raise `deadline`."
@@ -61,46 +61,20 @@ class Turn:
         return len(self.must_call) == 1
 
     def settle(self, waiting: Waiting, consent: Consent) -> None:
-        """Carry out the user's reply to a held step, with no word from the model."""
-        state, tools = self.state, self._view(self.speaker).tools
-        step = waiting.step or Calls(requests=())
-        if gone := next((r.tool for r in step.requests if r.tool not in tools), None):
-            raise UsageError(f'the held write needs the tool "{gone}". Give it to the agent.')
-        if (edit := edited(waiting, consent, tools)) and not waiting.inner:
-            step = step.part([edit])
-        if not ledger.claim(waiting):
+        """Act on the user's reply to what the turn has held."""
+        state = self.state
+        if not settling.take_up(state, waiting, consent, self._view(self.speaker).tools):
             if self.scope.parent and self.scope.parent.consent:
                 raise nothing_held()
             state.steps, state.said, state.is_stale = [], "", True
             self.accept(Answer(text=state.language.say("settled")))
             return
-        requests = []
-        for request in step.requests:
-            if turn := waiting.inner.get(request.id):  # Its first call has had its result.
-                request = Request(tool=request.tool, args=request.args).with_id()  # noqa: PLW2901
-                state.inner[request.id] = turn
-            elif consent.agreed:
-                state.writes[request.id] = False
-                self.actor.lasting.trusted |= {request.tool} if consent.always else set()
-            else:
-                state.deny(
-                    request,
-                    say("denied_because" if consent.reason else "denied", reason=consent.reason),
-                )
-            state.agreed[request.id] = consent
-            requests.append(request)
-        state.pending = (
-            Calls(requests=tuple(requests), thought=step.thought) if waiting.inner else step
-        )
+        if consent.always:
+            self.actor.lasting.trusted |= {r.tool for r in state.to_run if r.id in state.writes}
         reason = f"the user said {consent.word} to {', '.join(h.tool for h in waiting.held)}"
         self.relay.emit(events.Checked(check="asked", passed=True, reason=reason))
         if profile_for(self.profile, self.speaker.facts).wary:
-            if not (consent.agreed or consent.reason) and not (
-                state.ordered is not True and is_question(state.question)
-            ):
-                state.dropped = next((held.guessed for held in waiting.held if held.guessed), "")
-                state.dropped *= not changes_in(state.calls)
-            state.ordered = consent.agreed or bool(consent.reason) or state.dropped is not None
+            settling.keep_on_track(state, waiting, consent)
 
     async def advance(self) -> None:
         """Take steps until there are calls that may run, or a reply."""
@@ -131,16 +105,10 @@ class Turn:
 
     def end_by_asking(self) -> bool:
         """End the turn if it has to wait for the user, and tell whether it had to."""
-        state = self.state
-        if state.waiting:
-            text = preview.question(state.waiting.held, state.calls, state.language)
-            self.accept(Answer(text=text, status="waiting"))
-        elif state.dropped is not None:  # After a no, a small model guesses again, or boasts.
-            language, state.asks = state.language, bool(state.dropped)
-            parts = [account(language, state.calls) or language.say("unchanged")]
-            parts += [language.say("ask", parameter=state.dropped)] * state.asks
-            self.accept(Answer(text=" ".join(parts)))
-        return state.reply is not None
+        if answer := settling.fixed_ending(self.state):
+            self.state.asks = bool(self.state.dropped)
+            self.accept(answer)
+        return answer is not None
 
     def _reason_to_end(self) -> Status | None:
         steps = self.state.steps
@@ -309,23 +277,7 @@ class Turn:
             state.steps.append(decision)
             after += [] if decision.fault else [events.Corrected(advice=decision.advice)]
         else:
-            requests = _with_ids(decision.requests)
-            # A caller that names a tool wants it called, whatever it gave before.
-            before = [] if self.names_a_tool else state.acted
-            repeated = guard.repeats(requests, before, self._view(self.speaker).tools)
-            state.pending = decision.model_copy(update={"requests": tuple(requests)})
-            state.skipped = [r.id for r, repeat in zip(requests, repeated, strict=True) if repeat]
-            for at, assumed in reviewed.writes.items() if reviewed else ():
-                state.writes[requests[at].id] = assumed
-            for at, (call, holds) in reviewed.doubts.items() if reviewed else ():
-                call = replace(call, request=requests[at])  # noqa: PLW2901
-                state.held[requests[at].id] = preview.held(
-                    call, holds, state.question, state.language
-                )
-            state.briefs = (
-                {requests[at].id: b for at, b in reviewed.briefs.items()} if reviewed else {}
-            )
-            state.skipped = [key for key in state.skipped if key not in state.held]
+            self._plan(decision, reviewed or Reviewed(decision))
             if not state.asked:
                 state.record()
                 after.append(events.Corrected(advice=say("repeat")))
@@ -333,6 +285,21 @@ class Turn:
                 after.append(events.Thought(text=decision.thought))
         for event in (*state.show(state.reply.text if state.reply else ""), *after):
             self.relay.emit(event)
+
+    def _plan(self, calls: Calls, reviewed: Reviewed) -> None:
+        """Make them the pending step, with what the checks have found of each."""
+        state, requests = self.state, _with_ids(calls.requests)
+        state.pending = calls.model_copy(update={"requests": tuple(requests)})
+        state.writes = {requests[at].id: assumed for at, assumed in reviewed.writes.items()}
+        state.briefs = {requests[at].id: brief for at, brief in reviewed.briefs.items()}
+        for at, (call, holds) in reviewed.doubts.items():
+            own = replace(call, request=requests[at])
+            state.held[own.request.id] = preview.held(own, holds, state.question, state.language)
+        # A caller that names a tool wants it called, whatever it gave before.
+        before = [] if self.names_a_tool else state.acted
+        repeats = guard.repeats(requests, before, self._view(self.speaker).tools)
+        repeated = (request.id for request in compress(requests, repeats))
+        state.skipped = [key for key in repeated if key not in state.held]
 
 
 def _is_stuck(decision: Decision) -> bool:

@@ -60,15 +60,10 @@ def outright(facts: Facts, call: Proposal) -> Verdict:
     if has_words_for("conditions", facts.request):
         return Hold("condition")
     said = [origin.value for origin in call.origins if origin.kind == "said"]
-    for part in (*relevance.spellings(call.tool.name)[:1], *said):
-        is_wanted = is_said(part, affirmed(facts.request), facts.today)
-        if (
-            is_negated(facts.request)
-            and not is_wanted
-            and is_said(part, facts.request, facts.today)
-        ):
-            return Hold("order")
-    return PASS
+    parts = (*relevance.spellings(call.tool.name)[:1], *said) if is_negated(facts.request) else ()
+    named = (part for part in parts if is_said(part, facts.request, facts.today))
+    is_wanted = all(is_said(part, affirmed(facts.request), facts.today) for part in named)
+    return PASS if is_wanted else Hold("order")
 
 
 def ordered(facts: Facts, call: Proposal) -> Judging[Verdict]:

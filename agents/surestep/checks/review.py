@@ -105,19 +105,14 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
         if repeats[at] and len(view.must_call) != 1:
             # It does not run, unless a strong model means it twice and the user agrees.
             is_meant = request.text in (r.text for r in calls.requests[:at]) and not view.must_call
-            if (
-                writes
-                and is_meant
-                and is_guarded
-                and not facts.profile.wary
-                and confirming != "never"
-            ):
+            can_ask = is_guarded and confirming != "never" and not facts.profile.wary
+            if writes and is_meant and can_ask:
                 found.doubts[at] = Proposal(request, tool, True, (), ()), [Hold("repeat")]
             continue
         is_traced = (writes and is_guarded) or "persist" in facts.checks or view.examples
         traced = origins(request, tool, facts.known) if is_traced and not tool.delegates else []
         beside = [*calls.requests[:at], *calls.requests[at + 1 :]]
-        call, holds = Proposal(request, tool, writes, traced, beside), []
+        call, holds, name = Proposal(request, tool, writes, traced, beside), [], "asked"
         for name, verdict in (yield from _verdicts(facts, ON_WRITES if writes else ON_READS, call)):
             if isinstance(verdict, Hold) and confirming == "never" and verdict.why in _NOT_AGAIN:
                 again = Revise("again", {"tool": tool.name}, [], otherwise=Say("", "it has run"))
@@ -132,6 +127,7 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
             holds += [verdict] if isinstance(verdict, Hold) else []
         if writes and confirming != "never" and (holds or confirming == "always"):
             found.doubts[at] = call, holds or [Hold("always")]
+            yield Checked(check=name, passed=False, reason=f"{tool.name} waits for the user's yes")
         elif writes and is_guarded:
             yield Checked(check="asked", passed=True, reason=f"nothing casts doubt on {tool.name}")
     return found

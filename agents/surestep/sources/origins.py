@@ -39,6 +39,7 @@ class Known:
     instructions: str
     today: date
     sound: dict[int, bool] = dataclasses.field(default_factory=dict)
+    """What `_is_sound` has found of each call so far."""
 
     def says(self, value: Any) -> bool:
         return any(is_said(value, text, self.today) for text in (self.request, self.instructions))
@@ -87,11 +88,8 @@ def _origin(name: str, value: Any, field: Schema, known: Known) -> Origin:
         is_taken = place and (not place.prose or IS_RUN.search(name)) and len(value) < _LONGEST_NAME
         if not is_taken or known.says(value):
             return of(*_of_text(value, known))
-    if (
-        is_said(value, affirmed(known.request), known.today)
-        if "enum" in field
-        else known.says(value)
-    ):
+    is_ruled_out = "enum" in field and not is_said(value, affirmed(known.request), known.today)
+    if known.says(value) and not is_ruled_out:
         return of("said", None if not is_id(name, value) or (place and place.prose) else place)
     if options_of(field):
         return of("derived")
@@ -120,15 +118,13 @@ def _first_place(name: str, value: Any, known: Known) -> Place | None:
     """The first, since looking a record up again does not make it the only one."""
     calls = known.all_calls
     own = [place for call in known.calls for place in _holding(name, value, call)]
-    every = [
-        p for call in calls[: len(calls) - len(known.calls)] for p in _holding(name, value, call)
-    ]
+    earlier = calls[: len(calls) - len(known.calls)]
+    every = [place for call in earlier for place in _holding(name, value, call)]
     # A look-up that was given the value only repeats it.
     fresh = [place for place in own if as_text(value) not in map(as_text, leaves(place.call.args))]
     found = fresh or [*every, *own]
-    return next(
-        (place for place in found if not place.prose and _is_sound(place, known)), None
-    ) or (min(found, key=lambda place: (calls.index(place.call), bool(place.prose)), default=None))
+    sound = next((place for place in found if not place.prose and _is_sound(place, known)), None)
+    return sound or min(found, key=lambda p: (calls.index(p.call), bool(p.prose)), default=None)
 
 
 def _holding(name: str, value: Any, call: Call) -> Iterator[Place]:
