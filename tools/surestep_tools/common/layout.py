@@ -34,9 +34,14 @@ def header_at(rows: Sequence[Sequence[str]]) -> int:
     # One row with a cell too many is a fault in the data, and not the header.
     usual = [width for width, count in widths.items() if count > 1 and width > 1]
     widest = max(usual or widths, default=0)
+    starts = [
+        next((n for n, cell in enumerate(row) if cell.strip()), 0) for row in rows[:_LOOKED_AT]
+    ]
+    left = min((n for n, cells in zip(starts, filled, strict=True) if cells), default=0)
     for at, cells in enumerate(filled):
         wordy = len(cells) > 2 and not any(map(_NUMBER.fullmatch, cells))
-        if len(cells) >= widest or (wordy and len(cells) >= widest * 0.7):
+        lacks_corner = bool(cells) and starts[at] == left + 1
+        if len(cells) + lacks_corner >= widest or (wordy and len(cells) >= widest * 0.7):
             return at
     return 0
 

@@ -5,7 +5,7 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,10 @@ import duckdb
 from surestep_tools.common.errors import ToolError, warn
 from surestep_tools.common.making import snake_case, unique
 from surestep_tools.common.text import short
-from surestep_tools.tables import columns
-from surestep_tools.tables.files import Raw, files_at, quoted, tables_in
+from surestep_tools.tables.columns import Typed, Untyped
+from surestep_tools.tables.files import MOST_TABLES, Raw, files_at, quoted, tables_in
+from surestep_tools.tables.notes import examples
+from surestep_tools.tables.totals import remove_totals
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
@@ -24,7 +26,6 @@ _SETTINGS = {
     "memory_limit": "4GB",
     "temp_directory": "",
 }
-_MOST_TABLES = 200
 _SAMPLES = 9
 
 
@@ -37,6 +38,9 @@ class Column:
     """The commonest texts, or else the least and the greatest value."""
     is_key: bool
     """No two rows have the same value."""
+    is_percent: bool = False
+    """Its cells have a % sign, so 5 is 5%."""
+    note: str = ""
 
 
 @dataclass
@@ -44,6 +48,8 @@ class Table:
     name: str
     columns: dict[str, Column] = field(default_factory=dict)
     links: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What was left out or guessed."""
 
 
 def plain_name(text: str, otherwise: str) -> str:
@@ -58,8 +64,8 @@ def stamps(source: Path) -> list[tuple[Path, int, int]]:
 
 
 class Engine:
-    def __init__(self, source: Path, seconds: float) -> None:
-        self.stamps, self._seconds = stamps(source), seconds
+    def __init__(self, source: Path, seconds: float, *, day_first: bool | None) -> None:
+        self.stamps, self._seconds, self._day_first = stamps(source), seconds, day_first
         self.tables: dict[str, Table] = {}
         self._db = duckdb.connect(config=dict(_SETTINGS))  # type: ignore[arg-type]
         with suppress(duckdb.InvalidInputException):  # Jupyter without ipywidgets has no bar.
@@ -80,45 +86,60 @@ class Engine:
     def _load(self, path: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             for raw in tables_in(path, Path(scratch)):
-                if len(self.tables) >= _MOST_TABLES:
-                    raise ToolError(f"{path} makes it over {_MOST_TABLES} tables. Give fewer.")
+                if len(self.tables) >= MOST_TABLES:
+                    raise ToolError(f"{path} makes it over {MOST_TABLES} tables. Give fewer.")
                 try:
                     self._add(raw)
                 except duckdb.Error as error:
                     raise ToolError(f"cannot read {path}: {short(error, 160)}. Check it.") from None
 
-    def _selected(self, raw: Raw) -> list[tuple[str, str]]:
-        """Each column's heading, and the SQL that gives its values from the table `_raw`."""
+    def _selected(self, raw: Raw, notes: list[str]) -> dict[str, Typed]:
+        """Load it as the table `_raw`, and give the way to read each column from there."""
         db, make = self._db, "CREATE OR REPLACE TEMP TABLE _raw AS FROM"
+        chosen: dict[str, Typed] = {}
         # DuckDB reads a path as a pattern.
         file = re.sub(r"[*?\[]", r"[\g<0>]", str(raw.file))
         if not raw.headings:
             db.execute(f"{make} read_parquet(?)", [file])
-            described = db.execute("DESCRIBE _raw").fetchall()
-            return [(name, quoted(name)) for name, kind, *_ in described if kind != "BLOB"]
+            for name, kind, *_ in db.execute("DESCRIBE _raw").fetchall():
+                if kind != "BLOB":
+                    chosen[unique(plain_name(name, "column"), chosen)] = Typed(quoted(name))
+            return chosen
         kinds = {f"c{at}": "VARCHAR" for at in range(len(raw.headings))}
         form = "header = false, auto_detect = false, delim = ',', quote = '\"', escape = '\"'"
         # Without new_line, a line break in a cell is taken for the file's own kind.
         db.execute(rf"{make} read_csv(?, columns = {kinds}, {form}, new_line = '\r\n')", [file])
-        found = []
-        for column, heading in zip(kinds, raw.headings, strict=True):
-            label, is_text = f"{heading.strip()} in {raw.name}", heading in raw.texts
-            if sql := columns.typed(db, "_raw", column, label, raw.style, is_text=is_text):
-                found.append((heading, sql))
-        return found
+        untyped = [
+            Untyped(db, column, raw.style, is_text=heading in raw.texts)
+            for column, heading in zip(kinds, raw.headings, strict=True)
+        ]
+        if raw.is_sheet:
+            notes += remove_totals(db, untyped)
+        empty = []
+        for heading, column in zip(raw.headings, untyped, strict=True):
+            name = unique(plain_name(heading, "column"), chosen)
+            if typed := column.typed(name, day_first=self._day_first):
+                chosen[name] = typed
+                notes += filter(None, [typed.note])
+            elif heading and raw.is_sheet:
+                empty.append(heading)
+        if empty:
+            fix = " If they hold formulas, open the file and save it." * (raw.style == "exact")
+            notes.append(f"Columns with no values: {examples(empty)}.{fix}")
+        return chosen
 
     def _add(self, raw: Raw) -> None:
-        chosen: dict[str, str] = {}
-        for heading, sql in self._selected(raw):
-            chosen[unique(plain_name(heading, "column"), chosen)] = sql
-        if not chosen:
+        table = Table(unique(plain_name(raw.name, "table"), self.tables), notes=[*raw.notes])
+        if not (chosen := self._selected(raw, table.notes)):
             return
-        table = Table(unique(plain_name(raw.name, "table"), self.tables))
-        listed = ", ".join(f"{sql} AS {quoted(name)}" for name, sql in chosen.items())
+        listed = ", ".join(f"{typed.sql} AS {quoted(name)}" for name, typed in chosen.items())
         self._db.execute(f"CREATE TABLE {quoted(table.name)} AS SELECT {listed} FROM _raw")  # noqa: S608
         self._db.execute("DROP TABLE _raw")
         for name, kind, *_ in self._db.execute(f"DESCRIBE {quoted(table.name)}").fetchall():
-            table.columns[name] = self._described(table.name, name, kind)
+            column, typed = self._described(table.name, name, kind), chosen[name]
+            table.columns[name] = replace(column, is_percent=typed.is_percent, note=typed.note)
+        for note in table.notes:
+            warn(f"{table.name}: {note}")
         for own, (other, key) in raw.links.items():
             target = plain_name(other, "table"), key and plain_name(key, "column")
             table.links[plain_name(own, "column")] = target

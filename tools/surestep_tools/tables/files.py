@@ -6,22 +6,20 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from surestep_tools.common.errors import ToolError, warn
-from surestep_tools.common.layout import delimiter_of, header_at, rows_of
+from surestep_tools.common.errors import ToolError
+from surestep_tools.common.layout import delimiter_of, rows_of
 from surestep_tools.common.sheets import WORKBOOKS, sheets
 from surestep_tools.common.text import read_text, short
+from surestep_tools.tables.regions import Region, regions
 
 LARGEST = 2**30
+MOST_TABLES = 200
 _TEXT = (".csv", ".tsv", ".tab")
 _DATABASES = (".db", ".sqlite", ".sqlite3", ".db3")
 KINDS = (*_TEXT, *WORKBOOKS, *_DATABASES, ".parquet")
-_TOTAL = re.compile(
-    r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt\w*|totale|итого|合计|总计|小计)\W*"
-)
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,9 @@ class Raw:
     """The table and column that a column is declared to refer to."""
     texts: frozenset[str] = frozenset()
     """The columns that are declared as text."""
+    notes: Sequence[str] = ()
+    is_sheet: bool = False
+    """A person laid it out, so some of its rows may be totals."""
 
 
 def files_at(path: Path) -> list[Path]:
@@ -56,40 +57,18 @@ def _written(rows: Iterable[Sequence[Any]], scratch: Path) -> Path:
     return file
 
 
-def _is_total(cells: list[str]) -> bool:
-    """It says so, and leaves the other descriptions empty."""
-    filled = [cell.strip() for cell in cells if cell.strip()]
-    return bool(_TOTAL.fullmatch(filled[0])) and all(re.search(r"\d", c) for c in filled[1:])
-
-
-def _body(rows: Iterable[list[str]], header: list[str], name: str) -> Iterator[list[str]]:
-    width, last = len(header), list[list[str]]()
-    for row in rows:
-        if len(row) != width:
-            if any(map(str.strip, row[width:])):
-                raise ToolError(
-                    f"a row of {name} has more cells than its header: {short(row, 80)}. "
-                    "Put quotes round text that holds the separator."
-                )
-            row = [*row, *[""] * width][:width]  # noqa: PLW2901
-        if row != header and "".join(row).strip():
-            yield from last
-            last = [row]
-    if last and _is_total(last[0]):
-        warn(f"the last row of {name} is a total, so it is left out.")
-    else:
-        yield from last
-
-
-def _sheet(name: str, rows: Iterator[list[str]], style: str, scratch: Path) -> Iterator[Raw]:
-    top = list(islice(rows, 60))
-    if any(map(str.strip, chain(*top))):
-        at = header_at(top)
-        header = (
-            [*top[at], *[""] * (max(map(len, top)) - len(top[at]))] if style == "exact" else top[at]
-        )
-        body = _body(chain(top[at + 1 :], rows), header, name)
-        yield Raw(name, _written(body, scratch), header, style)
+def _sheet(name: str, rows: Iterable[list[str]], style: str, scratch: Path) -> Iterator[Raw]:
+    found: list[tuple[Region, Path]] = []
+    for region in regions(name, rows, is_grid=style == "exact"):
+        if len(found) >= MOST_TABLES:
+            raise ToolError(f"{name} holds over {MOST_TABLES} tables. Give fewer.")
+        found.append((region, _written(region.body(), scratch)))
+    for number, (region, file) in enumerate(found, 1):
+        own, notes = name, region.notes
+        if len(found) > 1:
+            own = f"{name} {short(region.title, 30) or f'table {number}'}"
+            notes = [f"This is one of the {len(found)} tables in {name}.", *notes]
+        yield Raw(own, file, region.headings, style, notes=notes, is_sheet=True)
 
 
 def _database(path: Path, scratch: Path) -> Iterator[Raw]:
@@ -125,9 +104,7 @@ def tables_in(path: Path, scratch: Path) -> Iterator[Raw]:
         elif kind in WORKBOOKS:
             found = list(sheets(path))
             for name, rows in found:
-                yield from _sheet(
-                    name if len(found) > 1 else path.stem, iter(rows), "exact", scratch
-                )
+                yield from _sheet(name if len(found) > 1 else path.stem, rows, "exact", scratch)
         else:
             mark = delimiter_of(text := read_text(path, LARGEST))
             text = re.sub(r'(?i)\A"?sep=.*\n', "", text)

@@ -42,7 +42,7 @@ def shown(value: Any) -> Any:
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float):
-        return round(value, 2) if abs(value) >= 1 else float(f"{value:.4g}")
+        return float(f"{value:.14g}")  # Without the noise of adding in binary.
     return value
 
 
@@ -59,12 +59,26 @@ def _number(name: str, text: str) -> float:
         raise ToolError(f'{name} is a number. Filter it as 5, ">5" or "5..10".') from None
 
 
-def _numbers(name: str, sql: str, text: str) -> Condition:
+def _is_fraction(engine: Engine, table: Joined, name: str) -> bool:
+    """A workbook stores 4.5% as 0.045."""
+    field = table.fields[name]
+    typical = f"SELECT median(abs(nullif({field.sql}, 0))) AS size FROM {table.rows}"  # noqa: S608
+    return not field.column.is_percent and (engine.ask(typical)[0]["size"] or 0) <= 1
+
+
+def _numbers(engine: Engine, table: Joined, name: str, text: str) -> Condition:
+    sql, scale = table.fields[name].sql, 1
+    if "%" in text and _is_fraction(engine, table, name):
+        scale = 100
+    meaning = text + ", where 1 is 100%" * (scale > 1)
     if len(ends := _RANGE.split(text)) == 2 and _split(text)[0] == "=":
-        return Condition(f"{sql} BETWEEN ? AND ?", [_number(name, end) for end in ends], text)
-    parts = [_split(part) for part in re.split(r"(?:,|\sand\s|&)\s*(?=[<>])", text)]
-    tests = " AND ".join(f"{sql} {sign} ?" for sign, _ in parts)
-    return Condition(tests, [_number(name, rest) for _, rest in parts], text)
+        test, written = f"{sql} BETWEEN ? AND ?", ends
+    else:
+        parts = [_split(part) for part in re.split(r"(?:,|\sand\s|&)\s*(?=[<>])", text)]
+        test = " AND ".join(f"{sql} {sign} ?" for sign, _ in parts)
+        written = [rest for _, rest in parts]
+    values = [_number(name, each) for each in written]
+    return Condition(test, [shown(v / scale) for v in values] if scale > 1 else values, meaning)
 
 
 def _period(name: str, text: str) -> tuple[int | None, range, int | None]:
@@ -171,7 +185,5 @@ def _texts(engine: Engine, table: Joined, name: str, text: str) -> Condition:
 
 
 def condition(engine: Engine, table: Joined, name: str, text: str) -> Condition:
-    field = table.fields[name]
-    if field.column.kind == "number":
-        return _numbers(name, field.sql, text)
-    return (_dates if field.column.kind == "date" else _texts)(engine, table, name, text)
+    ways = {"number": _numbers, "date": _dates, "text": _texts}
+    return ways[table.fields[name].column.kind](engine, table, name, text)

@@ -24,6 +24,8 @@ class Joined:
     rows: str
     """What follows FROM."""
     fields: dict[str, Field]
+    notes: list[str]
+    """Its own, and those of the tables that it takes columns from."""
 
 
 def _singular(name: str) -> str:
@@ -81,4 +83,5 @@ def joined(engine: Engine, table: Table) -> Joined:
                     own = thing if name == "name" and thing not in fields else name
                     own = f"{thing}_{name}" if own in fields or own == "name" else own
                     fields[unique(own, fields)] = Field(added, f"{far}.{quoted(name)}", False)
-    return Joined(table.name, " ".join(parts), fields)
+    borrowed = [f"{other.name}: {note}" for other, *_ in waiting[1:] for note in other.notes]
+    return Joined(table.name, " ".join(parts), fields, [*table.notes, *dict.fromkeys(borrowed)])

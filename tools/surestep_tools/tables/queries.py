@@ -12,6 +12,10 @@ from surestep_tools.tables.joins import Field, Joined
 _SUMS = ("total", "average", "highest", "lowest")
 _OPTIONS = ("get", "of", "by", "top")
 _PERIODS = {"month": "%Y-%m", "year": "%Y", "day": "%Y-%m-%d"}
+_AVERAGE = (  # To two decimals or five digits, whichever is finer.
+    "CASE WHEN abs(avg({0})) < 100 THEN printf('%.5g', avg({0}))::DOUBLE "
+    "ELSE round(avg({0}), 2) END"
+)
 _ALL_SHOWN = 8
 _ANYTHING = ("all", "any", "*", "null", "none")
 
@@ -71,10 +75,13 @@ def schema_of(table: Joined) -> dict[str, Any]:
 
 
 def description_of(table: Joined) -> str:
-    return (
+    # A column that stayed text cannot be asked for as a number, so no result would say why.
+    doubts = [field.column.note for field in table.fields.values() if field.column.kind == "text"]
+    about = (
         f"Count, add up or list the {table.name.replace('_', ' ')}. by groups the rows, and top "
         'keeps the first few. The rest are filters, such as ">5" for a number.'
     )
+    return " ".join([about, *filter(None, doubts)])
 
 
 def _page(rows: list[dict[str, Any]], most: int) -> dict[str, Any]:
@@ -124,6 +131,10 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
         )
     figures = _figures(table, get, of, measures)
     whole = {label: shown(value) for label, value in ask(figures)[0].items()}
+    if get != "count" or of:
+        blanks = (f'count(*) - count({table.fields[name].sql}) AS "{name}"' for name in measures)
+        missing = ask(", ".join(blanks))[0] if measures and (of or get != "list") else {}
+        said |= {f"rows with no {name}": count for name, count in missing.items() if count}
     if not by:
         return said | whole
     if get in ("count", "total", "average"):
@@ -139,8 +150,8 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
 def _figures(table: Joined, get: Any, of: str | None, measures: list[str]) -> str:
     """The SQL for what is worked out over the rows, with the figure to rank by first."""
     # Asked for the highest by a group, people mean the group with the highest total.
-    way, sql = ("average", "avg") if get == "average" else ("total", "sum")
-    sums = [f'{sql}({table.fields[name].sql}) AS "{way} {name}"' for name in measures]
+    way, sql = ("average", _AVERAGE) if get == "average" else ("total", "sum({0})")
+    sums = [f'{sql.format(table.fields[name].sql)} AS "{way} {name}"' for name in measures]
     if get == "count" or (get == "list" and not of):
         # "How many litres" is a total, though it sounds like a count.
         return ", ".join(['count(*) AS "count"', *(sums if of else ())])
