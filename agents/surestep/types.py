@@ -127,6 +127,8 @@ class Call(Request):
     seconds: float = 0
     refused: bool = False
     """It needed a yes and did not get it, so it did not run."""
+    edited: bool = False
+    """The user changed its values when asked, so their message is out of date."""
     changes: tuple[Change, ...] = ()
     """The call itself, if it is a write, or else those of the specialist that it asked."""
     passages: tuple[Passage, ...] = ()

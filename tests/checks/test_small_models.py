@@ -136,3 +136,11 @@ def test_the_profile_goes_by_size_and_not_by_where_the_model_runs(judge, room, m
 def test_an_unknown_choice_is_refused(judge, option):
     with pytest.raises(UsageError, match=option):
         build_agent([], "local:8b", **{option: "often"})
+
+
+def test_a_value_that_the_user_edited_away_is_no_job_left_over(agent, room, judge):
+    made = agent(TAKE, "Answer: I have taken 3.", confirm_writes="always")
+    made.chat("Take out 2 BX-20")
+    reply = made.confirm(units=3)
+    assert (reply.text, room.writes) == ("I have taken 3.", [("take_out", "BX-20", 3, "")])
+    assert "The user changed the values" in sent(judge.steps[-1])

@@ -271,6 +271,9 @@ class TurnState(BaseModel):
         if (pending := self.pending) is None:
             return
         by_id = self.finished | {call.id: call for call in self.denied}
+        for key in (key for key, reply in self.agreed.items() if reply.changes and key in by_id):
+            told = say("edited", result=by_id[key].observation)
+            by_id[key] = by_id[key].model_copy(update={"edited": True, "observation": told})
         calls = [
             by_id.get(r.id) or Call(**dict(r), observation=say("repeat"))
             for r in pending.requests

@@ -84,6 +84,8 @@ def filters(facts: Facts, call: Proposal) -> Verdict:
 def undone(facts: Facts) -> tuple[str, str] | None:
     """A tool or a value that the request names and no call has taken, and the tool for it."""
     view, request = facts.view, affirmed(facts.request)
+    if any(call.edited for call in view.calls):
+        return None
     taken, last = figures([call.args for call in view.calls]), view.calls[-1]
     if facts.changes:
         unspent = facts.unspent(view.calls) & relevance.words(request)
