@@ -43,6 +43,11 @@ def workbook(rows, *merged):
         ("year,n / 2024,4 / 2025,6 / 2026,5 / Total,15", 15, "Total"),
         ("a,n / X,4 / Y,6 / Total for the year,10", 10, "Total for the year"),
         ("店,n / 甲,4 / 乙,6 / 华东小计,10 / 丙,1 / 丁,2 / 华北小计,3 / 合计,13", 13, "华东小计"),
+        ("a;b;n / O;p;10 / O;q;20 / O Ergebnis;;30 / Gesamtergebnis;;30", 30, "O Ergebnis"),
+        ("店,n / 甲,4 / 乙,6 / 合  计,10", 10, "合 计"),
+        ("a,n / W,1 / X,2 / Total E,3 / Y,5 / Total W,5 / Total,8", 8, "Total W"),
+        ("a,n / Total,10 / X,4 / Y,6", 10, "Total"),
+        ("a,n / X,4 / Y,6 / Average,5", 10, "Average"),
         ("a;n / X;1.200,50 / Y;6,25 / Summe;1.206,75", 1206.75, "Summe"),
     ],
 )
@@ -58,6 +63,14 @@ def test_a_row_of_totals_is_not_counted_and_the_result_names_it(text, total, nam
         ("firm,n / Acme,5 / Total Energies,5 / Bolt,2", 3),
         ("claim,kind,n / A,dent,1 / B,total loss,1 / C,dent,1", 3),
         ("a,n / W,1 / X,2 / Y,3 / Z,6", 4),
+        ("a,n / lunch,10 / taxi,10 / ,20 / bus,5", 4),
+        ("payee,qty,n,memo / Aldi,1,12,food / Total Wine,1,80, / Lidl,2,20,food", 3),
+        ("item,cost, / rent,900, / food,300,check / car,150,late / gym,40,", 4),
+        ("name,team, / Ann,A, / Bob,B,left / Cy,A,new / Di,B,", 4),
+        ("item,cost,,, / a,10,,Total,60 / b,20,,Average,20 / c,30,,,", 3),
+        ("title,stars / Dune,5 / The Lord of the Rings, / Emma, / It,4 / Sam Davis Jr.,", 5),
+        ("name,mail / Ann,a@x / Bob,b@x /  / Cy, / Di,d@x", 4),
+        ("name,dept,pay / Ann,A,10 / Bob,A,20 /  / Cy,B,tbd / Di,B,40 / Ed,B,50", 5),
         ("name,town,age / Ida,Ely,41 / Jon,, / Kit,Wem,33 / Lee,,", 4),
         ("name,town,age / Ida,Ely,unknown / Jon,Rye,58 / Kit,Wem,33", 3),
         ("name,age /  / Ida,41 /  / Jon, /  / Kit,33 /  / Lee,", 4),
@@ -72,9 +85,19 @@ def test_a_record_that_only_looks_odd_is_kept(text, count):
     assert table(text)(get="count")["count"] == count
 
 
-def test_a_total_that_does_not_add_up_is_counted_with_a_doubt():
-    found = table("a,b,n / X,p,4 / X,q,6 / X Total,,99 / Y,p,1")(get="count")
-    assert 'may be totals of other rows: "X Total"' in found["notes"]
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("a,b,n / X,p,4 / X,q,6 / X Total,,99 / Y,p,1", 'totals of other rows: "X Total"'),
+        ("a,n / East,30 / Ann,10 / Bob,20 / Grand Total,30", "is 30, but its rows add up to 60"),
+        ("a,b,n / Fruit,, / fig,p,4 / plum,q,6", 'headings or notes: "Fruit"'),
+        ("Rent,900 / Food,300 / Car,150", 'the header, and no record: "Rent", "900"'),
+        ("area,town,n / North,A,10 / ,B,20 / South,C,5", "Rows with no area"),
+        ("town\tn / A\t1.200 / B\t15.300 / C\t800", "read as decimal points"),
+    ],
+)
+def test_what_is_in_doubt_is_in_the_result(text, doubt):
+    assert doubt in table(text)(get="count")["notes"]
 
 
 def test_notes_above_and_below_are_not_rows():
@@ -155,7 +178,11 @@ def test_a_percentage_is_compared_on_the_column_s_own_scale(cells):
 
 @pytest.mark.parametrize(
     ("cells", "total"),
-    [((" $12.50 ", " $-   ", "USD 7"), 19.5), (('"₹2,40,000"', '"₹8,500"', "₹950"), 249450)],
+    [
+        ((" $12.50 ", " $-   ", "USD 7"), 19.5),
+        (('"₹2,40,000"', '"₹8,500"', "₹950"), 249450),
+        (("1.200 €", "15.300 €", "800 €"), 17300),
+    ],
 )
 def test_money_as_accountants_write_it(cells, total):
     assert table("a,n / X,{} / Y,{} / Z,{}".format(*cells))(get="total") == {"total n": total}

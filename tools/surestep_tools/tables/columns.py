@@ -127,7 +127,16 @@ class Untyped:
         if len(units) > 1 and not any(units <= same for same in _SAME_MONEY):
             mixed = ", ".join(sorted(units))
             return self._as_text(f"{name} is not added up, since it has mixed units: {mixed}.")
-        return Typed(reading.sql, is_percent="%" in units)
+        other = self._all[2].sql
+        if self._style == "comma" or not self._ask(
+            f"bool_and({other} NOTNULL) AND bool_or({other} > {reading.sql})", self._given
+        ):
+            return Typed(reading.sql, is_percent="%" in units)
+        if units & {"€", "EUR"}:  # As in "1.200 €".
+            return Typed(other)
+        # A workbook's own numbers are exact, whatever they look like.
+        note = f"The points in {name} are read as decimal points." * (self._style != "exact")
+        return Typed(reading.sql, note, is_percent="%" in units)
 
     def _date(self, name: str, reading: _Reading, *, day_first: bool | None) -> Typed:
         by_day, by_month = (each.sql for each in self._all[-2:])

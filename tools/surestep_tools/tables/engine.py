@@ -138,6 +138,13 @@ class Engine:
         for name, kind, *_ in self._db.execute(f"DESCRIBE {quoted(table.name)}").fetchall():
             column, typed = self._described(table.name, name, kind), chosen[name]
             table.columns[name] = replace(column, is_percent=typed.is_percent, note=typed.note)
+        first = next(iter(table.columns.values()))
+        if raw.is_sheet and first.kind == "text" and not first.is_key:
+            blank = f"SELECT count(*) FROM {quoted(table.name)} WHERE {quoted(first.name)} ISNULL"  # noqa: S608
+            if count := self._db.execute(blank).fetchall()[0][0]:
+                table.notes.append(
+                    f"Rows with no {first.name}, which no filter on it finds: {count}."
+                )
         for note in table.notes:
             warn(f"{table.name}: {note}")
         for own, (other, key) in raw.links.items():

@@ -14,3 +14,7 @@ def examples(labels: Sequence[str]) -> str:
 
 def left_out(labels: Sequence[str], kind: str) -> list[str]:
     return [f"Left out as {kind}: {examples(labels)}."] if labels else []
+
+
+def counted(labels: Sequence[str], kind: str) -> list[str]:
+    return [f"Counted, though they may be {kind}: {examples(labels)}."] if labels else []

@@ -10,14 +10,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from surestep_tools.tables.columns import Untyped, is_given
-from surestep_tools.tables.notes import examples, left_out
+from surestep_tools.tables.notes import counted, left_out
 
-_WORDS = (
-    r"\b(?:(?:sub-?|sous-)?tota(?:ls?|le|ux|al)|(?:zwischen)?summe|sum|(?:ins)?gesamt\w*)\b"
-    "|итого|всего|合计|总计|小计|合計|總計|小計|総計|합계|소계"
+_SUMS = (
+    r"\b(?:(?:sub-?|sous-)?tota(?:ls?|le|ux|al)|sum|\w*summe|(?:ins)?gesamt\w*|\w*ergebnis)\b"
+    r"|итого|всего|[合总總総小]\s*[计計]|汇总|합계|소계"
 )
+_AVERAGES = r"\b(?:average|durchschnitt|mittelwert|moyenne|promedio)\b|平均"
+_WORDS = f"{_SUMS}|{_AVERAGES}"
 _ONLY = re.compile(rf"(?i)\W*(?:grand )?(?:{_WORDS})\W*")
 _MOST_STARTS = 50
+_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -56,16 +59,28 @@ def _is_named(suspect: _Suspect) -> bool:
     return bool(suspect.labels) and all(map(_ONLY.fullmatch, suspect.labels))
 
 
-def _sums_up(suspect: _Suspect, start: _Start, here: _Start, texts: int) -> bool:
+def _sums_up(suspect: _Suspect, start: _Start, here: _Start, *, fewest: int) -> bool:
     fits = [
-        math.isclose(figure, end - begin, rel_tol=1e-3 if suspect.labels else 1e-9)
+        math.isclose(figure, end - begin, rel_tol=_ROUNDING if suspect.labels else 1e-9)
         for figure, begin, end in zip(suspect.figures, start.sums, here.sums, strict=True)
         if figure
     ]
-    rows, is_bare = here.rows - start.rows, 0 < len(suspect.labels) < texts
-    if is_bare or _is_named(suspect):  # Its other figures may be averages.
-        return rows > 0 and any(fits)
-    return rows > 1 and bool(fits) and all(fits)
+    # The other figures of a row that is just called a total may be averages.
+    return here.rows - start.rows >= fewest and any(fits) and (all(fits) or _is_named(suspect))
+
+
+def _unreconciled(total: _Suspect, sums: Sequence[float]) -> list[str]:
+    """A sheet's own grand total shows whether any row is still counted twice."""
+    pairs = [(a, b) for a, b in zip(total.figures, sums, strict=True) if a]
+    if not pairs or re.search(_AVERAGES, " ".join(total.labels).lower()):
+        return []
+    if any(math.isclose(*pair, rel_tol=_ROUNDING) for pair in pairs):
+        return []
+    stated, found = pairs[-1]
+    return [
+        f"The sheet's own total is {stated:.12g}, but its rows add up to {found:.12g}. "
+        "Some may be totals of others, so a sum over them cannot be trusted."
+    ]
 
 
 def remove_totals(db: Any, columns: Sequence[Untyped]) -> list[str]:
@@ -74,25 +89,40 @@ def remove_totals(db: Any, columns: Sequence[Untyped]) -> list[str]:
     numbers = [sql for sql in read.values() if sql]
     # The label of a total may stand in a column of ids or years.
     texts = [name for at, (name, sql) in enumerate(read.items()) if not (sql and at)]
-    if not numbers:
+    if not (suspects := numbers and _suspects(db, numbers, texts)):
         return []
-    [(count,)] = db.execute("SELECT count(*) FROM _raw").fetchall()
-    removed, doubted = dict[int, str](), list[str]()
+    whole = ", ".join(f"coalesce(sum({sql}), 0)::DOUBLE" for sql in numbers)
+    [(count, *whole_sums)] = db.execute(f"SELECT count(*), {whole} FROM _raw").fetchall()  # noqa: S608
+    removed, doubted = list[_Suspect](), list[str]()
     taken = [0.0] * len(numbers)
     starts = [_Start(0, taken)]
-    suspects = _suspects(db, numbers, texts)
     for suspect in suspects:
-        sums = [above - less for above, less in zip(suspect.above, taken, strict=True)]
-        here = _Start(suspect.row - len(removed), sums)
-        tried = (starts[0], *starts[-_MOST_STARTS:])
-        adds_up = any(_sums_up(suspect, start, here, len(texts)) for start in tried)
-        stands_apart = len(suspect.labels) < len(texts) or suspect.row == count - 1
-        if adds_up or (_is_named(suspect) and stands_apart and count > 1):
-            removed[suspect.row] = " ".join(suspect.labels) or "a row with no label"
+        here = _Start(suspect.row - len(removed), _less(suspect.above, taken))
+        is_last, is_bare = suspect.row == count - 1, 0 < len(suspect.labels) < len(texts)
+        # One row is summed up only where groups are, and a chance match needs more.
+        fewest = (
+            1 if is_bare or (removed and suspect.labels) else 2 if suspect.labels or is_last else 3
+        )
+        tried = [(start, here) for start in (starts[0], *starts[-_MOST_STARTS:])]
+        if suspect.row == 0:  # It may sum up all that follows.
+            tried = [(here, _Start(count - 1, _less(whole_sums, suspect.figures)))]
+        adds_up = any(_sums_up(suspect, *run, fewest=fewest) for run in tried)
+        if adds_up or (_is_named(suspect) and (is_bare or is_last) and count > 1):
+            removed.append(suspect)
             taken = [a + (b or 0) for a, b in zip(taken, suspect.figures, strict=True)]
             starts.append(here)
-        elif suspect.labels and (stands_apart or any(map(_ONLY.fullmatch, suspect.labels))):
+        elif suspect.labels and (
+            is_bare or is_last or removed or any(map(_ONLY.fullmatch, suspect.labels))
+        ):
             doubted.append(" ".join(suspect.labels))
-    db.execute("DELETE FROM _raw WHERE rowid IN (SELECT unnest(?::BIGINT[]))", [list(removed)])
-    counted = f"Counted, though they may be totals of other rows: {examples(doubted)}."
-    return left_out(list(removed.values()), "totals") + [counted] * bool(doubted)
+    rows = [suspect.row for suspect in removed]
+    db.execute("DELETE FROM _raw WHERE rowid IN (SELECT unnest(?::BIGINT[]))", [rows])
+    labels = [" ".join(suspect.labels) or "a row with no label" for suspect in removed]
+    notes = [*left_out(labels, "totals"), *counted(doubted, "totals of other rows")]
+    grand = [s for s in removed if s.row in (0, count - 1) and _is_named(s)]
+    is_grand = grand and (len(removed) == 1 or grand[-1].labels != removed[-2].labels)
+    return notes + (_unreconciled(grand[-1], _less(whole_sums, taken)) if is_grand else [])
+
+
+def _less(sums: Sequence[float], taken: Sequence[float | None]) -> list[float]:
+    return [whole - (part or 0) for whole, part in zip(sums, taken, strict=True)]
