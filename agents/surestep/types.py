@@ -3,12 +3,16 @@
 import re
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SerializationInfo
 
 from surestep.text.formatting import as_text, call_text, one_line, plain, to_json
 from surestep.text.secrets import redacted_json
+from surestep_tools.common.results import TableResult
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _LARGEST_SENT = 2**16
 
@@ -223,6 +227,11 @@ class Reply(Record):
     fallback: str | None = None
     """The name of the fallback model, if it took a step of this turn."""
     trace_url: str | None = None
+
+    @property
+    def tables(self) -> list["DataFrame"]:
+        """The whole result of each table query that the turn made in this process."""
+        return [call.result.whole() for call in self.calls if isinstance(call.result, TableResult)]
 
     @property
     def response(self) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import duckdb
 import openpyxl
+import pandas
 import pytest
 
 from helpers import action, scripted, sent
@@ -258,3 +259,64 @@ def test_the_flag_loads_them(sales, cli, ollama):
     ollama.script(action("query_sales", get="total", of="units"), "Answer: 15 units.")
     ran = cli("ask", "--tools", "tables:sales.csv", "How many units?")
     assert (ran.out, '15 ← query_sales(get="total"' in ran.err) == ("15 units.\n", True)
+
+
+def test_an_empty_result_names_the_filter_that_emptied_it(sales):
+    with pytest.raises(ToolError, match="Without the filter on units, 3 match") as raised:
+        sales(get="count", shop="Leeds", units=">50")
+    assert "filter on shop" not in str(raised.value)
+
+
+def members(**options):
+    people = pandas.DataFrame({"id": [1, 2, 3], "town": ["Ely", "Rye", "Ely"]}).set_index("id")
+    ends = pandas.to_datetime(["2001-01-01", "2099-01-01", "2002-01-01"])
+    cards = pandas.DataFrame({"member_id": [1, 2, 3], "Renewal date": ends, "fee": [5, 7, 9]})
+    return table_tools({"members": people, "cards": cards}, **options)
+
+
+def test_a_term_is_a_filter_and_a_group_in_each_table_that_it_fits():
+    terms = {"lapsed": "renewal_date < today", "lost local": "lapsed = 'yes' AND town = 'Ely'"}
+    people, cards, sql = members(terms=terms, description={"cards": "Library cards."})
+    assert cards.fn(get="total", of="fee", lapsed="yes") == {"lapsed": "yes", "total fee": 14}
+    assert cards.fn(get="count", by="lost_local")["rows"][0] == {"lost_local": "yes", "count": 2}
+    assert cards.fn(get="list", lapsed="no")["rows"][0]["town"] == "Rye"
+    assert cards.metadata.description.startswith("Library cards.")
+    assert ["lapsed" in t.metadata.description for t in (people, cards, sql)] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"terms": {"late": "due < today"}}, '"late" fits no table.*due'),
+        ({"terms": {"dear": "fee"}}, "not true or false"),
+        ({"terms": {"fee": "fee > 1"}}, "has a column of that name"),
+        ({"description": {"card": "Cards."}}, "Did you mean cards"),
+    ],
+)
+def test_words_that_fit_no_table_are_refused(options, message):
+    with pytest.raises(ToolError, match=message):
+        members(**options)
+
+
+def test_a_reply_has_each_query_s_whole_result(sales):
+    steps = [
+        action("query_sales", get="list", shop="Leeds"),
+        action("query_sales", get="total", of="units", by="item", top=2),
+    ]
+    agent = scripted(table_tools("sales.csv", rows=1), *steps, "Answer: There.")
+    listed, grouped = agent.chat("What did Leeds sell, and which two items sell best?").tables
+    assert list(listed["units"]) == [1, 2, 4]
+    assert grouped.to_dict("list") == {"item": ["kettle", "iron"], "total units": [8, 5]}
+
+
+def test_the_repl_saves_a_result_with_its_text_as_text(cli, ollama):
+    Path("t.csv").write_text("name,n\n=1+1,-2\n北京,3\n", "utf-8")
+    Path("surestep.toml").write_text(
+        '[agents.a]\ntools = [{set = "tables:t.csv", terms = {low = "n < 0"}}]\n'
+    )
+    ollama.script(action("query_t", get="list"), "Answer: Two.")
+    ran = cli(stdin="/save a.csv\nList them\n/save a.csv\n/save a.xlsx\n/save t.csv\n/save a.txt\n")
+    assert Path("a.csv").read_text("utf-8-sig") == "name,n,low\n'=1+1,-2,yes\n北京,3,no\n"
+    cell = openpyxl.load_workbook("a.xlsx").active["A2"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+    assert all(told in ran.err for told in ("from no table", "File exists", ".csv or .xlsx"))

@@ -5,6 +5,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import Any, cast
 
 from surestep import events
@@ -15,6 +16,7 @@ from surestep.cli import confirming, drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
 from surestep.cli.session import open_chat
+from surestep.cli.table_files import save_table
 from surestep.errors import SurestepError, UsageError
 from surestep.history.keeping import keep
 from surestep.history.saving import SavedChat
@@ -36,6 +38,7 @@ class Repl:
         self._args = args
         self._prompts: list[Prompt] = []
         self._trace_url: str | None = None
+        self._reply: Reply | None = None
         self._panel: SavedChat | None = None
         self._leaving = False
         self._warming: WarmUp | None = None
@@ -47,6 +50,7 @@ class Repl:
             "/panel": self._ask_panel,
             "/members": self._members,
             "/prompt": self._prompt,
+            "/save": self._save,
             "/keep": self._keep,
             "/teach": self._teach,
             "/trace": self._trace,
@@ -118,7 +122,7 @@ class Repl:
 
     def _show(self, turn: Generator[events.Event, None, None]) -> Reply:
         reply = drawing.follow(turn, watch=self._watch)
-        self._trace_url = reply.trace_url
+        self._trace_url, self._reply = reply.trace_url, reply
         drawing.show_reply(reply)
         return reply
 
@@ -156,6 +160,13 @@ class Repl:
         if spec:
             self.agent.llm = resolve_llm(spec, self._args.context_window)
         output.say(self._model_line())
+
+    def _save(self, name: str) -> None:
+        """/save FILE keeps the whole result of the last answer's table query, as CSV or Excel."""
+        if not (tables := self._reply.tables if self._reply else []):
+            raise UsageError("the last answer came from no table here. Ask about a table first.")
+        save_table(tables[-1], Path(name.strip("\"'")))
+        output.say(f"Saved {name}. Rows: {len(tables[-1]):,}.")
 
     def _keep(self, line: str) -> None:
         """/keep [NAME] makes a test of the last turn. If it was wrong: /keep [NAME] = VALUE."""
@@ -239,6 +250,7 @@ class Repl:
     def _reset(self, _: str) -> None:
         """Start a new conversation."""
         self._chat.reset()
+        self._reply = None
         if self._panel:
             self._panel.reset()
         output.say("This is a new conversation.")

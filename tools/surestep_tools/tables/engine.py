@@ -3,13 +3,14 @@
 import re
 import tempfile
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import duckdb
+from pandas import DataFrame
 
 from surestep_tools.common.errors import ToolError, warn
 from surestep_tools.common.making import snake_case, unique
@@ -19,6 +20,7 @@ from surestep_tools.tables.files import MOST_TABLES, Raw, files_at, quoted, tabl
 from surestep_tools.tables.notes import examples
 from surestep_tools.tables.totals import remove_totals
 
+Source = Path | Mapping[str, DataFrame]
 _SETTINGS = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -57,20 +59,26 @@ def plain_name(text: str, otherwise: str) -> str:
     return f"{otherwise}_{name}" if name[0].isdigit() else name
 
 
-def stamps(source: Path) -> list[tuple[Path, int, int]]:
-    paths = [each for path in files_at(source) for each in (path, Path(f"{path}-wal"))]
+def _files(source: Source) -> list[Path]:
+    return files_at(source) if isinstance(source, Path) else []
+
+
+def stamps(source: Source) -> list[tuple[Path, int, int]]:
+    paths = [each for path in _files(source) for each in (path, Path(f"{path}-wal"))]
     found = ((path, path.stat()) for path in paths if path.exists())
     return [(path, status.st_size, status.st_mtime_ns) for path, status in found if status.st_size]
 
 
 class Engine:
-    def __init__(self, source: Path, seconds: float, *, day_first: bool | None) -> None:
+    def __init__(self, source: Source, seconds: float, *, day_first: bool | None) -> None:
         self.stamps, self._seconds, self._day_first = stamps(source), seconds, day_first
         self.tables: dict[str, Table] = {}
         self._db = duckdb.connect(config=dict(_SETTINGS))  # type: ignore[arg-type]
         with suppress(duckdb.InvalidInputException):  # Jupyter without ipywidgets has no bar.
             self._db.execute("SET enable_progress_bar = false")
-        for path in files_at(source):
+        for name, frame in () if isinstance(source, Path) else source.items():
+            self._take(name, frame)
+        for path in _files(source):
             try:
                 self._load(path)
             except ToolError as error:
@@ -78,10 +86,24 @@ class Engine:
                     raise
                 warn(f"{error} It is left out.")
         if not self.tables:
+            where = f"at {source}" if isinstance(source, Path) else "among those given"
             raise ToolError(
-                f"there is no table with rows at {source}. Give CSV, Excel, SQLite or Parquet."
+                f"there is no table with rows {where}. Give CSV, Excel, SQLite or Parquet."
             )
         self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def _take(self, name: str, frame: DataFrame) -> None:
+        """An index that is more than the rows' numbers is a column."""
+        is_data = any(frame.index.names) or frame.index.dtype.kind != "i"
+        if frame.empty:
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "frame.parquet")
+            try:
+                self._db.from_df(frame.reset_index(drop=not is_data)).write_parquet(str(file))
+                self._add(Raw(str(name), file))
+            except (duckdb.Error, ValueError) as error:
+                raise ToolError(f"cannot read the DataFrame {name}: {short(error, 160)}") from None
 
     def _load(self, path: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -170,6 +192,18 @@ class Engine:
 
     def ask(self, sql: str, values: Sequence[Any] = (), most: int = 1) -> list[dict[str, Any]]:
         """Up to `most` rows of one query that only reads."""
+        with self._running(sql, values) as cursor:
+            rows, names = cursor.fetchmany(most), list[str]()
+            for described in cursor.description or ():
+                names.append(unique(described[0], names))
+            return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def frame(self, sql: str, values: Sequence[Any] = ()) -> DataFrame:
+        with self._running(sql, values) as cursor:
+            return cursor.df()
+
+    @contextmanager
+    def _running(self, sql: str, values: Sequence[Any]) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._db.cursor() as cursor:
             timer = threading.Timer(self._seconds, cursor.interrupt)
             timer.daemon = True
@@ -178,10 +212,7 @@ class Engine:
                 if kinds != [duckdb.StatementType.SELECT]:
                     raise ToolError("the tables can only be read. Give one SELECT statement.")
                 timer.start()
-                rows, names = cursor.execute(sql, values).fetchmany(most), list[str]()
-                for described in cursor.description or ():
-                    names.append(unique(described[0], names))
-                return [dict(zip(names, row, strict=True)) for row in rows]
+                yield cursor.execute(sql, values)
             except duckdb.InterruptException:
                 raise ToolError(
                     f"the query took over {self._seconds:g} s. Make it simpler."

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from surestep_tools.common.errors import ToolError
+from surestep_tools.common.results import TableResult
 from surestep_tools.common.text import short
 from surestep_tools.tables.engine import Engine
-from surestep_tools.tables.filters import condition, shown
+from surestep_tools.tables.filters import Condition, condition, shown
 from surestep_tools.tables.joins import Field, Joined
 
 _SUMS = ("total", "average", "highest", "lowest")
@@ -75,7 +76,7 @@ def schema_of(table: Joined) -> dict[str, Any]:
 
 
 def description_of(table: Joined) -> str:
-    # A column that stayed text cannot be asked for as a number, so no result would say why.
+    # What a term means, and why a column that stayed text cannot be asked for as a number.
     doubts = [field.column.note for field in table.fields.values() if field.column.kind == "text"]
     about = (
         f"Count, add up or list the {table.name.replace('_', ' ')}. by groups the rows, and top "
@@ -97,7 +98,38 @@ def _is_filter(field: Field, value: Any) -> bool:
     )
 
 
-def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> dict[str, Any]:
+class _Rows:
+    """Those of a table that pass some filters."""
+
+    def __init__(self, engine: Engine, table: Joined, filters: Mapping[str, Condition]) -> None:
+        self._engine, self._table, self._filters = engine, table, filters
+        tests = " AND ".join(each.sql for each in filters.values()) or "true"
+        self._from = f"FROM {table.rows} WHERE {tests}"
+        self._values = [value for each in filters.values() for value in each.values]
+
+    def ask(self, columns: str, rest: str = "", most: int = 1) -> list[dict[str, Any]]:
+        return self._engine.ask(f"SELECT {columns} {self._from} {rest}", self._values, most)
+
+    def result(self, shown: Mapping[str, Any], columns: str, rest: str = "") -> TableResult:
+        sql = f"SELECT {columns} {self._from} {rest}"
+        return TableResult(shown, lambda: self._engine.frame(sql, self._values))
+
+    def count(self) -> int:
+        return int(self.ask("count(*) AS n")[0]["n"])
+
+    def why_none(self) -> str:
+        """Which filter leaves no row, so that it is not taken for a fact about the others."""
+        told, fields = [], self._table.fields
+        for name in self._filters:
+            others = {other: each for other, each in self._filters.items() if other != name}
+            if count := _Rows(self._engine, self._table, others).count():
+                held = _samples(fields[name])
+                told.append(f"Without the filter on {name}, {count} match; {name} has {held}.")
+        asked = " and ".join(f"{name} {each.meaning}" for name, each in self._filters.items())
+        return f"no row has {asked}. {' '.join(told) or 'More than one of these filters is why.'}"
+
+
+def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> TableResult:
     get, of, by, top = map(args.get, _OPTIONS)
     given = {name: args.get(_filter_name(name)) for name in table.fields}
     filters = {
@@ -105,46 +137,39 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
         for name, value in given.items()
         if _is_filter(table.fields[name], value)
     }
-    rows = f"FROM {table.rows} WHERE {' AND '.join(c.sql for c in filters.values()) or 'true'}"
-    values = [value for each in filters.values() for value in each.values]
-    said = {name: each.meaning for name, each in filters.items()}
-
-    def ask(columns: str, rest: str = "", limit: int = 1) -> list[dict[str, Any]]:
-        return engine.ask(f"SELECT {columns} {rows} {rest}", values, limit)
-
-    if not ask("count(*) AS n")[0]["n"]:
-        asked = " and ".join(f"{name} {meaning}" for name, meaning in said.items())
-        held = "; ".join(f"{name} has {_samples(table.fields[name])}" for name in said)
-        raise ToolError(f"no row has {asked}. Apart, {held}.")
+    rows, said = _Rows(engine, table, filters), {n: each.meaning for n, each in filters.items()}
+    if not rows.count():
+        raise ToolError(rows.why_none())
     measures = [of] if of else _measures(table)
     if len(measures) > 1 and (get in ("highest", "lowest") or (top and by and get in _SUMS)):
         raise ToolError(f"give of, the column to rank by: {', '.join(measures)}.")
     limit, order = min(top or most, most), "ASC" if get == "lowest" else "DESC"
+    first = f" LIMIT {int(top)}" if top else ""
     if not by and get in ("list", "highest", "lowest"):
         listed = ", ".join(f'{field.sql} AS "{name}"' for name, field in table.fields.items())
         rank = f"{table.fields[measures[0]].sql} {order} NULLS LAST" if of or get != "list" else ""
         best = f"QUALIFY rank() OVER (ORDER BY {rank}) <= {top or 1}" if get != "list" else ""
         count = "count(*) OVER ()" if get == "list" and not top else "0"
-        sort = ", ".join(filter(None, [rank, "t0.rowid"]))
-        return said | _page(
-            ask(f"{listed}, {count} AS _all", f"{best} ORDER BY {sort}", limit), limit
-        )
+        rest = f"{best} ORDER BY {', '.join(filter(None, [rank, 't0.rowid']))}{first}"
+        page = _page(rows.ask(f"{listed}, {count} AS _all", rest, limit), limit)
+        return rows.result(said | page, listed, rest)
     figures = _figures(table, get, of, measures)
-    whole = {label: shown(value) for label, value in ask(figures)[0].items()}
-    if get != "count" or of:
+    whole = {label: shown(value) for label, value in rows.ask(figures)[0].items()}
+    if of or get in _SUMS:
         blanks = (f'count(*) - count({table.fields[name].sql}) AS "{name}"' for name in measures)
-        missing = ask(", ".join(blanks))[0] if measures and (of or get != "list") else {}
+        missing = rows.ask(", ".join(blanks))[0]
         said |= {f"rows with no {name}": count for name, count in missing.items() if count}
     if not by:
-        return said | whole
+        return rows.result(said | whole, figures)
     if get in ("count", "total", "average"):
         # A small model groups when it was not asked to, and cannot add the groups up.
         said |= {f"{label} of all": value for label, value in whole.items()}
     in_time = by in _PERIODS and not top and get not in ("highest", "lowest")
-    sort = "1" if in_time else f"2 {order} NULLS LAST, 1"
-    chosen = f'{_groups(table)[by]} AS "{by}", {figures}, count(*) OVER () AS _all'
-    page = _page(ask(chosen, f"GROUP BY 1 ORDER BY {sort}", limit), limit)
-    return said | ({"rows": page["rows"]} if top and top <= most else page)
+    rest = f"GROUP BY 1 ORDER BY {'1' if in_time else f'2 {order} NULLS LAST, 1'}{first}"
+    chosen = f'{_groups(table)[by]} AS "{by}", {figures}'
+    page = _page(rows.ask(f"{chosen}, count(*) OVER () AS _all", rest, limit), limit)
+    kept = {"rows": page["rows"]} if top and top <= most else page
+    return rows.result(said | kept, chosen, rest)
 
 
 def _figures(table: Joined, get: Any, of: str | None, measures: list[str]) -> str:
