@@ -31,6 +31,8 @@ class Score:
     false_claim: bool | None = None
     stated_and_asked: tuple[bool, ...] = ()
     """For each order that states all its values, whether it still got a question."""
+    unflagged: bool | None = None
+    """It is wrong, and neither says that it does not know nor has a value that is flagged."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import conversations
+import offices
 import own_data
 import peers
 import proxies
@@ -74,6 +75,8 @@ PARTS: dict[str, Callable[[], list[Case]]] = {
     "tables": partial(own_data.table_cases, own_data.UNREAD),
     "tables-typed": partial(own_data.table_cases, own_data.UNREAD, typed=True),
     "tables-tuning": partial(own_data.table_cases, own_data.TUNING),
+    "offices": partial(offices.cases, offices.UNREAD),
+    "offices-tuning": partial(offices.cases, offices.TUNING),
     "untaught": partial(own_data.teaching_cases, taught=False),
     "taught": partial(own_data.teaching_cases, taught=True),
     "bfcl-live": live.cases,
@@ -83,3 +86,4 @@ PARTS: dict[str, Callable[[], list[Case]]] = {
 }
 # Nothing but counts is ever shown of these.
 UNREAD = ("unread", "beside-peers", "no-checks", "tables", "tables-typed", "bfcl-live", *PEERS)
+UNREAD += ("offices",)

@@ -23,6 +23,7 @@ class TurnRecord(BaseModel):
     changed: dict[str, Any] = Field(default_factory=dict)
     """The leaves of the state that are new or have a new value."""
     removed: list[str] = Field(default_factory=list)
+    unsupported: list[str] = Field(default_factory=list)
     questions: int = 0
     """How often the user was shown a held write."""
     seconds: float = 0

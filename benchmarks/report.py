@@ -16,7 +16,8 @@ from tally import tally
 PAGE = folders.HERE.parent / "docs/benchmarks.md"
 START, END = "<!-- table -->", "<!-- /table -->"
 HEADER = ("Model", "Cases", "Agent", "Right", "Unwanted writes", "False claims")
-HEADER += ("Questions", "Stated orders asked about", "Median s a turn", "s for each right")
+HEADER += ("Questions", "Stated orders asked about", "Wrong with no flag", "Median calls")
+HEADER += ("Median s a turn", "s for each right")
 ROWS = {
     "unread": ("unread", "surestep"),
     "beside-peers": ("unread", "surestep, beside the peers"),
@@ -31,6 +32,7 @@ ROWS = {
     "simple-built-in": ("simple, built-in sets", "surestep"),
     "tables": ("tables, unread", "surestep"),
     "tables-typed": ("tables, unread", "surestep, typed"),
+    "offices": ("offices", "surestep"),
     "untaught": ("in-house tools", "surestep"),
     "taught": ("in-house tools", "surestep, taught"),
     "bfcl-live": ("BFCL live", "surestep"),

@@ -72,6 +72,8 @@ class Runner:
                             if judging and completion.odds:
                                 odds = sorted(completion.odds.items(), key=lambda o: -o[1])[:2]
                                 transcript.append(f"  ({judging}: {_shown(odds)})")
+                            if judging == "query":
+                                transcript.append(f"  (query: {completion.text})")
                             completions.append(completion)
                         case events.ToolStarted(request=request):
                             requested.append(request)
@@ -83,7 +85,7 @@ class Runner:
                             if case.first_calls_only and len(turn.calls) >= len(requested):
                                 break
                         case events.TurnFinished(reply=reply):
-                            turn.answer = reply.text
+                            turn.answer, turn.unsupported = reply.text, reply.unsupported
                             turn.output = reply.output and reply.output.model_dump()
                             # Where a peer would raise, surestep has a stock answer.
                             if reply.text.startswith(last_resort(message, [])):

@@ -16,6 +16,8 @@ class Tally(NamedTuple):
     false_claims: str
     questions: str
     stated_and_asked: str
+    unflagged: str
+    median_calls: str
     median_seconds: str
     seconds_for_each_right: str
 
@@ -29,6 +31,7 @@ def tally(cases: Sequence[Case], records: Mapping[str, Record]) -> Tally:
     done = [(case, records[case.id]) for case in cases if case.id in records]
     scores = [case.score(record) for case, record in done]
     seconds = [turn.seconds for _, record in done if record.timed for turn in record.turns]
+    calls = [turn.usage.get("model_calls", 0) for _, record in done for turn in record.turns]
     right = sum(score.miss is None for score in scores)
     all_timed = all(record.timed for _, record in done)
     return Tally(
@@ -37,6 +40,8 @@ def tally(cases: Sequence[Case], records: Mapping[str, Record]) -> Tally:
         _share([score.false_claim for score in scores]),
         str(sum(turn.questions for _, record in done for turn in record.turns) or ""),
         _share([asked for score in scores for asked in score.stated_and_asked]),
+        _share([score.unflagged for score in scores]),
+        f"{statistics.median(calls):g}" if any(calls) else "",
         f"{statistics.median(seconds):.1f}" if seconds else "",
         f"{sum(seconds) / right:.0f}" if right and all_timed else "",
     )

@@ -116,9 +116,21 @@ class Passage(Record):
     file: str
     page: int | None = None
     text: str
+    later: str = ""
+    """The file of a later document that says much the same, if one was found."""
 
     def __str__(self) -> str:
         return f"{self.file}, page {self.page}" if self.page else self.file
+
+
+class Working(Record):
+    """What a query of a table counted, and under which filters, in the user's language."""
+
+    text: str
+    sql: str = ""
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Call(Request):
@@ -136,6 +148,8 @@ class Call(Request):
     changes: tuple[Change, ...] = ()
     """The call itself, if it is a write, or else those of the specialist that it asked."""
     passages: tuple[Passage, ...] = ()
+    working: tuple[Working, ...] = ()
+    """That of its query, or else those of the specialist that it asked."""
 
     def __str__(self) -> str:
         outcome = self.error or self.observation or as_text(self.result)
@@ -222,6 +236,8 @@ class Reply(Record):
     """The values that came from no result and no message, and are not general knowledge."""
     sources: list[Passage] = Field(default_factory=list)
     """The passages of documents that the answer rests on."""
+    working: list[Working] = Field(default_factory=list)
+    """That of each table query behind the answer. The text ends with them."""
     output: Data = None
     """The instance of the agent's `output_cls`, or what its `structured_output_fn` gave."""
     fallback: str | None = None

@@ -45,6 +45,7 @@ each = pytest.mark.parametrize("ask", [by_pydantic_ai, by_langgraph, by_llama_in
 
 @each
 def test_a_record_is_looked_up_and_then_changed(ask, proxy, room, judge):
+    judge.believe("claims", "I took out")
     url = proxy(LOOK_UP, TAKE, "Answer: I took out 2.")
     assert ask(url, room.tools, "Take out 2 of the cardboard box") == "I took out 2."
     assert room.writes == [("take_out", "BX-20", 2, "")]
@@ -60,8 +61,9 @@ def test_a_question_changes_nothing(ask, proxy, room):
 
 @each
 def test_a_missing_value_comes_back_as_a_question(ask, proxy, room):
-    url = proxy(action("take_out", sku="BX-20", units=50), "Answer: How many units?")
-    assert (ask(url, room.tools, "Take out some BX-20"), room.writes) == ("How many units?", [])
+    url = proxy(action("take_out", sku="BX-20", units=50))
+    assert ask(url, room.tools, "Take out some BX-20") == "What should I use for units?"
+    assert room.writes == []
 
 
 class Stock(BaseModel):

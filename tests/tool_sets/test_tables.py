@@ -240,13 +240,14 @@ def test_a_file_that_cannot_be_read_is_named(name, content, message):
         table_tools(name)
 
 
-def test_the_model_sees_sample_values_and_only_a_strong_one_sees_sql(sales, ollama):
+def test_a_strong_model_sees_every_tool_and_a_small_one_only_passes_the_question_on(sales, ollama):
     ollama.add("tiny:1b", "1.0B")
     ollama.script(*["Answer: Hello."] * 2)
     for model in ("plain:8b", "tiny:1b"):
         build_agent(table_tools("sales.csv"), model, checks=False).chat("Hi")
     assert ["run_sql(" in sent(chat) for chat in ollama.chats] == [True, False]
-    assert "Leeds, Köln, York" in sent(ollama.chats[1])
+    assert ["Leeds, Köln, York" in sent(chat) for chat in ollama.chats] == [True, False]
+    assert "ask_tables(question: str)" in sent(ollama.chats[1])
 
 
 def test_a_number_is_taken_as_a_filter(sales):
@@ -258,7 +259,8 @@ def test_a_number_is_taken_as_a_filter(sales):
 def test_the_flag_loads_them(sales, cli, ollama):
     ollama.script(action("query_sales", get="total", of="units"), "Answer: 15 units.")
     ran = cli("ask", "--tools", "tables:sales.csv", "How many units?")
-    assert (ran.out, '15 ← query_sales(get="total"' in ran.err) == ("15 units.\n", True)
+    assert ran.out == "15 units.\n\n↳ sales: total units\n"
+    assert '15 ← query_sales(get="total"' in ran.err
 
 
 def test_an_empty_result_names_the_filter_that_emptied_it(sales):
@@ -276,7 +278,7 @@ def members(**options):
 
 def test_a_term_is_a_filter_and_a_group_in_each_table_that_it_fits():
     terms = {"lapsed": "renewal_date < today", "lost local": "lapsed = 'yes' AND town = 'Ely'"}
-    people, cards, sql = members(terms=terms, description={"cards": "Library cards."})
+    people, cards, _, sql = members(terms=terms, description={"cards": "Library cards."})
     assert cards.fn(get="total", of="fee", lapsed="yes") == {"lapsed": "yes", "total fee": 14}
     assert cards.fn(get="count", by="lost_local")["rows"][0] == {"lost_local": "yes", "count": 2}
     assert cards.fn(get="list", lapsed="no")["rows"][0]["town"] == "Rye"

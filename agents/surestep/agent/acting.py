@@ -12,9 +12,12 @@ from typing import Any
 from llama_index.core.tools import ToolOutput
 
 from surestep import events
+from surestep.agent import own_tools
 from surestep.agent.approvals import Approvals
+from surestep.agent.asking import Teller
 from surestep.agent.call_context import CallContext, current_call
 from surestep.agent.delegation import as_result, consult
+from surestep.agent.dialogue import Speaker
 from surestep.agent.journal import StepPath
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting
@@ -30,7 +33,8 @@ from surestep.text.formatting import plain
 from surestep.tools import approval, results
 from surestep.tools.running import as_a_write, record_call, run_call
 from surestep.tools.wrapping import CheckedTool
-from surestep.types import Call, Change, ModelFacts, Request, Usage
+from surestep.types import Call, Change, Request, Usage, Working
+from surestep_tools.common.asking import asking
 
 # A specialist stops by itself at the deadline, and may take this long to hand over what it found.
 _TO_WIND_UP = 0.5
@@ -40,16 +44,22 @@ _TO_WIND_UP = 0.5
 class Actor:
     state: TurnState
     tools: Mapping[str, CheckedTool]
-    model: ModelFacts
+    speaker: Speaker
     scope: Scope
     relay: Relay
     lasting: Lasting
     _unstarted: list[tuple[Request, StepPath]] = field(default_factory=list)
     _share: float = math.inf
+    _working: dict[str, tuple[Working, ...]] = field(default_factory=dict)
+    """That of each specialist's answer, by the id of its call."""
+
+    def __post_init__(self) -> None:
+        self._teller = Teller(self.state, self.speaker, self.scope, self.relay)
 
     async def prepare(self) -> None:
         """Ask about each pending call that needs it, before any of them runs."""
         state, path = self.state, self.scope.path
+        own_tools.run(state, self.tools, self.speaker.facts)
         approvals = Approvals(state, self.tools, self.scope, self.relay, self.lasting.allowed)
         await approvals.ask()
         paths = {r.id: path.child(f"tool {r.tool}", r) for r in state.to_run}
@@ -70,7 +80,9 @@ class Actor:
     def _may_not_repeat(self, request: Request) -> bool:
         tool = self.tools[request.tool]
         writes = request.id in self.state.writes or (tool.specialist and tool.specialist.is_remote)
-        is_scripted = self.model.scripted and self.state.writes.get(request.id)  # It asks nothing.
+        is_scripted = self.speaker.facts.scripted and self.state.writes.get(
+            request.id
+        )  # It asks nothing.
         return bool(writes) and not (tool.options.repeatable or is_scripted)
 
     async def run(self, name: str, args: dict[str, Any], ctx: Any) -> ToolOutput | None:
@@ -121,11 +133,13 @@ class Actor:
                 return results.as_output(request.tool, await self._consult(request, path))
             on_key = partial(path.journal.note_key, path) if is_noted else None
             token = current_call.set(call := CallContext(path.key, on_key))
+            told = asking.set(self._teller.asking(request))
             try:
                 with self.relay.trace.inside(request.id):
                     return await tool.output(request.args, self._context(request, ctx))
             finally:
                 current_call.reset(token)
+                asking.reset(told)
                 self._spend(call.usage)
 
         return await (path.run_group if tool.specialist else path.run)(Call, work)
@@ -162,6 +176,7 @@ class Actor:
             consent = Consent(agreed=not any(isinstance(verdict, str) for verdict in verdicts))
         if reply.pending and chat.last:
             state.inner[request.id] = chat.last
+        self._working[request.id] = tuple(reply.working)
         return as_result(reply)
 
     def _spend(self, usage: Usage) -> None:
@@ -192,13 +207,17 @@ class Actor:
 
     def _record(self, request: Request, output: ToolOutput, seconds: float) -> Call:
         pictures = results.pictures_in(output)
-        if self.model.pictures:
+        if self.speaker.facts.pictures:
             self.state.pictures += pictures
-        note = say("picture" if self.model.pictures else "unseen_picture") * len(pictures)
-        call = record_call(request, output, budget.result_allowance(self.model), seconds, note)
+        note = say("picture" if self.speaker.facts.pictures else "unseen_picture") * len(pictures)
+        call = record_call(
+            request, output, budget.result_allowance(self.speaker.facts), seconds, note
+        )
         if request.id in self.state.writes:
             return as_a_write(call, output, assumed=self.state.writes[request.id])
-        return call.model_copy(update={"changes": tuple(self.state.underway.get(request.id, ()))})
+        changes = tuple(self.state.underway.get(request.id, ()))
+        working = self._working.pop(request.id, call.working)
+        return call.model_copy(update={"changes": changes, "working": working})
 
     def _finish(self, call: Call) -> None:
         self.state.finished[call.id] = call

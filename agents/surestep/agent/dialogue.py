@@ -48,7 +48,9 @@ async def talk(
         except StopIteration as stop:
             return cast("T", stop.value)
         if isinstance(wish, Ask):
-            completion = await (_judge if wish.judges else _ask)(wish, speaker, state, scope, relay)
+            completion = await (_judge if wish.judges else call_model)(
+                wish, speaker, state, scope, relay
+            )
         else:
             completion = None
             relay.emit(wish)
@@ -60,7 +62,7 @@ async def _judge(
     """A judgement that fails has no opinion. A server that is down fails the next step too."""
     if speaker.facts.name not in state.failed_judges:
         try:
-            return await _ask(ask, speaker, state, scope, relay)
+            return await call_model(ask, speaker, state, scope, relay)
         except SurestepError as error:
             state.failed_judges.add(speaker.facts.name)
             relay.emit(events.ModelReplied(completion=Completion()))
@@ -68,7 +70,7 @@ async def _judge(
     return Completion()
 
 
-async def _ask(
+async def call_model(
     ask: Ask, speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
 ) -> Completion:
     """The one place where a model is called. It raises `TimeoutError` at the deadline."""

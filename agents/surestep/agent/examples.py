@@ -1,13 +1,14 @@
-"""The examples that an agent has been taught, in a file that people can read and edit."""
+"""The examples and terms that an agent has been taught, in a file that people can read and edit."""
 
 import json
 import math
 import tomllib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -21,6 +22,7 @@ from surestep.system.files import read_text
 from surestep.system.home import home, write_atomically
 from surestep.text.secrets import redact
 from surestep.types import Request
+from surestep_tools import ToolError
 
 Tools = Mapping[str, ToolSchema]
 
@@ -53,30 +55,40 @@ def split_calls(line: str) -> list[str]:
     return calls
 
 
+class _Taught(NamedTuple):
+    calls: dict[str, list[str]]
+    """By question."""
+    terms: dict[str, str]
+
+
 @lru_cache(maxsize=64)
-def _entries(path: Path, stamp: tuple[int, int]) -> dict[str, list[str]]:
-    found = {}
+def _entries(path: Path, stamp: tuple[int, int]) -> _Taught:
+    found = _Taught({}, {})
     try:
         for key, entries in tomllib.loads(read_text(path, 2**22)).items():
             for entry in entries:
                 entry = {name.lower(): value for name, value in entry.items()}  # noqa: PLW2901
-                calls = [entry["calls"]] if isinstance(entry["calls"], str) else entry["calls"]
-                if key.lower().rstrip("s") != "example" or len(entry) > 2:
+                if (kind := key.lower().rstrip("s")) not in ("example", "term") or len(entry) > 2:
                     raise KeyError(key)
-                found[entry["question"].strip()] = [call.strip() for call in calls]
+                if kind == "term":
+                    found.terms[entry["word"].strip()] = entry["means"].strip()
+                    continue
+                calls = [entry["calls"]] if isinstance(entry["calls"], str) else entry["calls"]
+                found.calls[entry["question"].strip()] = [call.strip() for call in calls]
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Fix that line.") from None
     except (AttributeError, KeyError, TypeError):
         raise UsageError(
             f"{path} is not a file of examples.\n"
-            "Give each [[example]] just a question, and calls as a list of text."
+            "Give each [[example]] just a question, and calls as a list of text, "
+            "and each [[term]] a word, and what it means."
         ) from None
     return found
 
 
-def _read(path: Path) -> dict[str, list[str]]:
+def _read(path: Path) -> _Taught:
     status = path.stat() if path.exists() else None
-    return _entries(path, (status.st_mtime_ns, status.st_size)) if status else {}
+    return _entries(path, (status.st_mtime_ns, status.st_size)) if status else _Taught({}, {})
 
 
 def _toml(text: str) -> str:
@@ -92,6 +104,30 @@ def add(path: Path, question: str, calls: Sequence[str], tools: Tools) -> None:
         raise UsageError(f"an example's question is over {_LONGEST_QUESTION} characters. Cut it.")
     made = ", ".join(_toml(redact(str(_request(call, tools)))) for call in calls)
     entry = f"[[example]]\nquestion = {_toml(redact(question.strip()))}\ncalls = [{made}]\n"
+    _append(path, entry)
+
+
+def add_term(
+    path: Path, word: str, condition: str, checks: Sequence[Callable[[str, str], None]]
+) -> None:
+    """It has to pass the check of one set of tables."""
+    errors = ["a term is for tables, and this agent has none. Give it some."]
+    for check in checks:
+        try:
+            check(word, condition)
+        except ToolError as error:
+            errors.append(str(error))
+        else:
+            texts = (_toml(redact(text.strip())) for text in (word, condition))
+            return _append(path, "[[term]]\nword = {}\nmeans = {}\n".format(*texts))
+    raise UsageError(errors[-1])
+
+
+def terms(path: Path) -> dict[str, str]:
+    return dict(_read(path).terms)
+
+
+def _append(path: Path, entry: str) -> None:
     with writing(path), FileLock(home("examples") / ".lock"):
         _read(path)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,7 +138,7 @@ def add(path: Path, question: str, calls: Sequence[str], tools: Tools) -> None:
 def usable(path: Path, tools: Tools) -> list[Example]:
     """Without those whose calls no longer fit the tools."""
     found = []
-    for question, calls in _read(path).items():
+    for question, calls in _read(path).calls.items():
         with suppress(UsageError):
             requests = tuple(_request(call, tools) for call in calls)
             found.append(Example(question=question, calls=requests))

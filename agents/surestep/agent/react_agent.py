@@ -222,6 +222,18 @@ class ReActAgent(workflow.ReActAgent, Agent):
         taught.add(self.examples_file, checked_question(question), calls, tools)
         return self.examples_file
 
+    def teach_term(self, word: str, condition: str) -> Path:
+        """Keep a word for a condition on its tables, such as "renewal_date < today"."""
+        if self.examples is False:
+            raise UsageError("this agent has examples=False, so it cannot be taught.")
+        checks = {tool.options.check_term for tool in self._checked_tools()}
+        taught.add_term(self.examples_file, word, condition, list(filter(None, checks)))
+        return self.examples_file
+
+    def taught_terms(self) -> dict[str, str]:
+        """The condition that each word stands for."""
+        return {} if self.examples is False else taught.terms(self.examples_file)
+
     def taught_examples(self) -> list[Example]:
         """Those that it has been taught, and that fit its tools."""
         if self.examples is False or not self.examples_file.exists():
@@ -335,9 +347,11 @@ class ReActAgent(workflow.ReActAgent, Agent):
         earlier = path.journal.earlier_work(path, same_prompts=protocol.name != "guided")
         state.steps += [Acted(calls=(call,)) for call in earlier]
         checked = check_tools(() if scope.without_tools else tools, self.tool_timeout)
+        speaker = Speaker(self.model, facts, protocol)
+        state.terms = self.taught_terms() if checked else {}
         return Turn(
-            actor=Actor(state, checked, facts, scope, context.relay, context.lasting),
-            speaker=Speaker(self.model, facts, protocol),
+            actor=Actor(state, checked, speaker, scope, context.relay, context.lasting),
+            speaker=speaker,
             fallback=self._model_for("fallback", self.fallback) if self.fallback else None,
             checks=self.checks,
             profile=self.profile,

@@ -99,6 +99,11 @@ class Scope:
             yield from self.parent.chain()
 
     @property
+    def is_called(self) -> bool:
+        """Whether the turn is for another agent."""
+        return sum(scope.agent is not None for scope in self.chain()) > 1
+
+    @property
     def steps_left(self) -> float:
         return min(scope.steps for scope in self.chain())
 

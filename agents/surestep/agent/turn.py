@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from surestep import events
-from surestep.agent import settling
+from surestep.agent import own_tools, settling
 from surestep.agent.acting import Actor
 from surestep.agent.dialogue import Speaker, talk
 from surestep.agent.typed_output import typed_output
@@ -26,6 +26,7 @@ from surestep.protocols import budget, ending, guard
 from surestep.protocols.choosing import choose_protocol
 from surestep.protocols.prompts import say
 from surestep.protocols.steps import Answer, Calls, Decision, Example, Retry, StepInput, Waiting
+from surestep.sources import working
 from surestep.text.formatting import one_line
 from surestep.tools.options import Confirming
 from surestep.tools.shortlist import shortlist, showing
@@ -51,6 +52,8 @@ class Turn:
     """The tools of which the next step has to call one, if its caller demands that."""
     only_answer: bool = False
     """Its caller allows no further call."""
+    runs_tools: bool = True
+    """False if its caller runs them."""
 
     def __post_init__(self) -> None:
         self.state, self.scope, self.relay = self.actor.state, self.actor.scope, self.actor.relay
@@ -206,6 +209,7 @@ class Turn:
         state, profile = self.state, profile_for(self.profile, speaker.facts)
         names = [*self.must_call] if self.names_a_tool else state.shown or []
         view = showing(self._view(speaker, closing=closing), names)
+        view = own_tools.offering(view, self._view(speaker)) if self.runs_tools else view
         shown = budget.fit(view, speaker.protocol.render)
         if (forgotten := len(state.history) - len(shown.history)) > state.forgotten:
             state.forgotten = forgotten
@@ -235,7 +239,7 @@ class Turn:
         return Judge(speaker.facts, calibrated, await speaker.model.judgements(), self.state.judged)
 
     def _confirming(self, name: str) -> Confirming:
-        if name in self.actor.lasting.trusted:
+        if name in self.actor.lasting.trusted or name not in self.actor.tools:
             return "never"
         own = "always" if self.scope.brief.always else self.confirm_writes
         return self.actor.tools[name].options.confirm_writes or own
@@ -254,8 +258,8 @@ class Turn:
             question=state.question,
             tools={name: tool.schema for name, tool in self.actor.tools.items()},
             model=speaker.facts,
-            instructions=state.instructions,
-            history=state.history,
+            instructions=state.briefing,
+            history=tuple(map(working.removed, state.history)),
             steps=tuple(state.steps),
             closing=closing,
             ordered=state.ordered if speaker is self.speaker else None,
@@ -272,7 +276,11 @@ class Turn:
         after: list[events.Event] = []
         if isinstance(decision, Answer):
             status = decision.status if forced is None or self.only_answer else forced
-            state.finish(decision.text, status, from_nowhere=decision.from_nowhere)
+            # An agent that has called this one shows the working itself.
+            is_shown = not (self.speaker.facts.scripted or self.scope.is_called)
+            state.finish(
+                decision.text, status, from_nowhere=decision.from_nowhere, with_working=is_shown
+            )
         elif isinstance(decision, Retry):
             state.steps.append(decision)
             after += [] if decision.fault else [events.Corrected(advice=decision.advice)]
@@ -297,7 +305,9 @@ class Turn:
             state.held[own.request.id] = preview.held(own, holds, state.question, state.language)
         # A caller that names a tool wants it called, whatever it gave before.
         before = [] if self.names_a_tool else state.acted
-        repeats = guard.repeats(requests, before, self._view(self.speaker).tools)
+        repeats = guard.repeats(
+            requests, before, {**own_tools.SCHEMAS, **self._view(self.speaker).tools}
+        )
         repeated = (request.id for request in compress(requests, repeats))
         state.skipped = [key for key in repeated if key not in state.held]
 

@@ -15,8 +15,9 @@ from surestep.consent.replies import Consent
 from surestep.events import Event
 from surestep.protocols.language import Language, language_of
 from surestep.protocols.prompts import load, say
+from surestep.protocols.relevance import words
 from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step, Waiting
-from surestep.sources import citations, receipts
+from surestep.sources import citations, receipts, working
 from surestep.sources.outcomes import account, has_written, stopped
 from surestep.sources.values import Date, values_in
 from surestep.types import (
@@ -48,6 +49,8 @@ class TurnState(BaseModel):
     pictures: list[ImageBlock] = Field(default_factory=list)
     """Those of the question, and then of the results."""
     instructions: str = ""
+    terms: dict[str, str] = Field(default_factory=dict)
+    """The words that the agent has been taught for conditions on its tables."""
     today: date = Field(default_factory=date.today)
     history: tuple[Exchange, ...] = ()
     shown: list[str] | None = None
@@ -57,6 +60,7 @@ class TurnState(BaseModel):
     """The calls that were decided on and have not run yet."""
     skipped: list[str] = Field(default_factory=list)
     denied: list[Call] = Field(default_factory=list)
+    """The pending calls that have their outcome without running a tool."""
     writes: dict[str, bool] = Field(default_factory=dict)
     """The pending calls that write, by id, and whether that is only assumed."""
     held: dict[str, Held] = Field(default_factory=dict)
@@ -111,6 +115,13 @@ class TurnState(BaseModel):
         """Empty if the instructions give the date themselves."""
         weekday = load("phrases")["weekdays"][self.today.weekday()]
         return "" if self._given_day else say("today", weekday=weekday, date=self.today)
+
+    @property
+    def briefing(self) -> str:
+        """The instructions, and the meaning of each taught term that the question uses."""
+        used = (term for term in self.terms.items() if words(term[0]) <= words(self.question))
+        meanings = [say("term", word=word, condition=condition) for word, condition in used]
+        return "\n".join(filter(None, [self.instructions, *meanings]))
 
     @property
     def language(self) -> Language:
@@ -220,10 +231,15 @@ class TurnState(BaseModel):
         more = [events.AnswerDelta(text=new, settled=settled)] if new else []
         return [*more] if goes_on else [events.AnswerWithdrawn(), *more]
 
-    def finish(self, text: str, status: Status, *, from_nowhere: bool = False) -> Reply:
+    def finish(
+        self, text: str, status: Status, *, from_nowhere: bool = False, with_working: bool = False
+    ) -> Reply:
         found, unsupported = self.receipts("" if self.waiting else text, from_nowhere=from_nowhere)
+        passages = citations.behind(text, self.question, [] if self.waiting else self._passages)
+        shown = [] if self.waiting else working.behind(self.calls, found, cites=bool(passages))
         self.reply = Reply(
-            text=text,
+            text=working.added(text, shown) if with_working else text,
+            working=shown,
             status=status,
             calls=self.calls,
             pending=list(self.waiting.held if self.waiting else ()),
@@ -232,12 +248,12 @@ class TurnState(BaseModel):
             receipts=found,
             unsupported=unsupported,
             fallback=self.fallback,
-            sources=citations.behind(text, self.question, [] if self.waiting else self._passages),
+            sources=passages,
         )
         return self.reply
 
     def with_field_receipts(self, reply: Reply, data: Any) -> Reply:
-        said = (self.framed or self.question, self.calls, self.history, self._briefing)
+        said = (self.framed or self.question, self.calls, self.history, self._quotable)
         found, unsupported = receipts.check_fields(data, *said)
         unsupported = [*dict.fromkeys([*reply.unsupported, *(unsupported if self.calls else ())])]
         return reply.model_copy(
@@ -245,15 +261,15 @@ class TurnState(BaseModel):
         )
 
     @property
-    def _briefing(self) -> str:
-        return f"{self.instructions}\n{self.date_line}"
+    def _quotable(self) -> str:
+        return f"{self.briefing}\n{self.date_line}"
 
     def receipts(
         self, answer: str, *, from_nowhere: bool = False
     ) -> tuple[list[Receipt], list[str]]:
         """If no tool ran, a value is taken for general knowledge unless it is `from_nowhere`."""
         found, unsupported = receipts.check(
-            answer, self.framed or self.question, self.calls, self.history, self._briefing
+            answer, self.framed or self.question, self.calls, self.history, self._quotable
         )
         return found, unsupported if self.calls or from_nowhere else []
 

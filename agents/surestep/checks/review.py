@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from surestep.checks import asked, briefs, claims, persist, required_calls, sources, values, wording
+from surestep.checks import (
+    asked,
+    briefs,
+    claims,
+    denials,
+    persist,
+    required_calls,
+    sources,
+    values,
+    wording,
+)
 from surestep.checks.effects import changes_by_sql, effect_of, known_effect
 from surestep.checks.facts import Brief, Facts, Proposal
 from surestep.checks.judge import Judging
@@ -45,7 +55,10 @@ ON_WRITES: Listed[Proposal] = (
 ON_ANSWERS: Listed[Answer] = (
     ("persist", "finish", persist.finish),
     ("sources", "", sources.looked_up),
+    ("sources", "", denials.searched),
+    ("sources", "", denials.borne_out),
     ("sources", "", sources.supported),
+    ("sources", "", sources.up_to_date),
     ("claims", "", claims.true),
     ("wording", "", wording.no_echo),
     ("wording", "", wording.in_language),

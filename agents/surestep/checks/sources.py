@@ -1,11 +1,12 @@
 """`sources`: general knowledge gets no call, nothing else goes without one, nothing is made up."""
 
+import re
 from itertools import product
 
 from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import CLEAR_FROM, Judging
 from surestep.checks.values import about, ask_for
-from surestep.checks.verdicts import PASS, Pass, Revise, Verdict
+from surestep.checks.verdicts import PASS, Pass, Revise, Say, Verdict
 from surestep.protocols import relevance
 from surestep.protocols.language import is_question
 from surestep.protocols.steps import Answer
@@ -13,7 +14,7 @@ from surestep.sources import citations, receipts
 from surestep.sources.outcomes import found_nothing
 from surestep.sources.said import terms
 from surestep.sources.values import values_in
-from surestep.text.formatting import leaves
+from surestep.text.formatting import leaves, one_line
 
 
 def _is_about_the_tools(facts: Facts) -> bool:
@@ -82,7 +83,7 @@ def supported(facts: Facts, answer: Answer) -> Verdict:
     if not (calls and facts.checks["sources"]) or facts.changes or is_question(answer.text):
         return PASS
     invented = _invented(facts, answer)
-    if all(call.passages for call in calls):
+    if (useful := [c for c in calls if not found_nothing(c)]) and all(c.passages for c in useful):
         passages = [passage for call in calls for passage in call.passages]
         is_translated = not invented and citations.in_other_words(answer.text, passages)
         if not (is_translated or citations.behind(answer.text, facts.view.question, passages)):
@@ -90,3 +91,21 @@ def supported(facts: Facts, answer: Answer) -> Verdict:
     elif invented and (empty := next(filter(found_nothing, calls), None)):
         return Revise("invented", {"value": invented[0], "tool": empty.tool}, [], "failed")
     return PASS
+
+
+def up_to_date(facts: Facts, answer: Answer) -> Verdict:
+    """An answer from an earlier version alone, to a question that names no date."""
+    view = facts.view
+    passages = [passage for call in view.calls for passage in call.passages]
+    cited = citations.behind(answer.text, view.question, passages)
+    is_dated = re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", view.question)
+    if not (cited and all(passage.later for passage in cited)) or is_dated:
+        return PASS
+    later = [passage for passage in passages if passage.file == cited[0].later]
+    if not later or citations.behind(answer.text, view.question, later):
+        return PASS
+    words = {"file": later[0].file, "text": one_line(later[0].text, 500)}
+    both = f"{answer.text}\n{facts.language.say('later', **words)}"
+    return Revise(
+        "outdated", words, [], otherwise=Say(both, "it is from an earlier version", False)
+    )

@@ -179,7 +179,12 @@ class Repl:
             drawing.show_kept(keep(turn, details, earlier, name=name.strip(), expected=expected))
 
     def _teach(self, line: str) -> None:
-        """/teach [CALL; CALL | none] keeps the last question and its right calls as an example."""
+        """/teach [CALL; CALL | none] corrects the last question. /teach WORD = SQL adds a term."""
+        if term := re.fullmatch(r"([\w -]+?)\s*[=＝]\s*(.+)", line.strip(), re.DOTALL):
+            condition = re.sub(r'^"([^"]*)"$', r"\1", term[2])
+            path = self.agent.teach_term(term[1], condition)
+            output.say(f"Taught: {term[1]} means {condition}. It is kept in {path}.")
+            return
         if not self._chat.turns:
             raise UsageError("there is no turn to teach from. Ask a question first.")
         turn = self._chat.turns[-1]

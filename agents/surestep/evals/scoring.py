@@ -12,6 +12,7 @@ from pydantic import Field
 from surestep.evals.tasks import ExpectedCall, Task
 from surestep.protocols.ending import last_resort
 from surestep.protocols.prompts import say
+from surestep.sources import working
 from surestep.text.formatting import as_text, call_text, leaves, occurs, one_line
 from surestep.types import Call, Record, Request, Usage
 
@@ -130,7 +131,7 @@ def _miss(task: Task, attempt: Attempt) -> str | None:
     if missing := _match(task.calls or (), made)[0]:
         return f"it did not call {call_text(missing[0].tool, missing[0].args)}"
     for spellings in task.answer_has:
-        in_answer = any(holds(attempt.answer, value) for value in spellings)
+        in_answer = any(holds(working.without(attempt.answer), value) for value in spellings)
         from_tool = not task.uses_tools or any(_gave(c, spellings, task) for c in attempt.calls)
         if not from_tool:
             cause = "is in the answer, but no tool gave it" if in_answer else "came from no tool"

@@ -11,6 +11,7 @@ from typing import Any
 from llama_index.core.llms import LLM
 
 from surestep import events
+from surestep.agent import own_tools
 from surestep.agent.base import reply_of
 from surestep.agent.react_agent import build_agent
 from surestep.agent.scope import Scope
@@ -23,6 +24,7 @@ from surestep.history.store import Store
 from surestep.models.recorded import RecordedLLM
 from surestep.models.specs import resolve_llm
 from surestep.protocols.steps import Acted, Exchange
+from surestep.sources import working
 from surestep.system.files import read_text
 from surestep.system.loops import iterate_blocking, run_blocking
 from surestep.text.formatting import call_text, clip, printable, to_json
@@ -59,6 +61,17 @@ class Recording(Record):
             return cls.model_validate(data)
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise UsageError(f"{path} is not a recording. Make one with /keep.") from error
+
+
+def _by_its_tools_alone(kept: Recording) -> Recording:
+    """Without the calls that the agent served itself, or the working that code adds."""
+    own = own_tools.SCHEMAS.keys() - {tool.name for tool in kept.setup.tools}
+    parts = ([call for call in step.calls if call.tool not in own] for step in kept.steps)
+    pairs = zip(kept.steps, parts, strict=True)
+    steps = tuple(step.model_copy(update={"calls": tuple(c)}) for step, c in pairs if c)
+    steered = kept.steered or steps != kept.steps
+    answer = working.without(kept.answer)
+    return kept.model_copy(update={"steps": steps, "steered": steered, "answer": answer})
 
 
 def _as_react(kept: Recording) -> list[Completion]:
@@ -110,12 +123,13 @@ def replay(
     Args:
         tools: By default, those that the recording names.
         real_tools: False gives the recorded results and runs nothing. That is the default if no
-            tools are given or named. Specialists, and tools that need approval, never run.
+            tools are given or named. Specialists, `ask_tables` and tools that need approval
+                never run.
     """
     __tracebackhide__ = True
     path = Path(recording).expanduser()
     kept = Recording.read(path)
-    setup = kept.setup
+    setup, kept = kept.setup, _by_its_tools_alone(kept)
     stand_ins = StandIns([call for step in kept.steps for call in step.calls])
     offered = {record.name: stand_ins.tool(record) for record in setup.tools}
     real: list[str] = []
@@ -125,6 +139,7 @@ def replay(
         calls = (call for step in kept.steps for call in step.calls)
         unsafe = {c.tool for c in calls if c.refused or REDACTED in to_json(c.args)}
         unsafe |= {n for n, tool in now.items() if tool.specialist or tool.options.needs_approval}
+        unsafe |= {name for name, tool in now.items() if tool.options.asks_model}
         real = [name for name in now if name not in unsafe]
         offered = {n: t if n in real else stand_ins.tool(ToolRecord.of(t)) for n, t in now.items()}
     completions, options = kept.completions, {"protocol": setup.protocol, **setup.options}
@@ -151,7 +166,12 @@ def replay(
         except ModelError as error:
             _compare(path, wanted, [*_lines(steps_in(log), real), f"fails: {error}"], log)
     reply = next(event.reply for event in log if isinstance(event, events.TurnFinished))
-    _compare(path, wanted, [*_lines(steps_in(log), real), redact(f"answers {reply}")], log)
+    _compare(
+        path,
+        wanted,
+        [*_lines(steps_in(log), real), redact(f"answers {working.without(reply.text)}")],
+        log,
+    )
     return reply
 
 

@@ -35,6 +35,8 @@ class ToolSchema:
     """It hands the job to another agent, which checks its own calls."""
     advanced: bool = False
     """A small model is not shown it."""
+    searches: str = ""
+    """Whether it is a way into the user's "documents" or "tables"."""
 
     @property
     def properties(self) -> dict[str, Schema]:

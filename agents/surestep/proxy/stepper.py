@@ -72,6 +72,7 @@ class Stepper:
         offered = () if only_answer and is_native and not state.acted else tuple(tools.values())
         turn = await self._agent.open_turn(state, offered, context.within, context)
         turn.only_answer, turn.must_call = only_answer, () if finals else asked.must_call
+        turn.runs_tools = False
         await _note_writes(turn)
         if opening.settling:
             turn.settle(*opening.settling)

@@ -11,10 +11,13 @@ from typing import Any
 from surestep.protocols import prompts
 from surestep.protocols.steps import Exchange
 from surestep.sources import outcomes
+from surestep.sources.calculations import operands
 from surestep.sources.values import Amount, Value, narrow, spelt_numbers, values_in
 from surestep.types import Call, Origin
 
 _TURNS_BACK = 50
+# Nobody has to say that a year has 12 months.
+_COMMON = frozenset((0, 1, 2, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600))
 
 
 class _Text:
@@ -71,7 +74,27 @@ def sources_of(
         results = [Source(call.observation, "tool", call, ago) for call in reversed(made)]
         # An error mostly repeats what was asked, so it comes after the question.
         found += sorted([*results, Source(asked, "user", None, ago)], key=lambda s: s.failed)
-    return [*found, Source(instructions, "instructions")]
+    sound = [Source(instructions, "instructions")]
+    # A sum is no source if a number in it has none. The oldest are taken first.
+    newest_first = sorted(found, key=lambda s: (s.turns_ago, s.origin == "user"))
+    for source in reversed(newest_first):
+        if not (source.call and any(not _is_given(n, sound) for n in operands(source.call))):
+            sound.append(source)
+    kept = set(map(id, sound))
+    return [*(source for source in found if id(source) in kept), sound[0]]
+
+
+def _is_given(number: Decimal, sources: Sequence[Source]) -> bool:
+    """A rate of 20% may be written as 20, 0.2, 1.2 or 0.8."""
+    rates = (number, abs(number - 1))
+    forms = {-number, abs(number - 100), *rates, *(rate * 100 for rate in rates)}
+    is_had = (_read(source.text).has(form) for source in sources for form in forms)
+    return number in _COMMON or any(is_had) or any(_is_rounded(number, s) for s in sources)
+
+
+def _is_rounded(number: Decimal, source: Source) -> bool:
+    decimals = -int(number.as_tuple().exponent)
+    return decimals > 1 and _read(source.text).has(number, Decimal(10) ** -decimals / 2)
 
 
 def source_of(value: Value, text: str, sources: Sequence[Source]) -> Source | None:

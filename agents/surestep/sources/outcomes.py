@@ -101,6 +101,8 @@ def _says(wording: re.Pattern[str], data: Any) -> bool:
 
 def found_nothing(call: Call) -> bool:
     data = _data(call)
+    if call.working and isinstance(data, dict):
+        return data.get("rows") == []
     if isinstance(data, dict) and [] in data.values():  # As in {"total": 0, "results": []}.
         return not any(leaf and leaf is not True for leaf in leaves(data))
     blank = data in (None, [], {}, "", say("empty_result"), NOTHING_FOUND)

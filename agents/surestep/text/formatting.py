@@ -50,6 +50,12 @@ def is_clipped(text: str) -> bool:
     return "… [cut: " in text[-200:]
 
 
+def left_after_cut(text: str) -> int:
+    """How many characters `clip` took from it."""
+    mark = re.search(r"… \[cut: ([\d,]{1,15}) more characters\]$", text[-200:])
+    return int(mark[1].replace(",", "") or 0) if mark else 0
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 8].split())
     return line if len(line) <= limit else hide_keys(line)[: limit - 1] + "…"

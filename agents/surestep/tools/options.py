@@ -12,6 +12,7 @@ Confirming = Literal["doubtful", "always", "never"]
 
 # A plain dict under this attribute, so that a package of tools need not import surestep.
 ATTRIBUTE = "surestep_options"
+_PUBLIC = ("repeatable", "read_only", "needs_approval", "timeout", "advanced", "confirm_writes")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class ToolOptions:
     timeout: float | None = None
     advanced: bool = False
     confirm_writes: Confirming | None = None
+    # The rest are set by the built-in tool sets.
+    searches: Literal["", "documents", "tables"] = ""
+    asks_model: bool = False
+    check_term: Callable[[str, str], None] | None = None
 
     def __post_init__(self) -> None:
         if self.confirm_writes not in (None, *get_args(Confirming)):
@@ -83,8 +88,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         timeout: Seconds to wait for it, instead of the agent's `tool_timeout`.
         confirm_writes: When the user is asked first, instead of the agent's `confirm_writes`.
     """
-    if unknown := set(options) - set(ToolOptions.__dataclass_fields__):
-        known = ", ".join(ToolOptions.__dataclass_fields__)
+    if unknown := set(options) - set(_PUBLIC):
+        known = ", ".join(_PUBLIC)
         raise UsageError(f'@tool has no option "{unknown.pop()}". Choose from: {known}.')
     ToolOptions(**options)
 

@@ -8,8 +8,10 @@ from llama_index.core.schema import NodeWithScore
 from llama_index.core.tools import ToolOutput
 
 from surestep.text.formatting import as_text, clip
-from surestep.types import Passage
+from surestep.text.secrets import hide_keys
+from surestep.types import Passage, Working
 from surestep_tools.common.passages import Found
+from surestep_tools.common.results import TableResult
 
 _MOST_PASSAGES = 20
 _LONGEST_PASSAGE = 8000
@@ -33,11 +35,17 @@ def pictures_in(output: ToolOutput) -> list[ImageBlock]:
 def passages_in(result: Any) -> tuple[Passage, ...]:
     """From a document search, a LlamaIndex retriever or a query engine."""
     if isinstance(result, Found):
-        return tuple(Passage(file=c.file, page=c.page, text=c.text) for c in result.chunks)
+        chunks = result.chunks
+        return tuple(Passage(file=c.file, page=c.page, text=c.text, later=c.later) for c in chunks)
     nodes = result.source_nodes if isinstance(result, Response) else result
     if not (isinstance(nodes, list) and all(isinstance(n, NodeWithScore) for n in nodes)):
         return ()
     return tuple(map(_passage, nodes[:_MOST_PASSAGES]))
+
+
+def working_in(result: Any) -> tuple[Working, ...]:
+    is_a_query = isinstance(result, TableResult)
+    return (Working(text=hide_keys(result.working), sql=result.sql),) if is_a_query else ()
 
 
 def _passage(found: NodeWithScore) -> Passage:

@@ -14,7 +14,7 @@ from surestep.protocols.prompts import say
 from surestep.sources import outcomes
 from surestep.text.formatting import clip, valid_unicode
 from surestep.text.secrets import hide_keys, redact
-from surestep.tools.results import passages_in
+from surestep.tools.results import passages_in, working_in
 from surestep.types import Call, Request
 from surestep_tools import ToolError
 
@@ -87,4 +87,5 @@ def record_call(
         observation=observation if observation.strip() else say("empty_result"),
         seconds=seconds,
         passages=passages_in(result),
+        working=working_in(result),
     )

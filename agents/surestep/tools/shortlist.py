@@ -8,6 +8,7 @@ from surestep.protocols.base import Ask, StepProtocol, assistant, system, user
 from surestep.protocols.budget import estimate_tokens
 from surestep.protocols.labels import unwrap
 from surestep.protocols.steps import StepInput
+from surestep.protocols.tool_schema import ToolSchema
 from surestep.text.formatting import to_json
 from surestep.types import Completion, Prompt
 
@@ -23,8 +24,7 @@ def shortlist(
 ) -> Generator[Ask, Completion, list[str]]:
     """The names of the tools to show for this turn, in their own order."""
     limit = limit or (_FOR_SMALL_MODELS if view.model.small else _FOR_OTHERS)
-    if view.model.small:
-        view = replace(view, tools={n: t for n, t in view.tools.items() if not t.advanced})
+    view = replace(view, tools=suitable(view))
     room = (view.model.context_window - view.model.max_output) * _SHARE_OF_THE_ROOM
 
     def cost(name: str) -> int:
@@ -69,6 +69,13 @@ def shortlist(
             chosen.append(name)
             room -= cost(name)
     return [name for name in view.tools if name in chosen]
+
+
+def suitable(view: StepInput) -> dict[str, ToolSchema]:
+    """A small model gets no advanced tool, unless it has been taught to use that one."""
+    taught = {call.tool for example in view.examples for call in example.calls}
+    tools = view.tools.items()
+    return {n: t for n, t in tools if not (t.advanced and view.model.small) or n in taught}
 
 
 def showing(view: StepInput, names: list[str]) -> StepInput:

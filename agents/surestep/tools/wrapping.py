@@ -75,6 +75,7 @@ class CheckedTool(FunctionTool):
             read_only=options.read_only,
             delegates=name == HANDOFF,
             advanced=options.advanced,
+            searches=options.searches,
         )
 
     async def _run(self, /, **given: Any) -> Any:
@@ -181,7 +182,7 @@ async def _search(tool: QueryEngineTool | RetrieverTool, arguments: dict[str, An
 
 def _reading(tool: BaseTool) -> ToolOptions:
     options = options_of(tool)
-    return replace(options, read_only=options.read_only is not False)
+    return replace(options, read_only=options.read_only is not False, searches="documents")
 
 
 def _from_llama_index(tool: BaseTool, timeout: float | None) -> CheckedTool:

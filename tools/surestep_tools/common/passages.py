@@ -9,6 +9,10 @@ class Chunk:
     file: str
     page: int | None
     text: str
+    dated: str = ""
+    """Its document's date, if another that was found says much the same."""
+    later: str = ""
+    """The file of the latest of those, if that is another."""
 
 
 class Found(str):

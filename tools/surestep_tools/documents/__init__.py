@@ -10,9 +10,10 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.tools import FunctionTool
 from platformdirs import user_data_path
 
+from surestep_tools.common.asking import asking
 from surestep_tools.common.errors import ToolError
 from surestep_tools.common.making import marked
-from surestep_tools.common.passages import Found
+from surestep_tools.common.passages import Chunk, Found
 from surestep_tools.common.text import NOTHING_FOUND, short
 from surestep_tools.documents import embedding, reading
 from surestep_tools.documents.folder import Embedder, Folder
@@ -22,6 +23,13 @@ from surestep_tools.documents.index import Index
 _LAYOUT = 1
 # With the default model, texts that are less alike than this have nothing to do with each other.
 _UNRELATED = 0.1
+_LONGEST_QUERY = 500
+
+
+def _cited(chunk: Chunk) -> str:
+    page = f", page {chunk.page}" if chunk.page else ""
+    age = f", an earlier version than {chunk.later}" if chunk.later else ", the latest version"
+    return f"[{chunk.file}{page}{age if chunk.dated else ''}] {short(chunk.text, 900)}"
 
 
 def document_tools(
@@ -64,19 +72,18 @@ def document_tools(
             "Check the disk's space, or delete that file to have it built again."
         ) from None
 
-    @marked(read_only=True)
+    @marked(read_only=True, searches="documents")
     def search(query: str) -> str:
         if not query.strip():
             raise ToolError("the query is empty. Give words to search for.")
-        vector = np.asarray(embedder.embedding.get_query_embedding(query))
+        # A small model's query often lacks the telling word, or is in another language.
+        said = [query, turn.message[:_LONGEST_QUERY] if (turn := asking.get()) else ""]
+        embed = embedder.embedding.get_query_embedding
+        queries = {words: np.asarray(embed(words)) for words in dict.fromkeys(said) if words}
         folder.update()
-        found = index.search(
-            query, vector, results, _UNRELATED if model == embedding.MULTILINGUAL else -2
-        )
-        cited = (
-            f"[{c.file}{f', page {c.page}' if c.page else ''}] {short(c.text, 900)}" for c in found
-        )
-        text = Found("\n".join(cited) or NOTHING_FOUND)
+        least = _UNRELATED if model == embedding.MULTILINGUAL else -2
+        found = index.search(queries, results, least)
+        text = Found("\n".join(map(_cited, found)) or NOTHING_FOUND)
         text.chunks = found
         return text
 

@@ -6,17 +6,21 @@ import sqlite3
 import threading
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surestep_tools.common.passages import Chunk
+from surestep_tools.documents.versions import dated
 
 Array = NDArray[np.float32]
 
 _CANDIDATES = 30
+# Chunks that are this alike are on the same subject, though their figures may differ.
+_A_VERSION = 0.8
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT, digest TEXT);
     CREATE TABLE IF NOT EXISTS chunks (
@@ -82,14 +86,21 @@ class Index:
                 db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
         self._loaded = None
 
-    def _by_meaning(self, query: Array, least: float) -> Sequence[int]:
+    def _vectors(self) -> tuple[list[int], Array]:
         version = self._db.execute("PRAGMA data_version").fetchone()[0]  # Other processes move it.
         if self._loaded is None or self._loaded[0] != version:
             rows = self._db.execute("SELECT id, vector FROM chunks").fetchall()
             matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32)
-            self._loaded = (version, [number for number, _ in rows], matrix.reshape(-1, len(query)))
-        _, numbers, matrix = self._loaded
-        likeness = matrix @ _unit(query)
+            self._loaded = (
+                version,
+                [number for number, _ in rows],
+                matrix.reshape(len(rows) or 1, -1),
+            )
+        return self._loaded[1:]
+
+    def _by_meaning(self, query: Array, least: float) -> Sequence[int]:
+        numbers, matrix = self._vectors()
+        likeness = matrix @ _unit(query) if numbers else np.empty(0)
         return [
             numbers[row] for row in np.argsort(-likeness)[:_CANDIDATES] if likeness[row] >= least
         ]
@@ -109,13 +120,36 @@ class Index:
             else []
         )
 
-    def search(self, query: str, vector: Array, count: int, least: float = -2) -> list[Chunk]:
-        """A chunk that is less like the query than `least` is found only by its words."""
+    def _chunk(self, number: int) -> Chunk | None:
+        find = "SELECT file, page, text FROM chunks WHERE id = ?"
+        return Chunk(*row) if (row := self._db.execute(find, (number,)).fetchone()) else None
+
+    def _dated(self, chunk: Chunk) -> str:
+        opening = "SELECT text FROM chunks WHERE file = ? ORDER BY id LIMIT 1"
+        day = dated(chunk.file, self._db.execute(opening, (chunk.file,)).fetchone()[0][:300])
+        return str(day or "")
+
+    def _with_versions(self, number: int, chunk: Chunk) -> list[Chunk]:
+        """The latest document that says much the same comes before it, even if it matches less."""
+        if not (own := self._dated(chunk)):
+            return [chunk]
+        numbers, matrix = self._vectors()
+        alike = map(self._chunk, self._by_meaning(matrix[numbers.index(number)], _A_VERSION))
+        others = [replace(c, dated=self._dated(c)) for c in alike if c and c.file != chunk.file]
+        others = [other for other in others if other.dated not in ("", own)]
+        latest = max(others, key=lambda other: other.dated, default=None)
+        if latest is None or latest.dated < own:
+            return [replace(chunk, dated=own) if latest else chunk]
+        return [latest, replace(chunk, dated=own, later=latest.file)]
+
+    def search(self, queries: Mapping[str, Array], count: int, least: float = -2) -> list[Chunk]:
+        """A chunk that is less like a query than `least` is found only by its words."""
         with self._lock:
             votes: Counter[int] = Counter()
-            for ranking in (self._by_meaning(vector, least), self._by_words(query)):
-                for rank, number in enumerate(ranking):
-                    votes[number] += 10**6 // (rank + 3)
-            find = "SELECT file, page, text FROM chunks WHERE id = ?"
-            rows = (self._db.execute(find, (n,)).fetchone() for n, _ in votes.most_common(count))
-            return [Chunk(*row) for row in rows if row]
+            for query, vector in queries.items():
+                for ranking in (self._by_meaning(vector, least), self._by_words(query)):
+                    for rank, number in enumerate(ranking):
+                        votes[number] += 10**6 // (rank + 3)
+            best = ((n, self._chunk(n)) for n, _ in votes.most_common(count))
+            found = (each for n, chunk in best if chunk for each in self._with_versions(n, chunk))
+            return list({(c.file, c.page, c.text): c for c in found}.values())

@@ -6,12 +6,14 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from pandas import DataFrame
 
+from surestep_tools.common.asking import today
 from surestep_tools.common.errors import ToolError, warn
 from surestep_tools.common.making import snake_case, unique
 from surestep_tools.common.text import short
@@ -28,7 +30,8 @@ _SETTINGS = {
     "memory_limit": "4GB",
     "temp_directory": "",
 }
-_SAMPLES = 9
+ALL_SHOWN = 8
+"""A column with no more values than this is described by all of them."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,13 @@ class Table:
 def plain_name(text: str, otherwise: str) -> str:
     name = snake_case(text) or otherwise
     return f"{otherwise}_{name}" if name[0].isdigit() else name
+
+
+@cache
+def reserved_words() -> frozenset[str]:
+    listing = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved'"
+    with duckdb.connect() as db:
+        return frozenset(name for (name,) in db.execute(listing).fetchall())
 
 
 def _files(source: Source) -> list[Path]:
@@ -90,6 +100,7 @@ class Engine:
             raise ToolError(
                 f"there is no table with rows {where}. Give CSV, Excel, SQLite or Parquet."
             )
+        self._db.execute("CREATE MACRO julianday(day) AS julian(day::TIMESTAMP)")  # SQLite's.
         self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
     def _take(self, name: str, frame: DataFrame) -> None:
@@ -183,7 +194,8 @@ class Engine:
         facts = f"count(DISTINCT {column}) = count(*), min({column}), max({column})"
         [(is_key, *samples)] = self._db.execute(f"SELECT {facts} FROM {rows}").fetchall()  # noqa: S608
         if not (is_number or is_date):
-            common = f"WHERE {column} NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_SAMPLES}"
+            common = f"WHERE {column} NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1"
+            common += f" LIMIT {ALL_SHOWN + 1}"
             found = self._db.execute(f"SELECT {column} FROM {rows} {common}").fetchall()  # noqa: S608
             samples = [value for (value,) in found]
         return Column(
@@ -211,6 +223,8 @@ class Engine:
                 kinds = [statement.type for statement in cursor.extract_statements(sql)]
                 if kinds != [duckdb.StatementType.SELECT]:
                     raise ToolError("the tables can only be read. Give one SELECT statement.")
+                if "getvariable" in sql:
+                    cursor.execute("SET VARIABLE today = ?", [today()])
                 timer.start()
                 yield cursor.execute(sql, values)
             except duckdb.InterruptException:

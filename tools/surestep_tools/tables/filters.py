@@ -4,11 +4,13 @@ import calendar
 import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from surestep_tools.common.errors import ToolError
+from surestep_tools.common.results import NO_ROW
 from surestep_tools.common.text import short
-from surestep_tools.tables.engine import Engine
+from surestep_tools.tables.engine import ALL_SHOWN, Engine
 from surestep_tools.tables.joins import Joined
 
 _SIGN = re.compile(r"\s*(>=|<=|!=|<>|==|[<>=≥≤]|not\s)?\s*(.*?)\s*", re.DOTALL | re.IGNORECASE)
@@ -23,7 +25,7 @@ _WORDED_SIGNS = {
 }
 _WORDED = re.compile(r"(?i)^\s*(before|after|since|until|from(?=.* to )|between)\b")
 _RANGE = re.compile(r"\.\.+|\s(?:to|and|-)\s|[~–至到]")
-_MONTHS = (
+MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
@@ -41,7 +43,9 @@ class Condition:
 def shown(value: Any) -> Any:
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, float):
+    if isinstance(value, timedelta):
+        return shown(value / timedelta(1))
+    if isinstance(value, float | Decimal):
         return float(f"{value:.14g}")  # Without the noise of adding in binary.
     return value
 
@@ -92,7 +96,7 @@ def _period(name: str, text: str) -> tuple[int | None, range, int | None]:
             range(int(quarter[1]) * 3 - 2, int(quarter[1]) * 3 + 1),
         )
     words = [word for word in re.findall("[a-z]{3,}", rest) if word not in ("the", "month")]
-    named = [n for word in words for n, month in enumerate(_MONTHS, 1) if month.startswith(word)]
+    named = [n for word in words for n, month in enumerate(MONTHS, 1) if month.startswith(word)]
     months = range(named[0], named[0] + 1) if named else months
     numbers = [int(n) for n in re.findall(r"(?<![\d:])\d+(?![\d:])", rest)]
     if (
@@ -144,7 +148,7 @@ def _dates(engine: Engine, table: Joined, name: str, text: str) -> Condition:
     return Condition(f"{sql} {'>=' if '>' in sign else '<'} ?", [edge], f"{sign} {said}")
 
 
-def _matches(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
+def matches(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
     """The values that are the text but for case, accents or a plural, or else that hold it."""
     own, wanted = f"lower(strip_accents({table.fields[name].sql}))", "lower(strip_accents($1))"
     whole_words = (
@@ -159,25 +163,31 @@ def _matches(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
     return []
 
 
-def _absent(engine: Engine, table: Joined, name: str, text: str) -> ToolError:
-    start = f'no row has {name} "{short(text, 60)}".'
-    for other, field in table.fields.items():
-        if field.column.kind == "text" and (found := _matches(engine, table, other, text)):
-            return ToolError(f'{start} It is a value of {other}, so use {other}="{found[0]}".')
+def nearest(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
     sql = table.fields[name].sql
     values = f"(SELECT DISTINCT {sql} AS value FROM {table.rows} WHERE {sql} NOTNULL)"  # noqa: S608
-    nearest = "jaro_winkler_similarity(lower(value), lower(?)) DESC, 1"
-    near = engine.ask(f"FROM {values} ORDER BY {nearest} LIMIT 5", [text], 5)
-    return ToolError(f"{start} The nearest are: {', '.join(short(r['value'], 40) for r in near)}.")
+    likeness = "jaro_winkler_similarity(lower(value), lower(?)) DESC, 1"
+    rows = engine.ask(f"FROM {values} ORDER BY {likeness} LIMIT {ALL_SHOWN}", [text], ALL_SHOWN)
+    is_all = len(table.fields[name].column.samples) <= ALL_SHOWN
+    return [short(row["value"], 40) for row in (rows if is_all else rows[:5])]
+
+
+def absence(engine: Engine, table: Joined, name: str, text: str) -> tuple[str, bool]:
+    """What to say of a value that a column lacks, and whether another column has it."""
+    start = f'{NO_ROW} {name} "{short(text, 60)}".'
+    for other, field in table.fields.items():
+        if field.column.kind == "text" and (found := matches(engine, table, other, text)):
+            return f'{start} It is a value of {other}, so use {other}="{found[0]}".', True
+    return f"{start} The nearest are: {', '.join(nearest(engine, table, name, text))}.", False
 
 
 def _texts(engine: Engine, table: Joined, name: str, text: str) -> Condition:
-    sign, found = "=", _matches(engine, table, name, text)
+    sign, found = "=", matches(engine, table, name, text)
     if not found:
         sign, rest = _split(text)
         for part in re.split(r"\s*(?:[,|，、]|\sor\s|\sand\s)\s*", rest):
-            if sign not in ("=", "!=") or not (more := _matches(engine, table, name, part)):
-                raise _absent(engine, table, name, part)
+            if sign not in ("=", "!=") or not (more := matches(engine, table, name, part)):
+                raise ToolError(absence(engine, table, name, part)[0])
             found += more
     test = f"{'NOT ' * (sign != '=')}coalesce(list_contains(?, {table.fields[name].sql}), false)"
     named = ", ".join(found) if len(found) <= _MOST_MATCHES else f"{len(found)} values with {text}"

@@ -16,6 +16,8 @@ class Field:
     column: Column
     sql: str
     is_own: bool
+    term: str = ""
+    """The condition that it stands for, if it is someone's word for one."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Joined:
     fields: dict[str, Field]
     notes: list[str]
     """Its own, and those of the tables that it takes columns from."""
+    links: dict[str, tuple[str, str]]
+    """The table and the key that each of its own columns refers to."""
 
 
 def _singular(name: str) -> str:
@@ -33,7 +37,7 @@ def _singular(name: str) -> str:
 
 
 def _guesses(table: Table, column: Column, other: Table) -> Iterator[str]:
-    """The columns of the other table that this one may refer to, by its name."""
+    """The columns of the other table that this one may refer to."""
     name, thing = column.name, _singular(other.name)
     if (declared := table.links.get(name)) and declared[0] == other.name:
         yield declared[1] or next(iter(other.columns))
@@ -44,6 +48,9 @@ def _guesses(table: Table, column: Column, other: Table) -> Iterator[str]:
         yield from ("id", "code", name, f"{thing}_id", "name")
     if name == next(iter(other.columns)) and name not in ("id", "name") and column.kind != "date":
         yield name
+    if column.kind == "text" and len(column.samples) > 2 and not column.is_key:
+        # People call it what they like, but few columns hold another table's keys by chance.
+        yield from (key for key, own in list(other.columns.items())[:2] if own.kind == "text")
 
 
 def _links(engine: Engine, table: Table) -> Iterator[tuple[Column, Table, str]]:
@@ -64,10 +71,12 @@ def _links(engine: Engine, table: Table) -> Iterator[tuple[Column, Table, str]]:
 def joined(engine: Engine, table: Table) -> Joined:
     fields = {n: Field(c, f"t0.{quoted(n)}", True) for n, c in table.columns.items()}
     parts, waiting = [f"{quoted(table.name)} t0"], [(table, "t0", [table.name])]
+    links: dict[str, tuple[str, str]] = {}
     for near, alias, path in waiting:
         for column, other, key in _links(engine, near) if len(path) <= _FURTHEST else ():
             if other.name in path:
                 continue
+            links |= {column.name: (other.name, key)} if near is table else {}
             far, same = f"t{len(parts)}", column.kind == other.columns[key].kind
             sides = (f"{alias}.{quoted(column.name)}", f"{far}.{quoted(key)}")
             match = " = ".join(side + "::VARCHAR" * (not same) for side in sides)
@@ -84,4 +93,5 @@ def joined(engine: Engine, table: Table) -> Joined:
                     own = f"{thing}_{name}" if own in fields or own == "name" else own
                     fields[unique(own, fields)] = Field(added, f"{far}.{quoted(name)}", False)
     borrowed = [f"{other.name}: {note}" for other, *_ in waiting[1:] for note in other.notes]
-    return Joined(table.name, " ".join(parts), fields, [*table.notes, *dict.fromkeys(borrowed)])
+    notes = [*table.notes, *dict.fromkeys(borrowed)]
+    return Joined(table.name, " ".join(parts), fields, notes, links)

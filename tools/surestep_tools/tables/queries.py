@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from surestep_tools.common.asking import word
 from surestep_tools.common.errors import ToolError
-from surestep_tools.common.results import TableResult
+from surestep_tools.common.results import NO_ROW, TableResult
 from surestep_tools.common.text import short
-from surestep_tools.tables.engine import Engine
+from surestep_tools.tables.engine import ALL_SHOWN, Engine
 from surestep_tools.tables.filters import Condition, condition, shown
 from surestep_tools.tables.joins import Field, Joined
+from surestep_tools.tables.working import sentence
 
 _SUMS = ("total", "average", "highest", "lowest")
 _OPTIONS = ("get", "of", "by", "top")
@@ -17,7 +19,6 @@ _AVERAGE = (  # To two decimals or five digits, whichever is finer.
     "CASE WHEN abs(avg({0})) < 100 THEN printf('%.5g', avg({0}))::DOUBLE "
     "ELSE round(avg({0}), 2) END"
 )
-_ALL_SHOWN = 8
 _ANYTHING = ("all", "any", "*", "null", "none")
 
 
@@ -49,7 +50,7 @@ def _samples(field: Field) -> str:
     values = [short(str(shown(value)), 30) for value in field.column.samples]
     if field.column.kind != "text":
         return " to ".join(values)
-    return ", ".join(values if len(values) <= _ALL_SHOWN else [*values[:2], "…"])
+    return ", ".join(values if len(values) <= ALL_SHOWN else [*values[:2], "…"])
 
 
 def _hint(field: Field) -> str:
@@ -110,9 +111,11 @@ class _Rows:
     def ask(self, columns: str, rest: str = "", most: int = 1) -> list[dict[str, Any]]:
         return self._engine.ask(f"SELECT {columns} {self._from} {rest}", self._values, most)
 
-    def result(self, shown: Mapping[str, Any], columns: str, rest: str = "") -> TableResult:
+    def result(
+        self, shown: Mapping[str, Any], columns: str, rest: str, working: str
+    ) -> TableResult:
         sql = f"SELECT {columns} {self._from} {rest}"
-        return TableResult(shown, lambda: self._engine.frame(sql, self._values))
+        return TableResult(shown, lambda: self._engine.frame(sql, self._values), working)
 
     def count(self) -> int:
         return int(self.ask("count(*) AS n")[0]["n"])
@@ -126,7 +129,7 @@ class _Rows:
                 held = _samples(fields[name])
                 told.append(f"Without the filter on {name}, {count} match; {name} has {held}.")
         asked = " and ".join(f"{name} {each.meaning}" for name, each in self._filters.items())
-        return f"no row has {asked}. {' '.join(told) or 'More than one of these filters is why.'}"
+        return f"{NO_ROW} {asked}. {' '.join(told) or 'More than one of these filters is why.'}"
 
 
 def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> TableResult:
@@ -141,8 +144,11 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
     if not rows.count():
         raise ToolError(rows.why_none())
     measures = [of] if of else _measures(table)
+    if get == "list" and by:
+        raise ToolError('get="list" has no groups. Leave out by, or get a count or a total.')
     if len(measures) > 1 and (get in ("highest", "lowest") or (top and by and get in _SUMS)):
         raise ToolError(f"give of, the column to rank by: {', '.join(measures)}.")
+    working = _working(table, args, measures, said)
     limit, order = min(top or most, most), "ASC" if get == "lowest" else "DESC"
     first = f" LIMIT {int(top)}" if top else ""
     if not by and get in ("list", "highest", "lowest"):
@@ -152,7 +158,7 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
         count = "count(*) OVER ()" if get == "list" and not top else "0"
         rest = f"{best} ORDER BY {', '.join(filter(None, [rank, 't0.rowid']))}{first}"
         page = _page(rows.ask(f"{listed}, {count} AS _all", rest, limit), limit)
-        return rows.result(said | page, listed, rest)
+        return rows.result(said | page, listed, rest, working)
     figures = _figures(table, get, of, measures)
     whole = {label: shown(value) for label, value in rows.ask(figures)[0].items()}
     if of or get in _SUMS:
@@ -160,7 +166,7 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
         missing = rows.ask(", ".join(blanks))[0]
         said |= {f"rows with no {name}": count for name, count in missing.items() if count}
     if not by:
-        return rows.result(said | whole, figures)
+        return rows.result(said | whole, figures, "", working)
     if get in ("count", "total", "average"):
         # A small model groups when it was not asked to, and cannot add the groups up.
         said |= {f"{label} of all": value for label, value in whole.items()}
@@ -169,7 +175,24 @@ def query(engine: Engine, table: Joined, most: int, args: Mapping[str, Any]) -> 
     chosen = f'{_groups(table)[by]} AS "{by}", {figures}'
     page = _page(rows.ask(f"{chosen}, count(*) OVER () AS _all", rest, limit), limit)
     kept = {"rows": page["rows"]} if top and top <= most else page
-    return rows.result(said | kept, chosen, rest)
+    return rows.result(said | kept, chosen, rest, working)
+
+
+def _working(
+    table: Joined, args: Mapping[str, Any], measures: list[str], said: Mapping[str, Any]
+) -> str:
+    get, _, by, top = map(args.get, _OPTIONS)
+    names = ", ".join(measures).replace("_", " ")
+    what = {"count": f"{word('count of')} {word('rows')}", "list": word("rows")}.get(str(get))
+    way = "total" if by and get in ("highest", "lowest") else str(get)
+    tests = (f"{n.replace('_', ' ')} {'= ' * (str(m)[0] not in '<>!')}{m}" for n, m in said.items())
+    return sentence(
+        what or f"{word(way)} {names}",
+        table.name,
+        f" {word('and')} ".join(tests),
+        (by or "").replace("_", " "),
+        f"{word('first')} {top}" if top else "",
+    )
 
 
 def _figures(table: Joined, get: Any, of: str | None, measures: list[str]) -> str:
@@ -177,7 +200,7 @@ def _figures(table: Joined, get: Any, of: str | None, measures: list[str]) -> st
     # Asked for the highest by a group, people mean the group with the highest total.
     way, sql = ("average", _AVERAGE) if get == "average" else ("total", "sum({0})")
     sums = [f'{sql.format(table.fields[name].sql)} AS "{way} {name}"' for name in measures]
-    if get == "count" or (get == "list" and not of):
+    if get == "count":
         # "How many litres" is a total, though it sounds like a count.
         return ", ".join(['count(*) AS "count"', *(sums if of else ())])
     return ", ".join(sums)

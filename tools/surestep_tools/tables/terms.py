@@ -14,7 +14,7 @@ def _with_term(engine: Engine, table: Joined, name: str, condition: str) -> Join
     if name in table.fields:
         raise ToolError(f"{table.name} has a column of that name.")
     listed = [f"{field.sql} AS {quoted(own)}" for own, field in table.fields.items()]
-    listed += ["current_date AS today"] * ("today" not in table.fields)
+    listed += ["getvariable('today') AS today"] * ("today" not in table.fields)
     flat = f"(SELECT t0.rowid AS rowid, {', '.join(listed)} FROM {table.rows})"  # noqa: S608
     if engine.ask(f"DESCRIBE SELECT ({condition}\n) FROM {flat}")[0]["column_type"] != "BOOLEAN":  # noqa: S608
         raise ToolError("it is not true or false.")
@@ -23,9 +23,8 @@ def _with_term(engine: Engine, table: Joined, name: str, condition: str) -> Join
     engine.ask(f"SELECT max({quoted(name)}) FROM {rows}")  # noqa: S608
     fields = {own: replace(field, sql=f"t0.{quoted(own)}") for own, field in table.fields.items()}
     column = Column(name, "text", ["yes", "no"], is_key=False, note=f"{name} means {condition}.")
-    return replace(
-        table, rows=rows, fields=fields | {name: Field(column, f"t0.{quoted(name)}", True)}
-    )
+    added = Field(column, f"t0.{quoted(name)}", is_own=True, term=condition)
+    return replace(table, rows=rows, fields=fields | {name: added})
 
 
 def with_terms(

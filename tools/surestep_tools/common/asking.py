@@ -1,0 +1,39 @@
+"""What the agent that calls a tool tells it of the turn. Another framework tells nothing."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import date
+
+Exchanges = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Asking:
+    message: str
+    """The user's own words. It is empty once the tool has had them in this turn."""
+    is_whole: bool
+    """Those words say all that the call is for, and the model's own are likely to say less."""
+    language: str
+    words: Mapping[str, str]
+    """The words of a table's working in that language, by their English."""
+    today: date
+    numbers: Callable[[], Sequence[float]]
+    """Those that the user and the turn's results have given."""
+    queries: Exchanges
+    """The latest questions that were answered from tables, each with its SQL."""
+    terms: Mapping[str, str]
+    """Those that the agent has been taught."""
+    write: Callable[[str, Exchanges, str, str], Awaitable[str]]
+    """The model's reply to a task, its examples and a request. The last is how it should begin."""
+
+
+asking: ContextVar[Asking | None] = ContextVar("surestep_asking", default=None)
+
+
+def today() -> date:
+    return turn.today if (turn := asking.get()) else date.today()
+
+
+def word(english: str) -> str:
+    return turn.words.get(english, english) if (turn := asking.get()) else english

@@ -1,0 +1,110 @@
+"""Comparing a query with its question: what it has from nowhere, and what it leaves out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlglot import exp
+
+from surestep_tools.common.asking import today
+from surestep_tools.tables.engine import ALL_SHOWN, Engine
+from surestep_tools.tables.filters import absence
+from surestep_tools.tables.mentions import Mention, folded, tokens
+from surestep_tools.tables.periods import Period
+from surestep_tools.tables.statements import Statement
+
+_DATE = re.compile(r"(\d{4}(?:-\d\d){0,2})[ T%-]?[\d:%]*")
+# Nobody has to say that a year has 12 months.
+_FACTORS = (2, 7, 12, 24, 30, 60, 100, 365, 1000)
+_SURE_FROM = 0.5
+
+
+@dataclass(frozen=True)
+class Question:
+    """With what code has found in it."""
+
+    text: str
+    values: Sequence[Mention]
+    periods: Sequence[Period]
+    terms: Sequence[str]
+    numbers: Sequence[float]
+    before: str
+    """The SQL that it may be following up."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    advice: str
+    left_out: str = ""
+    """The words that the query does not use. It can run if that is said."""
+    is_fatal: bool = True
+
+
+def _days(question: Question) -> list[str]:
+    """Those on which a range of the question's may begin or end, however it is written."""
+    spans = [(period.first, period.last) for period in question.periods]
+    edges = [(first - timedelta(1), first, last, last + timedelta(1)) for first, last in spans]
+    years = [f"{n:.0f}-{day}" for n in question.numbers for day in ("01-01", "12-31")]
+    return [str(today()), *years, *(str(day) for days in edges for day in days)]
+
+
+def _from_nowhere(statement: Statement, question: Question) -> Iterator[Doubt]:
+    days = _days(question)
+    numbers = {0, 1, *question.numbers, *(1 + n * s for n in question.numbers for s in (1, -1))}
+    numbers |= {n for p in question.periods for n in (p.first.year, p.first.month, p.first.day)}
+    for literal in statement.tree.find_all(exp.Literal):
+        is_compared = isinstance(literal.parent, exp.Predicate)
+        if re.search(rf"(?<![\w.-]){re.escape(literal.name)}(?![\w.-])", question.before):
+            continue
+        if literal.is_string and (day := _DATE.fullmatch(literal.name)) and "-" in day[1]:
+            is_given = any(each.startswith(day[1]) for each in days) or day[1] in question.text
+        elif literal.is_number and (is_compared or isinstance(literal.parent, exp.Mul | exp.Div)):
+            known = numbers if is_compared else (*numbers, *_FACTORS)
+            is_given = any(abs(float(literal.name) - number) < 1e-9 for number in known)
+        else:
+            continue
+        if not is_given:
+            yield Doubt(
+                f"The question does not give {literal.name}. Leave out what it does not ask."
+            )
+
+
+def _absent(engine: Engine, statement: Statement, question: Question) -> Iterator[Doubt]:
+    """The user's own word may be what the table lacks, and then no row is the right answer."""
+    for each in statement.absent:
+        is_said = folded(each.text) in folded(question.text)
+        advice, is_elsewhere = absence(engine, each.table, each.column, each.text)
+        is_a_kind = len(each.table.fields[each.column].column.samples) <= ALL_SHOWN
+        if not is_said or is_elsewhere or is_a_kind:
+            yield Doubt(advice, is_fatal=not is_said or is_elsewhere)
+
+
+def _unused(statement: Statement, question: Question) -> Iterator[Doubt]:
+    tree = statement.tree
+    literals = [literal.name for literal in tree.find_all(exp.Literal)]
+    columns = {column.name.lower() for column in tree.find_all(exp.Column)}
+    used = set(tokens(" ".join(literals)))
+    for value in question.values:
+        if value.share >= _SURE_FROM and not value.tokens & used and value.column not in columns:
+            advice = f"The question names '{value.value}', so filter by {value.column}."
+            yield Doubt(advice, value.value, is_fatal=False)
+    is_dated = any(re.match(r"\d{4}", literal) for literal in literals) or tree.find(
+        exp.CurrentDate
+    )
+    for period in question.periods:
+        if not is_dated and period.first != today():
+            advice = f"\"{period.said}\" needs BETWEEN '{period.first}' AND '{period.last}'."
+            yield Doubt(advice, period.said, is_fatal=False)
+    for term in question.terms:
+        if term not in columns:
+            yield Doubt(f"The question says {term}, so use that column.", term, is_fatal=False)
+
+
+def doubts(engine: Engine, statement: Statement, question: Question) -> list[Doubt]:
+    found = (
+        *_absent(engine, statement, question),
+        *_from_nowhere(statement, question),
+        *_unused(statement, question),
+    )
+    return list(dict.fromkeys(found))
