@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from helpers import action, scripted
 from surestep import Call, build_agent
 from surestep.sources.receipts import check
+from surestep_tools import calculate
 from surestep_tools.demo import add, multiply
 
 
@@ -130,3 +131,13 @@ def test_strict_has_a_small_model_answer_again_from_the_results(ollama):
     ollama.script(" I need it.\nAction: add(1, 2)", " I have it.", " It is 4.", " It is 3.")
     assert build_agent([add], "tiny", strict=True).chat("1 and 2?").text == "It is 3."
     assert "only what the tools gave: 3." in ollama.chats[-1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "flagged"),
+    [("340 * 0.21", ["71.4"]), ("340 * 1.2", []), ("340 * 20 / 100", []), ("340 / 12 * 20", [])],
+)
+def test_a_calculation_on_a_number_from_nowhere_is_no_source(expression, flagged):
+    result = calculate(expression)
+    agent = scripted([calculate], action("calculate", expression=expression), f"Answer: {result:g}")
+    assert agent.chat("What is 340 with 20% tax?").unsupported == flagged

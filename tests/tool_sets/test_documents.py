@@ -6,6 +6,8 @@ import onnx
 import pytest
 
 from fake_tools import write_docx, write_model, write_pdf
+from helpers import action, scripted
+from surestep import build_agent
 from surestep_tools import ToolError, document_tools
 from surestep_tools.common.text import decode
 from surestep_tools.documents.embedding import SentenceEmbedding
@@ -98,6 +100,8 @@ def test_an_empty_folder_is_refused_before_a_model_is_fetched(cli):
         ("今日の天気はどうですか", "shift_jis"),
         ("Какая сегодня погода?", "cp1251"),
         ("a \x1b[31mlog\x1b[0m, é", "utf-8"),
+        ("item,price\nTea,£5\nCake,£12\n", "cp1252"),
+        ("name,city\nJan,Łódź\n", "cp1250"),
         ("1 +AGE- ~{ab~}", "ascii"),
         pytest.param("x" * 300_000 + "é", "utf-8", id="late accent"),
     ],
@@ -130,3 +134,31 @@ import logging, pathlib
 from surestep_tools.documents.reading import pages
 print(pages(pathlib.Path("a.pdf")), logging.root.level, logging.root.handlers)"""
     assert subprocess.check_output([sys.executable, "-c", script]) == b"[(1, 'Hello')] 30 []\n"
+
+
+def versions():
+    Path("docs/leave 2026.md").write_text("Holiday is 25 days.")
+    Path("docs/leave.md").write_text("From 1 March 2027 the leave is 28 days.")
+    Path("docs/cars.md").write_text("Parking costs 4 euros.")
+
+
+def test_a_later_version_comes_with_the_earlier_one_and_before_it(search):
+    versions()
+    assert search("25 holiday 2026").splitlines() == [
+        "[leave.md, the latest version] From 1 March 2027 the leave is 28 days.",
+        "[leave 2026.md, an earlier version than leave.md] Holiday is 25 days.",
+    ]
+
+
+def test_an_answer_from_the_earlier_version_alone_gets_the_later_one_too(search, ollama, tmp_path):
+    versions()
+    ollama.script(action("search_documents", query="holiday"), *["Answer: 25 days."] * 2)
+    agent = build_agent(document_tools("docs", model=str(tmp_path / "model")), "plain:8b")
+    assert "leave is 28 days" in agent.chat("How much holiday do I get?").text
+
+
+def test_the_user_s_own_words_are_searched_for_as_well_as_the_model_s(search, tmp_path):
+    versions()
+    tools = document_tools("docs", model=str(tmp_path / "model"), results=1)
+    agent = scripted(tools, action("search_documents", query="the rules"), "Answer: 4 euros.")
+    assert [source.file for source in agent.chat("Is parking free?").sources] == ["cars.md"]

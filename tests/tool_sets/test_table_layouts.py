@@ -241,3 +241,16 @@ def test_a_column_that_turns_to_text_while_in_use_is_named():
 def test_sql_has_the_notes_of_the_tables_that_it_names():
     found = saved("a,n / X,4 / Y,6 / Total,10")["run_sql"](sql="SELECT sum(n) AS n FROM t")
     assert found == {"rows": [{"n": 10}], "notes": 't: Left out as totals: "Total".'}
+
+
+def test_summaries_under_a_gap_and_statisticians_marks_are_no_figures():
+    rows = "year,month,n / 2026,Jan,4 / ,Feb,[c] / ,Mar,.. / 2027,Jan,6 / ,, / Year to date,,6"
+    result = table(rows)(get="total", of="n")
+    assert (result["total n"], result["rows with no n"]) == (10, 2)
+    assert "Year to date" in result["notes"]
+
+
+def test_a_row_that_may_be_a_total_is_named_in_the_working():
+    rows = " / ".join(f"item {n},{n}" for n in range(1, 8))
+    result = table(f"what,n / {rows} / Total at home,28 / Abroad,5")(get="total")
+    assert 'may be totals of other rows: "Abroad"' in result.working

@@ -31,12 +31,11 @@ class Teller:
         state = self.state
         calls = [*state.calls, *(r for r in state.to_run if r.id != request.id)]
         is_first = all(call.tool != request.tool for call in calls)
-        # After a result, the model's words may hold what the user's cannot.
-        is_whole = is_first and all(found_nothing(c) or c.passages for c in state.calls)
         words = (each.say("working").split("|") for each in (Language("en"), state.language))
         return Asking(
             message=state.question if is_first else "",
-            is_whole=is_whole and self.speaker.facts.small,
+            is_small=self.speaker.facts.small,
+            is_part=not all(map(found_nothing, state.calls)),
             language=state.language.code,
             words=dict(zip(*words, strict=True)),
             today=state.day,

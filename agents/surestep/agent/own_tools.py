@@ -14,6 +14,7 @@ from surestep.tools.results import as_output
 from surestep.tools.shortlist import suitable
 from surestep.tools.wrapping import CheckedTool
 from surestep.types import Call, ModelFacts, Request
+from surestep_tools.common.text import Cut
 
 _READ_MORE, _FIND_TOOLS = "read_more", "find_tools"
 _FOUND = 4
@@ -62,11 +63,12 @@ def _rest(calls: Sequence[Call], wanted: object) -> str:
         if call.tool == _READ_MORE and call.result is None:
             text = texts.get(_number(call.args.get("left")) or latest, "")
         elif left_after_cut(call.observation):
-            text = hide_keys(valid_unicode(as_output(call.tool, call.result).content))
+            whole = call.result.whole if isinstance(call.result, Cut) else call.result
+            text = hide_keys(valid_unicode(as_output(call.tool, whole).content))
         else:
             continue
         latest = left_after_cut(call.observation)
-        texts[latest] = text[len(text) - latest :]
+        texts[latest] = text[call.observation.rfind("… [cut: ") :] if latest else ""
     return texts.get(_number(wanted) or latest, "")
 
 

@@ -11,7 +11,7 @@ from surestep.types import ModelFacts, Record
 
 CHECKS = ("asked", "values", "claims", "sources", "persist", "wording")
 Choice = bool | Mapping[str, bool] | None
-Help = Literal["look_up", "filters", "finish"]
+Help = Literal["look_up", "search", "finish"]
 
 
 class Profile(Record):

@@ -16,9 +16,6 @@ from surestep.sources.said import figures, keys_of, terms
 from surestep.sources.values import values_in
 from surestep.text.formatting import as_text, leaves, one_line
 
-# With fewer optional parameters, a value with no source is more likely a synonym than padding.
-_MANY = 4
-
 
 def look_up(facts: Facts, call: Proposal) -> Verdict:
     """An id that is made up, or that is only the user's name for the record."""
@@ -59,25 +56,6 @@ def other_record(facts: Facts, call: Proposal) -> Verdict:
             if len(best) == 1 and best[0] in place.rivals:
                 words = about(origin) | {"better": one_line(as_text(best[0].get("", best[0])), 160)}
                 return Revise("other_record", words, [call.tool.name])
-    return PASS
-
-
-def filters(facts: Facts, call: Proposal) -> Verdict:
-    """A filter that is only there because it can be, or one that is named and left out."""
-    tool, args = call.tool, call.request.args
-    optional = tool.properties.keys() - set(tool.required)
-    if call.writes or len(optional) < _MANY:
-        return PASS
-    for origin in call.origins:
-        is_a_sample = as_text(origin.value) in origin.field.get("description", "")
-        if origin.parameter in optional and origin.kind in ("derived", "unknown") and is_a_sample:
-            return Revise("padding", about(origin), [tool.name])
-    said = relevance.words(affirmed(facts.request)) - relevance.words(f"{tool.name} {args}")
-    for name, field in tool.properties.items():
-        listed = field.get("description", "").split(", ")
-        named = [value for value in listed if frozenset() < relevance.words(value) <= said]
-        if len(listed) > 1 and len(named) == 1 and name not in args and not facts.view.calls:
-            return Revise("unfiltered", {"parameter": name, "value": named[0]}, [tool.name])
     return PASS
 
 

@@ -12,6 +12,7 @@ from surestep.checks import (
     denials,
     persist,
     required_calls,
+    routing,
     sources,
     values,
     wording,
@@ -37,7 +38,7 @@ ON_READS: Listed[Proposal] = (
     ("sources", "", sources.not_copied),
     ("sources", "", sources.needed),
     ("persist", "look_up", persist.look_up),
-    ("persist", "filters", persist.filters),
+    ("persist", "search", routing.routed),
 )
 ON_WRITES: Listed[Proposal] = (
     ("sources", "", sources.not_copied),

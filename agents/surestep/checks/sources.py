@@ -8,7 +8,7 @@ from surestep.checks.judge import CLEAR_FROM, Judging
 from surestep.checks.values import about, ask_for
 from surestep.checks.verdicts import PASS, Pass, Revise, Say, Verdict
 from surestep.protocols import relevance
-from surestep.protocols.language import is_question
+from surestep.protocols.language import has_words_for, is_question
 from surestep.protocols.steps import Answer
 from surestep.sources import citations, receipts
 from surestep.sources.outcomes import found_nothing
@@ -83,6 +83,9 @@ def supported(facts: Facts, answer: Answer) -> Verdict:
     if not (calls and facts.checks["sources"]) or facts.changes or is_question(answer.text):
         return PASS
     invented = _invented(facts, answer)
+    is_empty = any(call.working and found_nothing(call) for call in calls)
+    if is_empty and has_words_for("nones", answer.text) and not invented:
+        return PASS
     if (useful := [c for c in calls if not found_nothing(c)]) and all(c.passages for c in useful):
         passages = [passage for call in calls for passage in call.passages]
         is_translated = not invented and citations.in_other_words(answer.text, passages)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from surestep.checks import asked, claims, sources
+from surestep.checks import asked, claims, routing, sources
 from surestep.checks.effects import effect_of
 from surestep.checks.facts import Facts
 from surestep.checks.review import Checking, Reviewed, review
@@ -30,8 +30,10 @@ def checked_step(facts: Facts) -> Checking[tuple[Reviewed, bool | None]]:
     facts = _with(facts, only_reads=len(readers) == len(tools))
     # Reading something again gives nothing new. The checks still tell judged from declared.
     known = {n: replace(tools[n], read_only=True) for n in readers if not tools[n].delegates}
-    step = facts.protocol.step(replace(facts.shown, tools={**tools, **known}))
-    return (yield from review(facts, (yield from _streamed(facts, step)))), facts.view.ordered
+    shown = replace(facts.shown, tools={**tools, **known})
+    step = facts.protocol.step(replace(shown, closing=shown.closing or routing.is_answered(facts)))
+    decision = (yield from routing.opening(facts)) or (yield from _streamed(facts, step))
+    return (yield from review(facts, decision)), facts.view.ordered
 
 
 def _ordered(facts: Facts) -> Checking[bool | None]:

@@ -29,6 +29,15 @@ def is_arithmetic(tool: ToolSchema) -> bool:
     return len(numbers) == len(tool.properties) == 2 and all(len(name) < 7 for name in numbers)
 
 
+def is_a_calculator(tool: ToolSchema) -> bool:
+    return is_arithmetic(tool) or list(tool.properties) == ["expression"]
+
+
+def has_one(view: StepInput) -> bool:
+    """Whether the question has a written-out sum."""
+    return any(_sums(view.question))
+
+
 def next_operation(view: StepInput) -> str | None:
     """Such as "6*13", if the question holds a sum and a tool does one operation at a time."""
     if not any(map(is_arithmetic, view.tools.values())) or any(c.error for c in view.calls):

@@ -12,8 +12,10 @@ Exchanges = Sequence[tuple[str, str]]
 class Asking:
     message: str
     """The user's own words. It is empty once the tool has had them in this turn."""
-    is_whole: bool
-    """Those words say all that the call is for, and the model's own are likely to say less."""
+    is_small: bool
+    """The model's own words are likely to say less than the user's."""
+    is_part: bool
+    """Another call has given a part of the answer already."""
     language: str
     words: Mapping[str, str]
     """The words of a table's working in that language, by their English."""

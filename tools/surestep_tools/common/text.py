@@ -21,8 +21,15 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 def decode(data: bytes) -> str | None:
     """None if it is not text."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data) + 1, include_encodings=_ENCODINGS
+    )
+    # A lone £ looks as much like a Polish letter, and Western files are the commoner.
+    best = max(guesses, key=lambda g: g["confidence"] * (1 + (g["encoding"] == "Windows-1252")))
+    try:
+        text = data.decode(best["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        return None
     return None if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -45,8 +52,18 @@ def short(text: object, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
+class Cut(str):
+    """The start of a text, which also carries the whole for an agent that can read on."""
+
+    whole = ""
+
+
 def cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}… [cut: {len(text) - limit:,} more]"
+    if len(text) <= limit:
+        return text
+    start = Cut(f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]")
+    start.whole = text
+    return start
 
 
 def variable(name: str, default: str | None = None) -> str:

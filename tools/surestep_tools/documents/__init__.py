@@ -77,7 +77,7 @@ def document_tools(
         if not query.strip():
             raise ToolError("the query is empty. Give words to search for.")
         # A small model's query often lacks the telling word, or is in another language.
-        said = [query, turn.message[:_LONGEST_QUERY] if (turn := asking.get()) else ""]
+        said = [turn.message[:_LONGEST_QUERY] if (turn := asking.get()) else "", query]
         embed = embedder.embedding.get_query_embedding
         queries = {words: np.asarray(embed(words)) for words in dict.fromkeys(said) if words}
         folder.update()

@@ -80,7 +80,8 @@ class Caller:
             )
         following = response.links.get("next", {}).get("url", "").partition("?")[2]
         more = without(self._secrets, f"\n(The next page: {following[:300]})") * bool(following)
-        return (cut(text, self._characters) or f"Done (HTTP {response.status_code}).") + more
+        shown = cut(text, self._characters) or f"Done (HTTP {response.status_code})."
+        return shown + more if more else shown
 
     def _follow(self, request: httpx.Request, keys: Credentials) -> Fetched:
         until, home = time.monotonic() + self._seconds, _origin(request.url)

@@ -21,6 +21,7 @@ from surestep_tools.tables import queries, questions
 from surestep_tools.tables.engine import Engine, Source, Table, plain_name, stamps
 from surestep_tools.tables.filters import shown
 from surestep_tools.tables.joins import Joined, joined
+from surestep_tools.tables.notes import doubts_among
 from surestep_tools.tables.terms import with_terms
 from surestep_tools.tables.working import of_sql
 
@@ -63,6 +64,7 @@ def _noted(notes: Sequence[str], work: Callable[[], TableResult]) -> TableResult
     except ToolError as error:
         raise ToolError(" ".join([str(error), *notes])) from None
     result.update({"notes": " ".join(notes)} if notes else {})
+    result.working = " ⚠ ".join([result.working, *doubts_among(notes)])
     return result
 
 
@@ -106,8 +108,7 @@ def _question_tool(tables: _Tables, most: int, about: Mapping[str, str]) -> Func
         if (turn := asking.get()) is None:
             raise ToolError("this tool needs a surestep agent. Use another of the tables' tools.")
         engine, found = await asyncio.to_thread(tables.now, turn.terms)
-        text = turn.message if turn.is_whole else question
-        result = await questions.ask(engine, found, heading, text, turn, most)
+        result = await questions.ask(engine, found, heading, question, turn, most)
         return _noted(_notes_on(engine.tables.values(), result.sql), lambda: result)
 
     listed = "; ".join(

@@ -65,7 +65,9 @@ def answer(engine: Engine, statement: Statement, most: int, left_out: Sequence[s
     values, tests = [v for row in rows for v in row.values()], _tests(tree.args.get("where"))
     page: dict[str, Any] = rows[0] if len(rows) == 1 else {"rows": rows}
     if tests and not any(values) and not _count(engine, statement, tests):
-        working += (why := list(_why_none(engine, statement, tests)))
+        why = list(_why_none(engine, statement, tests))
+        names = dict.fromkeys(map(in_words, tree.find_all(exp.Table)))
+        working[:1] = [f"{', '.join(names)}: {'; '.join(why)}"]
         page = (page if 0 in values and not statement.absent else {"rows": []}) | {"why": why[0]}
     elif all(value is None for value in values):
         page = {"rows": []}

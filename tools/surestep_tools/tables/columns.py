@@ -44,8 +44,8 @@ class _Reading:
 
 
 def is_given(sql: str) -> str:
-    """A spreadsheet's error, such as #N/A or #DIV/0!, is no value either."""
-    is_error = rf"regexp_full_match(trim({sql}), '#[A-Z/0]+[!?]|#N/A')"
+    """A spreadsheet's error, such as #N/A, or a statistician's mark, such as [c], is no value."""
+    is_error = rf"regexp_full_match(trim({sql}), '#[A-Z/0]+[!?]|#N/A|\[[a-z]\]|\.{{2,3}}|…')"
     return f"(lower(trim({sql})) NOT IN {BLANKS} AND NOT {is_error})"
 
 

@@ -25,6 +25,8 @@ class Question:
     """With what code has found in it."""
 
     text: str
+    part: str
+    """What the agent needs of the tables, if that is only a part of it."""
     values: Sequence[Mention]
     periods: Sequence[Period]
     terms: Sequence[str]
@@ -80,13 +82,28 @@ def _absent(engine: Engine, statement: Statement, question: Question) -> Iterato
             yield Doubt(advice, is_fatal=not is_said or is_elsewhere)
 
 
+def _unnamed(statement: Statement, question: Question) -> Iterator[Doubt]:
+    """One of a column's many values, of which the question has no word."""
+    said = set(tokens(f"{question.text} {question.part} {question.before}"))
+    for test in statement.tree.find_all(exp.EQ):
+        found, value = statement.source_of(test.this), test.expression
+        if found and value.is_string and found[2].column.kind == "text":
+            samples, own = found[2].column.samples, set(tokens(value.name))
+            if (len(samples) > ALL_SHOWN or found[2].column.is_key) and own and not own & said:
+                advice = f"The question does not name '{value.name}'. Leave that filter out."
+                yield Doubt(advice, is_fatal=False)
+
+
 def _unused(statement: Statement, question: Question) -> Iterator[Doubt]:
     tree = statement.tree
     literals = [literal.name for literal in tree.find_all(exp.Literal)]
     columns = {column.name.lower() for column in tree.find_all(exp.Column)}
-    used = set(tokens(" ".join(literals)))
+    tested = (
+        c.name for c in tree.find_all(exp.Column) if c.find_ancestor(exp.Predicate, exp.Group)
+    )
+    used = set(tokens(" ".join([*literals, *tested])))
     for value in question.values:
-        if value.share >= _SURE_FROM and not value.tokens & used and value.column not in columns:
+        if value.share >= _SURE_FROM and not value.tokens & used:
             advice = f"The question names '{value.value}', so filter by {value.column}."
             yield Doubt(advice, value.value, is_fatal=False)
     is_dated = any(re.match(r"\d{4}", literal) for literal in literals) or tree.find(
@@ -105,6 +122,7 @@ def doubts(engine: Engine, statement: Statement, question: Question) -> list[Dou
     found = (
         *_absent(engine, statement, question),
         *_from_nowhere(statement, question),
+        *_unnamed(statement, question),
         *_unused(statement, question),
     )
     return list(dict.fromkeys(found))

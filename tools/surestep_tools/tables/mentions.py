@@ -73,14 +73,15 @@ def _in_column(engine: Engine, table: str, column: str, question: str) -> Iterat
 def mentions(engine: Engine, question: str) -> list[Mention]:
     """The fullest first. Words that a table or a column is called by name no value."""
     tables = engine.tables.values()
-    names = set(tokens(" ".join(name for t in tables for name in (t.name, *t.columns))))
+    titles = [set(tokens(name)) for table in tables for name in (table.name, *table.columns)]
+    names = set[str]().union(*titles)
     found = [
         mention
         for table in tables
         for column in table.columns.values()
         if column.kind == "text"
         for mention in _in_column(engine, table.name, column.name, question)
-        if mention.tokens - names
+        if mention.tokens - names or (mention.share == 1 and mention.tokens not in titles)
     ]
     whole = [mention.tokens for mention in found if mention.share == 1]
     best = [
@@ -89,4 +90,12 @@ def mentions(engine: Engine, question: str) -> list[Mention]:
         if not any(mention.tokens < other.tokens for other in found)
         and (mention.share == 1 or not mention.tokens <= frozenset().union(*whole))
     ]
-    return sorted(best, key=lambda mention: -mention.share)[:_MOST]
+    asked = set(tokens(question))
+
+    def rank(mention: Mention) -> tuple[float, ...]:
+        """Of the places that have one value, the one that the question is about comes first."""
+        table = engine.tables[mention.table]
+        is_named = bool(asked & set(tokens(mention.table)))
+        return -mention.share, -is_named, -len(asked & set(tokens(" ".join(table.columns))))
+
+    return sorted(best, key=rank)[:_MOST]

@@ -18,3 +18,8 @@ def left_out(labels: Sequence[str], kind: str) -> list[str]:
 
 def counted(labels: Sequence[str], kind: str) -> list[str]:
     return [f"Counted, though they may be {kind}: {examples(labels)}."] if labels else []
+
+
+def doubts_among(notes: Sequence[str]) -> list[str]:
+    """Those which say that a figure may be wrong."""
+    return [note for note in notes if "Counted, though" in note or "cannot be trusted" in note]

@@ -1,5 +1,6 @@
 """What a model is shown to write a query: the tables, and what code has found in the question."""
 
+import os
 import tomllib
 from collections.abc import Iterator
 from functools import cache
@@ -18,7 +19,9 @@ _ROOM = 6000  # In characters, for the tables.
 
 @cache
 def fixed_part() -> tuple[str, Exchanges]:
-    words = tomllib.loads(files(__package__).joinpath("prompt.toml").read_text("utf-8"))
+    words = tomllib.loads(
+        files(__package__).joinpath(os.environ.get("PROMPT", "prompt.toml")).read_text("utf-8")
+    )
     return words["task"], [(each["question"], each["sql"]) for each in words["examples"]]
 
 
@@ -31,7 +34,7 @@ def _text(value: object) -> str:
 
 
 def _column(table: Joined, name: str, field: Field) -> str:
-    column, link = field.column, table.links.get(name)
+    column, link = field.column, None if os.environ.get("WIDE") else table.links.get(name)
     if field.term:
         return f"{_name(name)} BOOLEAN, -- true if {short(field.term, 200)}"
     line = f"{_name(name)} {column.kind.upper()}"
@@ -46,7 +49,11 @@ def _column(table: Joined, name: str, field: Field) -> str:
 
 
 def _table(table: Joined) -> str:
-    own = [_column(table, name, field) for name, field in table.fields.items() if field.is_own]
+    own = [
+        _column(table, name, field)
+        for name, field in table.fields.items()
+        if field.is_own or os.environ.get("WIDE")
+    ]
     return "\n  ".join([f"CREATE TABLE {_name(table.name)} (", *own]).removesuffix(",") + "\n);"
 
 
@@ -69,8 +76,11 @@ def schema(tables: Tables, about: str, question: Question) -> str:
 
 
 def _hints(question: Question) -> Iterator[str]:
-    for value in question.values:
-        yield f"{value.table}.{value.column} has {_text(value.value)}."
+    # Told of two places for one value, a model would filter by both.
+    for text in dict.fromkeys(value.value for value in question.values):
+        places = [value for value in question.values if value.value == text]
+        own = [f"{each.table}.{each.column}" for each in places if each.table == places[0].table]
+        yield f"{' or '.join(own)} has {_text(text)}."
     for period in question.periods:
         if period.first == period.last:
             yield f"\"{period.said}\" is '{period.first}'."
@@ -79,4 +89,5 @@ def _hints(question: Question) -> Iterator[str]:
 
 
 def request(question: Question) -> str:
-    return "\n".join([f"Question: {question.text}", *_hints(question)])
+    part = [f"For now, only this is needed: {question.part}"] * bool(question.part)
+    return "\n".join([f"Question: {question.text}", *part, *_hints(question)])

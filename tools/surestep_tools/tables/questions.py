@@ -30,11 +30,14 @@ def _has_rows(engine: Engine, period: Period) -> bool:
     return any(a.date() <= period.last and period.first <= b.date() for a, b in spans)
 
 
-def _studied(engine: Engine, tables: Tables, text: str, turn: Asking) -> Question:
+def _studied(engine: Engine, tables: Tables, asked: str, turn: Asking) -> Question:
+    text = turn.message[:_LONGEST] if turn.is_small and turn.message else asked
+    part = asked if turn.is_part and asked != text else ""
     terms = {name for table in tables.values() for name, f in table.fields.items() if f.term}
     said = set(tokens(text))
     return Question(
         text,
+        part,
         mentions(engine, text),
         periods(text, turn.language, turn.today, partial(_has_rows, engine)),
         sorted(term for term in terms if set(tokens(term)) <= said),

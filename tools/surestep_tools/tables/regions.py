@@ -83,7 +83,8 @@ class Region:
         pairs = pairwise(chain(self._rows, [[]]))
         for row, below in pairs:
             is_repeated = tuple(filled(row)) in self._header
-            if not is_repeated and self._shape.is_sparse(row):
+            is_apart = self._has_gap(sparse[-3:]) and self._shape.is_a_summary(row)
+            if not is_repeated and (is_apart or self._shape.is_sparse(row)):
                 sparse.append(row)
                 continue
             if sparse and self._begins_another(row, below, sparse):

@@ -35,6 +35,7 @@ class Shape:
         widths = Counter(len(filled(row)) for row in rows if len(filled(row)) > 1)
         self.usual = widths.most_common(1)[0][0] if widths else 1
         full = [row for row in rows if len(filled(row)) * 2 > self.usual]
+        self._has_second = sum(bool(cell_at(row, 1)) for row in full) * 2 > len(full)
         self.values: list[int] = []
         for at in range(max(map(len, full), default=0)):
             cells = [cell for row in full if (cell := cell_at(row, at))]
@@ -51,6 +52,11 @@ class Shape:
 
     def is_sparse(self, row: Row) -> bool:
         return len(filled(row)) * 2 <= self.usual and not self.has_values(row)
+
+    def is_a_summary(self, row: Row) -> bool:
+        """It has words where a record has its date or number, and is emptier than a record."""
+        is_worded = len(cell_at(row, 0).split()) > 1 and not re.search(r"^\d|\d$", cell_at(row, 0))
+        return self.values[:1] == [0] and is_worded and not cell_at(row, 1) and self._has_second
 
     def is_subheading(self, row: Row, above: Row) -> bool:
         """Such as a row of units, which describes no record."""

@@ -21,6 +21,7 @@ _WORDS = f"{_SUMS}|{_AVERAGES}"
 _ONLY = re.compile(rf"(?i)\W*(?:grand )?(?:{_WORDS})\W*")
 _MOST_STARTS = 50
 _ROUNDING = 1e-3
+_NO_CHANCE = 6  # In rows.
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,10 @@ def _sums_up(suspect: _Suspect, start: _Start, here: _Start, *, fewest: int) -> 
         for figure, begin, end in zip(suspect.figures, start.sums, here.sums, strict=True)
         if figure
     ]
-    # The other figures of a row that is just called a total may be averages.
-    return here.rows - start.rows >= fewest and any(fits) and (all(fits) or _is_named(suspect))
+    # Its other figures may be averages, if it is just called a total or no chance would fit.
+    rows = here.rows - start.rows
+    is_plain = _is_named(suspect) or (bool(suspect.labels) and rows >= _NO_CHANCE)
+    return rows >= fewest and any(fits) and (all(fits) or is_plain)
 
 
 def _unreconciled(total: _Suspect, sums: Sequence[float]) -> list[str]:
@@ -115,6 +118,11 @@ def remove_totals(db: Any, columns: Sequence[Untyped]) -> list[str]:
             is_bare or is_last or removed or any(map(_ONLY.fullmatch, suspect.labels))
         ):
             doubted.append(" ".join(suspect.labels))
+    if len(removed) == 1 and _NO_CHANCE <= (at := removed[0].row) >= (count - 1) * 2 / 3:
+        below = (
+            f"SELECT coalesce({', '.join(texts)}, '') FROM _raw WHERE rowid > {at} ORDER BY rowid"  # noqa: S608
+        )
+        doubted = [label for (label,) in db.execute(below).fetchall()] or doubted
     rows = [suspect.row for suspect in removed]
     db.execute("DELETE FROM _raw WHERE rowid IN (SELECT unnest(?::BIGINT[]))", [rows])
     labels = [" ".join(suspect.labels) or "a row with no label" for suspect in removed]
