@@ -267,6 +267,9 @@ class FakeOpenAI(Server):
             return
         if not (reply := self.next_reply(http)):
             return
+        if http.path == "/v1/responses":
+            self._respond(http, reply)
+            return
         deltas = [{"role": "assistant", "content": ""}]
         deltas += [{"reasoning_content": piece} for piece in pieces(reply.thinking or "")]
         key = "refusal" if reply.end == "refusal" else "content"
@@ -288,6 +291,24 @@ class FakeOpenAI(Server):
         data = [json.dumps(head | chunk) for chunk in chunks] + ["[DONE]"] * whole
         data += [json.dumps({"error": {"message": "overloaded"}})] * (reply.end == "error")
         events = (f"data: {item}\n\n" for item in data)
+        http.stream(events, "text/event-stream", delay=reply.delay, drop=reply.end == "drop")
+
+    def _respond(self, http, reply):
+        output = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}]
+        part = {"type": "output_text", "text": reply.text, "annotations": []}
+        part = {"type": "refusal", "refusal": "No."} if reply.end == "refusal" else part
+        output += [{"type": "message", "role": "assistant", "content": [part]}] * bool(reply.text)
+        for at, (name, args) in enumerate(reply.calls):
+            text = args if isinstance(args, str) else json.dumps(args)
+            call = {"call_id": f"call_{len(self.log)}_{at}", "name": name, "arguments": text}
+            output.append({"type": "function_call", **call})
+        response = {"output": output, "usage": {"input_tokens": 100, "output_tokens": 10}}
+        if reply.end == "length":
+            response["incomplete_details"] = {"reason": "max_output_tokens"}
+        sent = [{"type": "response.output_text.delta", "delta": p} for p in pieces(reply.text)]
+        if reply.end not in ("drop", "silence", "error"):
+            sent.append({"type": "response.completed", "response": response})
+        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in sent)
         http.stream(events, "text/event-stream", delay=reply.delay, drop=reply.end == "drop")
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from surestep.tools.approval import Approval
     from surestep.tools.options import tool
     from surestep.tracing.setup import trace
-    from surestep.types import Call, Reply
+    from surestep.types import Call, Question, Reply
 
 __all__ = [
     "Approval",
@@ -36,6 +36,7 @@ __all__ = [
     "Panel",
     "PanelResult",
     "Profile",
+    "Question",
     "ReActAgent",
     "RemoteAgent",
     "ReplayError",
@@ -71,7 +72,7 @@ _MODULES = {
     "agent.conversation": ("Conversation",),
     "errors": ("ModelError", "ServiceError", "SurestepError", "UsageError"),
     "agent.call_context": ("idempotency_key",),
-    "types": ("Call", "Reply"),
+    "types": ("Call", "Question", "Reply"),
     "history.replay": ("ReplayError", "replay"),
     "history.saving": ("History",),
     "models.ollama": ("get_local_ollama",),

@@ -110,6 +110,17 @@ class Held(Request):
         return self.preview
 
 
+class Question(Request):
+    """What a running tool, such as an MCP server's, asks of the user. It goes to `approve`."""
+
+    message: str
+    form: dict[str, Any]
+    """The JSON Schema of the values that it wants, which `approve` gives as a dict."""
+
+    def __str__(self) -> str:
+        return f"{self.tool} asks: {self.message}"
+
+
 class Passage(Record):
     """A piece of a document that a search found."""
 

@@ -94,3 +94,21 @@ def test_a_server_that_refuses_every_probe_still_answers(openai):
 
 def test_a_hosted_service_is_not_probed(openai):
     assert (facts().self_hosted, openai.chats) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("loaded", "context"), [([], 4096), ([{"model": "m", "context_length": 2048}], 2048)]
+)
+def test_ollama_s_own_context_is_kept_to_on_its_v1(openai, monkeypatch, loaded, context):
+    usual = openai.handle
+    openai.listed = {"id": "m", "owned_by": "library"}
+    openai.handle = lambda http: (
+        http.send({"models": loaded}) if http.path == "/api/ps" else usual(http)
+    )
+    openai.script("1", "1", "1")
+    assert facts().context_window == context
+
+
+def test_a_router_is_told_whose_template_to_fill_in(llama):
+    facts()
+    assert llama.bodies("/apply-template")[0]["model"] == "m"

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from llama_index.llms.ollama import Ollama
 
@@ -100,3 +102,19 @@ def test_options_reach_the_llm_and_unknown_ones_are_refused(ollama):
     assert get_local_ollama(context_window=2048).context_window == 2048
     with pytest.raises(UsageError, match="Did you mean temperature"):
         get_local_ollama(temprature=1)
+
+
+def test_an_ollama_that_is_too_old_for_a_model_is_named(ollama):
+    error = {"error": "pull model manifest: 412: it requires a newer version of Ollama"}
+    ollama._pull = lambda http, _: ollama._lines(http, [error])
+    with pytest.raises(UsageError, match=r"Ollama 0\.24\.0 at .* is too old for next:4b"):
+        build_agent([], "next:4b")
+    ollama.script(Fail(500, {"error": "unknown model architecture: 'next'"}))
+    with pytest.raises(UsageError, match="too old for plain:8b"):
+        build_agent([], "plain:8b").chat("Hi")
+
+
+def test_no_schema_is_counted_on_where_this_release_would_ignore_it(ollama):
+    ollama.add("thinker:4b", capabilities=("completion", "thinking"))
+    found = [asyncio.run(build_agent([], m).model.facts()) for m in ("plain:8b", "thinker:4b")]
+    assert [facts.schemas for facts in found] == [True, False]

@@ -3,6 +3,7 @@
 import pytest
 
 from helpers import scripted
+from surestep_tools.demo import add
 
 DSML = "｜DSML｜"
 FORMS = {
@@ -90,3 +91,16 @@ def test_broken_markup_is_sent_back(text):
 )
 def test_an_answer_keeps_quoted_markup_and_loses_its_channels(text, answer):
     assert scripted([book], text).chat("Well?").text == (answer or text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'analysisI need a sum.assistantcommentary to=functions.add json{"a": 1, "b": 2}',
+        'analysisI need a sum.assistant to=functions.addcommentaryjson{"a": 1, "b": 2}',
+        'commentary to=functions.add{"a": 1, "b": 2}',
+    ],
+)
+def test_gpt_oss_is_read_with_its_special_tokens_stripped(text):
+    reply = scripted([add], text, "analysisIt gave 3.assistantfinalIt is 3.").chat("1+2?")
+    assert ([call.result for call in reply.calls], reply.text) == ([3], "It is 3.")

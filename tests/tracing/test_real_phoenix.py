@@ -1,10 +1,11 @@
 import sys
 import time
+from pathlib import Path
 
 import httpx
 
 from helpers import action, scripted
-from surestep import trace
+from surestep import History, trace
 from surestep.system import daemons
 from surestep.tracing import phoenix
 from surestep.tracing.setup import flush
@@ -15,7 +16,8 @@ def test_spans_made_while_phoenix_starts_are_read_back_from_it(monkeypatch):
     monkeypatch.delenv("PHOENIX_COLLECTOR_ENDPOINT")
     monkeypatch.setattr(phoenix, "_USUAL_PORT", 0)
     url = trace()
-    reply = scripted([add], action("add", a=20, b=8), "Answer: 28").chat("20+8?")
+    chat = (history := History()).start(scripted([add], action("add", a=20, b=8), "Answer: 28"))
+    reply = chat.chat("20+8 plums?")
     assert flush()
 
     spans, deadline = [], time.monotonic() + 60
@@ -30,3 +32,7 @@ def test_spans_made_while_phoenix_starts_are_read_back_from_it(monkeypatch):
     sockets = daemons.running("phoenix").process().net_connections()
     assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
     assert "phoenix" not in sys.modules
+
+    history.delete(chat.id)
+    assert httpx.get(f"{url}/v1/projects/surestep/spans", timeout=30).json()["data"] == []
+    assert not any(b"plums" in file.read_bytes() for file in Path("home/phoenix").glob("*.db*"))

@@ -207,8 +207,8 @@ class Actor:
 
     def _record(self, request: Request, output: ToolOutput, seconds: float) -> Call:
         pictures = results.pictures_in(output)
-        if self.speaker.facts.pictures:
-            self.state.pictures += pictures
+        if pictures and self.speaker.facts.pictures:
+            self.state.pictures[request.id] = pictures
         note = say("picture" if self.speaker.facts.pictures else "unseen_picture") * len(pictures)
         call = record_call(
             request, output, budget.result_allowance(self.speaker.facts), seconds, note

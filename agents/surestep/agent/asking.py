@@ -1,19 +1,31 @@
-"""Telling a running tool of the user's own words, and lending it the model."""
+"""Telling a running tool of the user's own words, and lending it the model and the user."""
 
 import asyncio
+import math
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
+from surestep import events
 from surestep.agent.dialogue import Speaker, call_model
 from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
+from surestep.protocols.arguments import WrongCallError, check_call
 from surestep.protocols.base import Ask, assistant, system, user
 from surestep.protocols.labels import unwrap
 from surestep.protocols.language import Language
+from surestep.protocols.literals import Arguments, WrittenCall
+from surestep.protocols.tool_schema import Schema, ToolSchema
 from surestep.sources.outcomes import found_nothing
 from surestep.sources.said import numbers_in
-from surestep.types import Prompt, Request
+from surestep.tools import approval
+from surestep.tools.wrapping import time_limit
+from surestep.types import Prompt, Question, Request
 from surestep_tools.common.asking import Asking, Exchanges
+from surestep_tools.common.schemas import model_from_schema
 
 _TURNS_BACK = 2
 _LONGEST_QUERY = 300  # In tokens.
@@ -47,7 +59,37 @@ class Teller:
             ],
             terms=state.terms,
             write=self._write,
+            ask_user=partial(self._ask_user, request) if self.scope.approve else None,
         )
+
+    async def _ask_user(self, request: Request, message: str, form: Schema) -> Schema | None:
+        """Anything but a yes, or values that fit the form, is a no."""
+        question, limit = Question(**dict(request), message=message, form=form), time_limit.get()
+        left = (limit.when() or math.inf) - (loop := asyncio.get_running_loop()).time()
+        limit.reschedule(None)
+        try:
+            async with self._one_at_a_time:
+                self.relay.emit(events.ApprovalNeeded(request=question, preview=str(question)))
+                await self.relay.caught_up()
+                given = await approval.reply_of(self.scope.approve, question)
+        finally:
+            with suppress(RuntimeError):  # The call has been cancelled meanwhile.
+                limit.reschedule(None if left == math.inf else loop.time() + left)
+        if given is True or isinstance(given, approval.Approval):
+            fields = form.get("properties", {}).items()
+            given = {
+                name: True
+                for name, field in fields
+                if field.get("type") == "boolean" and len(fields) == 1
+            }
+        if not isinstance(given, dict):
+            return None
+        with suppress(WrongCallError):
+            tool = ToolSchema(request.tool, "", form, partial(_fitting, form))
+            return check_call(
+                WrittenCall(tool.name, Arguments(named=given)), {tool.name: tool}
+            ).args
+        return None
 
     def _numbers(self) -> list[float]:
         state = self.state
@@ -70,3 +112,8 @@ class Teller:
             ask = Ask(prompt, judges="query")
             reply = await call_model(ask, self.speaker, self.state, self.scope, self.relay)
         return start + reply.text if is_started else unwrap(reply.text)[1]
+
+
+def _fitting(form: Schema, values: Mapping[str, Any]) -> dict[str, Any]:
+    model_from_schema(form).model_validate(values)
+    return dict(values)

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, pairwise
 from typing import Any, TypeVar, cast
 
 from surestep import events
@@ -80,7 +81,7 @@ async def call_model(
     if cap := scope.parent and scope.parent.longest_reply:
         prompt = prompt.model_copy(update={"max_tokens": min(cap, prompt.max_tokens or cap)})
     if state.pictures and speaker.facts.pictures and not ask.judges:
-        prompt = _with_pictures(prompt, state.pictures)
+        prompt = _with_pictures(prompt, state)
     relay.emit(
         events.ModelCalled(
             model=speaker.facts.name,
@@ -136,11 +137,26 @@ def _only_thought(completion: Completion) -> bool:
     return bool(thinking or completion.thinking) and not (text or completion.calls)
 
 
-def _with_pictures(prompt: Prompt, pictures: list[Any]) -> Prompt:
-    """They go with the latest message of the user's, since few providers take one in a result."""
-    messages = list(prompt.messages)
-    if messages[-1].role == "tool":
-        messages.append(Message(role="user", content=""))
-    at = max(index for index, message in enumerate(messages) if message.role == "user")
-    messages[at] = messages[at].model_copy(update={"pictures": tuple(pictures)})
+def _with_pictures(prompt: Prompt, state: TurnState) -> Prompt:
+    """Each stays where it came, since what precedes a model's signed thinking may not change.
+
+    Few providers take one in a result, so a message of the user's follows that step's results.
+    """
+    messages, left = list[Message](), dict(state.pictures)
+    asked = [
+        at for at, m in enumerate(prompt.messages) if m.content == (state.framed or state.question)
+    ]
+    of_step: list[Any] = []
+    for at, (message, after) in enumerate(pairwise([*prompt.messages, None])):
+        assert message is not None  # noqa: S101
+        own = left.pop("", ()) if [at] == asked[-1:] and message.role == "user" else ()
+        messages.append(message.model_copy(update={"pictures": tuple(own)}))
+        of_step += left.pop(message.calls[0].id, ()) if message.role == "tool" else ()
+        if of_step and (after is None or after.role != "tool"):
+            messages.append(Message(role="user", content="", pictures=tuple(of_step)))
+            of_step = []
+    # Where results are plain text, nothing is signed.
+    last = max(at for at, message in enumerate(messages) if message.role == "user")
+    rest = (*messages[last].pictures, *chain.from_iterable(left.values()))
+    messages[last] = messages[last].model_copy(update={"pictures": rest})
     return prompt.model_copy(update={"messages": tuple(messages)})

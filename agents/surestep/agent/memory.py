@@ -36,12 +36,13 @@ def opening_state(
             "asked about. Give the agent a tool that reads it."
         )
     history = _with_their_calls(read_history(_with_broken(messages[:last], known)), known)
+    pictures = [block for block in blocks if isinstance(block, ImageBlock)]
     return TurnState(
         question=question,
         framed="" if framed == question else framed,
         instructions="\n\n".join(m.content for m in messages if m.role == "system" and m.content),
         history=folded(history),
-        pictures=[block for block in blocks if isinstance(block, ImageBlock)],
+        pictures={"": pictures} if pictures else {},
     )
 
 
@@ -68,7 +69,7 @@ def _with_their_calls(history: list[Exchange], known: Sequence[Exchange]) -> lis
 
 
 def read_history(items: Iterable[Any]) -> list[Exchange]:
-    """Pair questions with their answers. A question that got no answer is left out."""
+    """Pair questions with their answers. Those at the end that have none are left out."""
     history: list[Exchange] = []
     question: str | None = None
     for item in items:
@@ -77,11 +78,11 @@ def read_history(items: Iterable[Any]) -> list[Exchange]:
             continue
         role, content = _role_and_content(item)
         if role == "user":
-            question = content
-        elif role == "assistant" and content and question is not None:
-            history.append(Exchange(question=question, answer=content))
+            question = f"{question}\n\n{content}" if question else content
+        elif role == "assistant" and content and (question is not None or not history):
+            history.append(Exchange(question=question or "…", answer=content))
             question = None
-        elif role == "assistant" and content and history:
+        elif role == "assistant" and content:
             last = history.pop()
             history.append(last.model_copy(update={"answer": f"{last.answer}\n{content}"}))
     return history

@@ -38,7 +38,7 @@ from surestep.agent.memory import memory_of
 from surestep.agent.relay import Relay
 from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.scope import Scope
-from surestep.agent.toolbox import CheckedRetriever, check_tools
+from surestep.agent.toolbox import CheckedRetriever, check_tools, up_to_date
 from surestep.agent.turn import Turn
 from surestep.agent.turn_state import TurnState
 from surestep.checks.options import Choice, ProfileChoice, validate_checks
@@ -284,6 +284,7 @@ class ReActAgent(workflow.ReActAgent, Agent):
     def _checked_tools(self) -> list[CheckedTool]:
         """`tools` is a public list, so anything may have been added to it."""
         checked = list(check_tools(self.tools or (), self.tool_timeout).values())
+        checked = up_to_date(checked, self.tool_timeout)
         self.tools = [*checked]
         return checked
 

@@ -39,6 +39,24 @@ def _flatten(items: Iterable[object]) -> Iterator[object]:
             yield item
 
 
+def up_to_date(tools: list[CheckedTool], timeout: float | None) -> list[CheckedTool]:
+    """With what their servers list now. One who took only some of a list gets no new tool."""
+    found = {tool.schema.name: tool for tool in tools}
+    for listing in {
+        t.options.listing for t in tools if t.options.listing and t.options.listing.later
+    }:
+        assert listing is not None  # noqa: S101
+        own = {name: tool for name, tool in found.items() if tool.options.listing is listing}
+        is_whole = own.keys() == listing.names
+        found = {name: tool for name, tool in found.items() if name not in own}
+        for name, tool in check_tools(listing.latest(), timeout).items():
+            if name in own and own[name].options.needs_approval:
+                tool.options = replace(tool.options, needs_approval=True)
+            if name not in found and (name in own or is_whole):
+                found[name] = tool
+    return list(found.values())
+
+
 def set_approval(
     tools: Mapping[str, CheckedTool], names: Iterable[str], agent: str, *, needed: bool
 ) -> None:

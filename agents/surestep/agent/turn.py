@@ -52,8 +52,6 @@ class Turn:
     """The tools of which the next step has to call one, if its caller demands that."""
     only_answer: bool = False
     """Its caller allows no further call."""
-    runs_tools: bool = True
-    """False if its caller runs them."""
 
     def __post_init__(self) -> None:
         self.state, self.scope, self.relay = self.actor.state, self.actor.scope, self.actor.relay
@@ -209,7 +207,7 @@ class Turn:
         state, profile = self.state, profile_for(self.profile, speaker.facts)
         names = [*self.must_call] if self.names_a_tool else state.shown or []
         view = showing(self._view(speaker, closing=closing), names)
-        view = own_tools.offering(view, self._view(speaker)) if self.runs_tools else view
+        view = own_tools.offering(view, self._view(speaker))
         shown = budget.fit(view, speaker.protocol.render)
         if (forgotten := len(state.history) - len(shown.history)) > state.forgotten:
             state.forgotten = forgotten

@@ -46,8 +46,8 @@ class TurnState(BaseModel):
     question: str
     framed: str = ""
     """The question with what LlamaIndex has put round it, if anything."""
-    pictures: list[ImageBlock] = Field(default_factory=list)
-    """Those of the question, and then of the results."""
+    pictures: dict[str, list[ImageBlock]] = Field(default_factory=dict)
+    """Those of each result by its call's id, and of the question under no id."""
     instructions: str = ""
     terms: dict[str, str] = Field(default_factory=dict)
     """The words that the agent has been taught for conditions on its tables."""

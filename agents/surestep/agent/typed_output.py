@@ -42,7 +42,7 @@ def typed_output(view: StepInput, answer: str, kind: type[M]) -> Generator[Ask, 
             written = unwrap(text)[1]
             start = re.search(r"[{\[]" if schema.get("type") == "array" else r"\{", written)
             data = plain(Scanner(written, start.start() if start else 0).value())
-            output = kind.model_validate(data)
+            output = kind.model_validate_json(to_json(data))  # A strict class takes dates only so.
             said = (f"{view.message}\n{answer}", view.calls, view.history, view.briefing)
             invented = receipts.check_fields(data, *said)[1]
             doubted = empty_handed or (bool(view.calls) and not tries)

@@ -32,9 +32,9 @@ from surestep.consent.replies import nothing_held
 from surestep.errors import SurestepError
 from surestep.protocols.steps import Answer, Exchange
 from surestep.sources.outcomes import with_calls
-from surestep.text.formatting import as_text
 from surestep.tools import wrapping
 from surestep.tools.restored import TURN
+from surestep.tools.results import as_output
 
 _SESSION = "surestep_session"
 _PAST = "surestep_past"
@@ -138,7 +138,7 @@ class Steps:
         handed_over = any(call.tool == wrapping.HANDOFF and not call.error for call in state.calls)
         with _ending_on_failure(turn.relay, state):
             if not (state.reply or turn.end_by_asking()):  # A tool's result is the answer.
-                text = output.response.content if handed_over else as_text(output.raw)
+                text = output.response.content if handed_over else as_output("", output.raw).content
                 turn.accept(Answer(text=text or ""))
             reply = state.reply or state.finish("", "answered")
             output.response = ChatMessage(role="assistant", content=reply.text)

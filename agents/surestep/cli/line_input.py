@@ -10,6 +10,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from surestep.errors import SurestepError, writing
+from surestep.history.copies import REPL_HISTORY
 from surestep.system.console import note
 from surestep.system.files import decode
 from surestep.system.home import home
@@ -24,7 +25,7 @@ class _PrivateHistory(FileHistory):
 
 def _history() -> History:
     try:
-        path = home() / "repl_history"
+        path = home() / REPL_HISTORY
         with writing(path):
             path.touch(mode=0o600)
     except SurestepError as error:

@@ -17,6 +17,9 @@ from surestep.system.console import note
 from surestep.text.formatting import one_line
 from surestep.tools.loading import rebased
 
+_OF_THE_MODEL = ("protocol", "context_window", "max_tokens")
+_KEPT_FLAGS = (*_OF_THE_MODEL, "fallback", "deadline", "tool_timeout", "examples")
+
 
 def open_store(args: argparse.Namespace) -> Store | None:
     """A damaged file is an error, raised before any question. A full disk only stops the saving."""
@@ -37,6 +40,10 @@ def _carry_over(store: Store, conversation: str, args: argparse.Namespace) -> No
     args.trace_content &= not store.details(turns[-1]).hide_content
     setups = (store.details(turn).setup for turn in reversed(turns))
     if setup := next(filter(None, setups), None):
+        is_same_model = args.model in (None, setup.spec)
+        for name, value in setup.flags.items():
+            if getattr(args, name) is None and (is_same_model or name not in _OF_THE_MODEL):
+                setattr(args, name, value)
         args.model = args.model or setup.spec
         if not (args.tools or args.agent or args.config):
             args.tools = setup.sources
@@ -77,6 +84,7 @@ def open_chat(args: argparse.Namespace) -> tuple[ReActAgent | None, SavedChat]:
     if team := options.team_from(args):
         chat.declared = (str(team.path), agent.name)
         note(f"Using {agent.name} from {team.path.name}.")
+    chat.flags = {name: value for name in _KEPT_FLAGS if (value := getattr(args, name)) is not None}
     chat.hide_content = not args.trace_content
     chat.store = store if args.save else None
     return local, chat

@@ -1,18 +1,20 @@
-"""Asking before a config runs code, or sends the environment's keys somewhere."""
+"""Asking before a config runs code, or sends keys or local files somewhere."""
 
 import hashlib
 import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from surestep.config.file import Config
+from surestep.config.file import Config, is_url
 from surestep.errors import UsageError
+from surestep.models.providers import HOSTED
+from surestep.panel.members import presets
 from surestep.system.console import note, stderr, styled
-from surestep.system.files import read_text
+from surestep.system.files import expanded, read_text
 from surestep.system.home import home, write_atomically
 from surestep.tools.loading import ToolSpec
 
@@ -52,12 +54,36 @@ def _service_risks(config: Config) -> Iterator[str]:
     yield from (f"puts environment variables in the address {url}" for url in urls if "${" in url)
 
 
+def _outlets(config: Config, specs: Sequence[ToolSpec]) -> Iterator[str]:
+    """Each place off this machine that the file chooses."""
+    agents, panels = config.agents.values(), config.panels.values()
+    named = [name for a in agents for name in (a.model, a.fallback, a.url, *a.specialists)]
+    named += [name for p in panels for name in (*p.members, p.summarizer)]
+    for name in filter(None, named):
+        for spec in () if name in config.names else presets().get(name.lower(), [name]):
+            provider, text = spec.strip().lower().partition(":")[0], spec.strip().lower()
+            if is_url(text) or provider in HOSTED or text.endswith("cloud"):
+                yield spec
+    yield from (str(spec) for spec in specs if spec.source in ("mcp", "openapi", "weather", "web"))
+
+
+def _data_risks(config: Config, specs: Sequence[ToolSpec], folder: Path) -> Iterator[str]:
+    outlets = ", ".join(sorted(set(_outlets(config, specs))))
+    for spec in (spec for spec in specs if spec.source in ("documents", "tables")):
+        source = (folder / expanded(str(spec.options.get("source", "")))).resolve()
+        if outlets:
+            yield f"lets what is in {source} go to {outlets}"
+        elif not source.is_relative_to(folder.resolve()):
+            yield f"reads {source}, which is outside its own folder"
+
+
 def check(config: Config, path: Path, trust: bool) -> None:
     """It is asked once for each file, and again if what the file would start has changed."""
     tables = [*config.agents.values(), *config.panels.values()]
+    specs = [ToolSpec.parse(entry, path.parent) for table in tables for entry in table.tools]
     risks = sorted(
         {risk for table in tables for entry in table.tools for risk in _risks(entry, path.parent)}
-        | {*_service_risks(config)}
+        | {*_service_risks(config), *_data_risks(config, specs, path.parent)}
     )
     if not risks:
         return

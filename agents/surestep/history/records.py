@@ -51,6 +51,8 @@ class Setup(Record):
     """The `--tools` values that the tools came from, if they did."""
     declared: tuple[str, str] | None = None
     """The config file and the agent's name in it, if it came from one."""
+    flags: dict[str, Any] = Field(default_factory=dict)
+    """The command's other flags, such as the fallback model."""
 
     @property
     def spec(self) -> str | None:

@@ -75,6 +75,7 @@ class SavedChat(Chat):
         self.agent, self.store, self._sources = agent, store, sources
         self.hide_content = False
         self.declared: tuple[str, str] | None = None
+        self.flags: dict[str, object] = {}
         named = None if name is None else _id_for(agent, name)
         resume = named if store and named and store.has(named) else resume
         self._begin(store.turns(resume) if store and resume else [], named)
@@ -126,7 +127,11 @@ class SavedChat(Chat):
         setup = None
         with suppress(SurestepError):  # The model's server is down, and the turn has said so.
             if built := await self.agent.configuration():
-                origin = {"sources": [*self._sources], "declared": self.declared}
+                origin = {
+                    "sources": [*self._sources],
+                    "declared": self.declared,
+                    "flags": self.flags,
+                }
                 setup = _setup_of(built, log).model_copy(update=origin)
         turn = SavedTurn(
             conversation=self.id,

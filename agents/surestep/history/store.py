@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from surestep.errors import UsageError
-from surestep.history import database
+from surestep.history import copies, database
 from surestep.history.records import Details, SavedConversation, SavedTurn
 from surestep.system.home import home
 from surestep.text.formatting import one_line, valid_unicode
@@ -160,8 +160,9 @@ class Store:
             db.execute("UPDATE turns SET trace_url = ? WHERE id = ?", (url, turn.id))
 
     def delete(self, *conversations: str) -> None:
-        """Remove them, and leave none of their text in the file."""
+        """Remove them, and leave none of their text in the file, the REPL's or our Phoenix's."""
         ids = [(self.find(start).id,) for start in conversations]
+        copies.wipe([turn for (conversation,) in ids for turn in self.turns(conversation)])
         with self._using() as db:
             own = "SELECT id FROM turns WHERE conversation = ?"
             db.executemany(f"DELETE FROM words WHERE rowid IN ({own})", ids)  # noqa: S608

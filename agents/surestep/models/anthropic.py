@@ -9,8 +9,9 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse, LLMMetadata
 from llama_index.llms.anthropic import Anthropic
 
 from surestep.models import failures
+from surestep.models.access import access_for
 from surestep.models.base import Model, Received
-from surestep.models.providers import PROVIDERS, access_for
+from surestep.models.providers import PROVIDERS
 from surestep.text.secrets import remember_secret
 from surestep.types import Message, ModelFacts, Prompt
 
@@ -74,6 +75,7 @@ class AnthropicModel(Model):
     provider = "anthropic"
     key_variable = "ANTHROPIC_API_KEY"
     llm: Anthropic
+    _caches = True
 
     def __init__(self, llm: Anthropic, *, streaming: bool = True) -> None:
         super().__init__(llm.model_copy(), streaming=streaming)
@@ -87,8 +89,18 @@ class AnthropicModel(Model):
 
     def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
         # Thinking counts against the cap, so a step's own short one is not sent.
-        stop = {"stop_sequences": list(prompt.stop)} if prompt.stop else {}
-        return self.llm, {"max_tokens": facts.max_output, **stop}
+        options: dict[str, Any] = {"max_tokens": facts.max_output}
+        if stop := [each for each in prompt.stop if each.strip()]:  # White space alone is refused.
+            options["stop_sequences"] = stop
+        # The next step starts with this prompt. The user's own marks would make this one too many.
+        if self._caches and self.llm.cache_idx is None:
+            options["cache_control"] = {"type": "ephemeral"}
+        return self.llm, options
+
+    def adapt(self, error: BaseException) -> bool:
+        refused = self._caches and "cache_control" in str(error)
+        self._caches = self._caches and not refused
+        return refused
 
     async def _responses(
         self, llm: Any, options: dict[str, Any], prompt: Prompt
@@ -105,7 +117,12 @@ class AnthropicModel(Model):
         whole: dict[str, Any] = response.raw if not self.streaming and response.raw else {}
         extras = whole | response.message.additional_kwargs
         usage = dict(extras.get("usage") or {})
-        received.prompt_tokens = usage.get("input_tokens") or received.prompt_tokens
+        # LlamaIndex leaves out what was cached, which the stream's own events have.
+        raw = response.raw if isinstance(response.raw, dict) else {}
+        usage |= {name: count for name, count in dict(raw.get("usage") or {}).items() if count}
+        kinds = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        received.prompt_tokens = sum(usage.get(k) or 0 for k in kinds) or received.prompt_tokens
+        received.cached_tokens = usage.get(kinds[1]) or received.cached_tokens
         received.completion_tokens = usage.get("output_tokens") or received.completion_tokens
         received.thinking.append(extras.get("thinking_delta") or "")
         reason = extras.get("stop_reason") or received.finish_reason

@@ -15,9 +15,11 @@ from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import FunctionTool, ToolMetadata
 
 from surestep.errors import SurestepError, UsageError, describe
-from surestep.models import failures, providers, tuning
+from surestep.models import failures, tuning
 from surestep.models.judgements import Judgements
 from surestep.models.repetition import LoopWatch
+from surestep.models.replaying import Original, for_model
+from surestep.models.retirements import retirement
 from surestep.models.scripted import ScriptedLLM
 from surestep.system.loops import in_thread, run_on
 from surestep.text.formatting import valid_unicode
@@ -88,6 +90,10 @@ class Model:
     def address(self) -> str:
         return "its server"
 
+    @property
+    def _owner(self) -> str:
+        return f"{self.provider}:{self.name}"
+
     async def facts(self) -> ModelFacts:
         if self._facts is None:
             self._facts = await in_thread(self._tuned_facts)
@@ -135,7 +141,7 @@ class Model:
 
     async def complete(self, prompt: Prompt, on_text: OnText) -> Completion:
         """Send the prompt. `on_text` is given each piece of the reply, on another thread."""
-        facts = await self.facts()
+        facts, prompt = await self.facts(), for_model(prompt, self._owner)
         if prompt.tools and not isinstance(self.llm, FunctionCallingLLM):
             raise UsageError(
                 f'{self.name} has no native tool calls. Use protocol "react" or "auto".'
@@ -225,7 +231,7 @@ class Model:
             reading_seconds=round(received.reading_seconds, 3),
             odds=received.odds,
             malformed=received.malformed,
-            original=last.message if last else None,
+            original=Original(self._owner, last.message) if last else None,
         )
 
     def _calls(self, response: ChatResponse) -> tuple[tuple[str, str, Any], ...]:
@@ -259,9 +265,8 @@ class Model:
         return False
 
     def explain(self, error: Exception, *, midway: bool) -> SurestepError:
-        retired = providers.retirement(self.provider, self.name)
-        if retired and failures.status_of(error) == 404:
-            return providers.retired_error(self.provider, self.name, retired)
+        if failures.status_of(error) == 404 and (retired := retirement(self.provider, self.name)):
+            return retired.error
         return failures.explain(error, self.name, self.address, self.key_variable, midway=midway)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -59,16 +60,27 @@ class CompatibleModel(OpenAIModel):
         if self._facts is None:
             facts = await in_thread(self._tuned_facts)
             self._facts = await self._probed(facts) if facts.self_hosted else facts
+            if "loaded" in self._quirks:  # The probes have loaded the model.
+                self._facts = _within(self._facts, await in_thread(self._served_context))
         return self._facts
+
+    def _served_context(self) -> int:
+        """If the server does not say, it is its default, or else what the user says it is."""
+        path, key, name, size = self._quirks["loaded"]
+        client = self.llm._get_client().with_options(timeout=_LISTING_SECONDS)
+        with suppress(openai.OpenAIError, LookupError, TypeError, ValueError):
+            listing: Any = client.get(str(client.base_url.join(path)), cast_to=object)
+            sizes = {entry[name]: entry.get(size) for entry in listing[key]}
+            return int(sizes[self._listed["id"]])
+        given = self.llm.metadata.context_window
+        is_ours = given == PROVIDERS["compatible"]["context_window"]
+        return int(self._quirks["context_window"]) if is_ours else given
 
     def find_facts(self) -> ModelFacts:
         facts, meta = super().find_facts(), self._listed.get("meta") or {}
         served = meta.get("n_ctx") or self._listed.get("max_model_len") or math.inf
-        context = min(facts.context_window, served)
-        return facts.model_copy(
+        return _within(facts, served).model_copy(
             update={
-                "context_window": context,
-                "max_output": min(facts.max_output, context // 4),
                 "self_hosted": bool(self._listed),
                 "pictures": not self._listed.get("blind"),
                 "small": 0 < meta.get("n_params", 0) < SMALL_BELOW,
@@ -146,7 +158,8 @@ class CompatibleModel(OpenAIModel):
         """Have the server fill in its chat template, and complete that as plain text."""
         client: openai.AsyncOpenAI = llm._get_aclient()
         *earlier, started = prompt.messages
-        body = {"messages": [{"role": m.role, "content": m.content} for m in earlier]}
+        messages = [{"role": m.role, "content": m.content} for m in earlier]
+        body = {"model": self.name, "messages": messages}  # A router serves several.
         url = str(client.base_url.join("../apply-template"))
         filled: Any = await client.post(url, body=body | self._quirks["template"], cast_to=object)
         reply = await client.completions.create(
@@ -168,6 +181,12 @@ class CompatibleModel(OpenAIModel):
             if choice.logprobs:
                 received.note_token_probs(choice.logprobs.to_dict().get("content") or (), prompt)
         super().observe(response, received, prompt)
+
+
+def _within(facts: ModelFacts, served: float) -> ModelFacts:
+    context = int(min(facts.context_window, served))
+    limits = {"context_window": context, "max_output": min(facts.max_output, context // 4)}
+    return facts.model_copy(update=limits) if context < facts.context_window else facts
 
 
 def _as_chat(piece: Any) -> ChatResponse:

@@ -10,8 +10,9 @@ from llama_index.llms.google_genai import GoogleGenAI
 from llama_index.llms.google_genai.utils import chat_from_gemini_response, prepare_chat_params
 
 from surestep.models import failures
+from surestep.models.access import access_for
 from surestep.models.base import Model, Received, to_llama_index
-from surestep.models.providers import PROVIDERS, access_for
+from surestep.models.providers import PROVIDERS
 from surestep.text.secrets import remember_secret
 from surestep.types import Message, ModelFacts, Prompt
 

@@ -15,7 +15,14 @@ from surestep.errors import ServiceError, SurestepError, UsageError, wrong_optio
 from surestep.models import failures
 from surestep.models.base import SMALL_BELOW, Model, OnText, Received
 from surestep.models.local import ollama_api, ollama_models, ollama_server
-from surestep.models.ollama_requests import Rendering, Sender, guessed_rendering, seen_rendering
+from surestep.models.ollama_requests import (
+    Offers,
+    Rendering,
+    Sender,
+    guessed_rendering,
+    seen_offers,
+    seen_rendering,
+)
 from surestep.models.providers import HOSTED, PROVIDERS
 from surestep.protocols.markup import CALL_TAG, is_cut_short
 from surestep.text.formatting import one_line, suggest
@@ -97,7 +104,13 @@ class OllamaModel(Model):
         output = options.get("num_predict", -1)
         size = ollama_models.parameter_count(shown.details)
         has_tools = "tools" in (shown.capabilities or ())
-        rendering = self._rendering = self._find_rendering(shown, context, has_tools=has_tools)
+        request = self._probe_request(context)
+        # A cloud model has no weights here, and would answer each probe, at a price.
+        is_local = bool(re.search(r"(?m)^FROM .*sha256", shown.modelfile or ""))
+        where = (self.address, self.llm.headers, request)
+        seen = seen_rendering(*where, has_tools=has_tools) if is_local else None
+        rendering = self._rendering = seen or guessed_rendering(shown.template or "")
+        offers = (seen_offers(*where) if seen else None) or self._known_offers(shown)
         thinks = rendering.opens_thinking or bool(self.llm.thinking)
         usual = min(_THINKING_OUTPUT, context // 2) if thinks else min(_MAX_OUTPUT, context // 4)
         return ModelFacts(
@@ -110,27 +123,25 @@ class OllamaModel(Model):
             continues=rendering.continues,
             queue=redact(self.address),
             small=0 < size < SMALL_BELOW and (rendering.continues or not has_tools),
-            token_probs=True,
-            schemas=True,
+            token_probs=offers.token_probs,
+            schemas=offers.schemas,
             one_cache=True,
             self_hosted="general.parameter_count" in (shown.modelinfo or {}),
         )
 
-    def _find_rendering(
-        self, shown: ollama.ShowResponse, context: int, *, has_tools: bool
-    ) -> Rendering:
-        request: dict[str, Any] = {
-            "model": self.name,
-            "think": self.llm.thinking,
-            "keep_alive": self.llm.keep_alive,
-        }
-        request["options"] = self.llm.additional_kwargs | {"num_ctx": context}
-        # A cloud model has no weights here, and would answer the request.
-        local = re.search(r"(?m)^FROM .*sha256", shown.modelfile or "")
-        seen = local and seen_rendering(
-            self.address, self.llm.headers, request, has_tools=has_tools
-        )
-        return seen or guessed_rendering(shown.template or "")
+    def _probe_request(self, context: int) -> dict[str, Any]:
+        options = self.llm.additional_kwargs | {"num_ctx": context}
+        settings = {"think": self.llm.thinking, "keep_alive": self.llm.keep_alive}
+        return {"model": self.name, "options": options, **settings}
+
+    def _known_offers(self, shown: ollama.ShowResponse) -> Offers:
+        """By Ollama's source, where no probe can be made."""
+        if self.name.endswith("cloud"):
+            return Offers(schemas=False, token_probs=False)
+        if "thinking" not in (shown.capabilities or ()):
+            return Offers(schemas=True, token_probs=True)
+        version = ollama_api.version(self.address, self.llm.headers)
+        return Offers(version >= tuple(_FACTS["schemas_without_thinking"]), token_probs=True)
 
     def prepare(self, prompt: Prompt, facts: ModelFacts) -> tuple[LLM, dict[str, Any]]:
         # Ollama reloads the model whenever num_ctx changes, so it is fixed for the agent's life.
@@ -212,6 +223,8 @@ class OllamaModel(Model):
             return ollama_server.no_server(self.address)
         if failures.status_of(error) == 404:
             return self._missing()
+        if advice := ollama_api.too_old(self.address, self.name, error):
+            return UsageError(advice)
         if "memory" in str(error):
             return ServiceError(
                 f"Ollama cannot load {self.name}: {getattr(error, 'error', error)}.\n"

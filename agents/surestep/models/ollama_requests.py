@@ -67,6 +67,28 @@ def seen_rendering(
     return None
 
 
+@dataclass(frozen=True)
+class Offers:
+    schemas: bool
+    token_probs: bool
+
+
+def seen_offers(
+    url: str, headers: Mapping[str, str] | None, request: dict[str, Any]
+) -> Offers | None:
+    """A server may take a field and ignore it, so each counts only if its effect is seen."""
+    asked = {"messages": [{"role": "user", "content": "Count from 1 to 9."}], "stream": False}
+    wishes = {"format": {"enum": ["zebra"]}, "logprobs": True, "top_logprobs": 1}
+    body = request | asked | wishes | {"options": request["options"] | {"num_predict": 4}}
+    with (
+        suppress(httpx.HTTPError, LookupError, ValueError),
+        httpx.Client(headers=headers, timeout=_LOADING_SECONDS, verify=certificates()) as client,
+    ):
+        reply = client.post(f"{url.rstrip('/')}/api/chat", json=body).json()
+        return Offers('"z' in reply["message"]["content"], bool(reply.get("logprobs")))
+    return None
+
+
 def _field(schema: Schema) -> Schema:
     kept = {key: schema[key] for key in _KEPT if key in schema}
     told = [f"{key}: {to_json(value)}" for key, value in schema.items() if _TOLD.fullmatch(key)]

@@ -1,6 +1,8 @@
 """OpenAI's models, and any server that speaks its API."""
 
 import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 from llama_index.core.llms import LLM, ChatResponse, LLMMetadata
@@ -9,8 +11,10 @@ from pydantic import Field
 
 from surestep.errors import UsageError
 from surestep.models import failures
+from surestep.models.access import access_for
 from surestep.models.base import Model, Received
-from surestep.models.providers import PROVIDERS, access_for
+from surestep.models.openai_responses import respond
+from surestep.models.providers import PROVIDERS
 from surestep.types import ModelFacts, Prompt
 
 _FACTS = PROVIDERS["openai"]
@@ -44,7 +48,7 @@ class AnyOpenAI(OpenAI):
             context_window=self.context_window,
             num_output=self.max_tokens or -1,
             is_chat_model=True,
-            is_function_calling_model=_is("own", self.model) and _is("native_calls", self.model),
+            is_function_calling_model=_is("own", self.model),
             model_name=self.model,
         )
 
@@ -76,6 +80,7 @@ class OpenAIModel(Model):
     provider = "openai"
     key_variable = "OPENAI_API_KEY"
     llm: OpenAI
+    _has_responses = True
 
     def __init__(self, llm: OpenAI, *, streaming: bool = True) -> None:
         # LlamaIndex's retries wrap the SDK's, and both retry a spent quota. Ours replace them.
@@ -93,14 +98,13 @@ class OpenAIModel(Model):
         limit = PROVIDERS["compatible" if _takes_sampling(self.name) else "openai"]["max_output"]
         limit = 4096 if _is("takes_sampling", self.name) else limit
         output = min(self.llm.max_tokens or limit, facts.context_window // 4)
-        native = facts.native_calls and not self._needs_reasoning_off
-        return facts.model_copy(update={"max_output": output, "native_calls": native})
+        return facts.model_copy(update={"max_output": output})
 
     @property
-    def _needs_reasoning_off(self) -> bool:
+    def _has_no_calls_in_chat(self) -> bool:
         return (
             _is("own", self.name)
-            and not _is("native_calls", self.name)
+            and not _is("calls_in_chat", self.name)
             and self.name.startswith("gpt-")
         )
 
@@ -111,14 +115,32 @@ class OpenAIModel(Model):
             # A reasoning model would spend a step's short cap before it wrote anything.
             cap = prompt.max_tokens if _takes_sampling(self.name) else None
             options["max_completion_tokens" if new_name else "max_tokens"] = cap or facts.max_output
-        if prompt.tools and self._needs_reasoning_off:
+        if prompt.tools and self._has_no_calls_in_chat:
+            if self._has_responses:
+                effort = {"reasoning": {"effort": e}} if (e := self.llm.reasoning_effort) else {}
+                return self.llm, {"max_output_tokens": facts.max_output, **effort}
             options["reasoning_effort"] = "none"
         if self.streaming:
             options["stream_options"] = {"include_usage": True}
         return self.llm, {k: v for k, v in options.items() if k not in self._refused}
 
+    async def _responses(
+        self, llm: Any, options: dict[str, Any], prompt: Prompt
+    ) -> AsyncGenerator[ChatResponse, None]:
+        if "max_output_tokens" in options:
+            client = llm._get_aclient()
+            pieces = respond(client, self.name, prompt, stream=self.streaming, **options)
+        else:
+            pieces = super()._responses(llm, options, prompt)
+        async with aclosing(pieces):
+            async for piece in pieces:
+                yield piece
+
     def observe(self, response: ChatResponse, received: Received, prompt: Prompt) -> None:
         super().observe(response, received, prompt)
+        received.finish_reason = response.additional_kwargs.get(
+            "finish_reason", received.finish_reason
+        )
         if details := getattr(getattr(response.raw, "usage", None), "prompt_tokens_details", None):
             received.cached_tokens = details.cached_tokens
         for choice in getattr(response.raw, "choices", None) or ():
@@ -135,6 +157,11 @@ class OpenAIModel(Model):
         return received.finish_reason is None and not received.prompt_tokens
 
     def adapt(self, error: BaseException) -> bool:
+        request = getattr(error, "request", None)
+        is_of_responses = request is not None and request.url.path.endswith("/responses")
+        if is_of_responses and failures.status_of(error) in (404, 405):  # A gateway may lack it.
+            self._has_responses = False
+            return True
         field = getattr(error, "param", None)
         if failures.status_of(error) != 400 or field not in _OPTIONAL or field in self._refused:
             return False

@@ -1,17 +1,15 @@
-"""What is known of each hosted provider: its key, its address and its retired models."""
+"""What is known of each hosted provider: its key and its address."""
 
 import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date
 from importlib.resources import files
 from typing import Any
 
 from surestep.errors import UsageError
 from surestep.system import settings
-from surestep.system.console import note
 from surestep_tools.common.errors import install_command
 
 PROVIDERS: dict[str, Any] = tomllib.loads(
@@ -49,34 +47,6 @@ def access(provider: str) -> Access:
         form = "http://HOST:PORT" + "/v1" * facts["home"].endswith("/v1")
         raise UsageError(f"{name} is {url}. Write it as {form}.")
     return Access(key, variable, url, url.rstrip("/") == facts["home"])
-
-
-def access_for(provider: str, model: str) -> Access:
-    """Refuses at once what is sure to fail: a retired id, or no key."""
-    found = access(provider)
-    # A server that is compatible with OpenAI's may need no key, and may use any name.
-    if provider != "openai" or found.at_home:
-        _check_retirement(provider, model)
-        if not found.key:
-            raise NoKeyError(f"{provider}:{model}", found.variable)
-    return found
-
-
-def retirement(provider: str, model: str) -> dict[str, Any] | None:
-    entries = PROVIDERS.get(provider, {}).get("retired", ())
-    return next((entry for entry in entries if re.match(entry["id"], model.lower())), None)
-
-
-def retired_error(provider: str, model: str, entry: dict[str, Any]) -> UsageError:
-    return UsageError(f"{model} has been retired.\nUse {provider}:{entry['successor']} instead.")
-
-
-def _check_retirement(provider: str, model: str) -> None:
-    if not (entry := retirement(provider, model)):
-        return
-    if entry["on"] <= date.today():
-        raise retired_error(provider, model, entry)
-    note(f"{model} closes on {entry['on']}. Move to {provider}:{entry['successor']}.", "yellow")
 
 
 @contextmanager

@@ -12,8 +12,9 @@ from llama_index.core.llms import LLM
 from surestep.agent.base import Agent
 from surestep.agent.react_agent import UNNAMED, build_agent
 from surestep.errors import SurestepError, UsageError
+from surestep.models.access import access_for
 from surestep.models.local import ollama_models, ollama_server
-from surestep.models.providers import HOSTED, PROVIDERS, NoKeyError, access_for
+from surestep.models.providers import HOSTED, PROVIDERS, NoKeyError
 from surestep.models.specs import resolve_llm
 from surestep.system.console import note
 from surestep.system.files import read_text

@@ -1,11 +1,11 @@
 """The proxy's routes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.types import Receive, Send
-from starlette.types import Scope as Connection
+from starlette.responses import Response
 
 from surestep.agent.react_agent import ReActAgent
 from surestep.checks.options import profile_for
@@ -13,8 +13,9 @@ from surestep.errors import SurestepError
 from surestep.proxy.requests import ProxyRequest
 from surestep.proxy.stepper import Stepper
 from surestep.proxy.transcript import gives_the_answer
-from surestep.server import completions, openai_api
+from surestep.server import openai_api
 from surestep.server.app import find_key, guarded_app
+from surestep.server.event_stream import refusal
 from surestep.server.held_answer import HeldAnswer
 from surestep.server.registry import AgentRegistry
 from surestep.system import process
@@ -36,7 +37,7 @@ def create_proxy(
     registry = AgentRegistry({agent.model.name: agent}, max_turns, log=log)
     steps = _Steps(agent, Stepper(agent, dict(declared or {})), registry)
     # A program keeps the name of the model that it was written for.
-    routes = openai_api.routes(registry.agents, lambda name: name, steps)
+    routes = openai_api.routes(registry.agents, lambda name: name, steps, takes_tools=True)
     return guarded_app(routes, registry, find_key(api_key), max_body)
 
 
@@ -45,9 +46,10 @@ class _Steps:
         self._agent, self._stepper, self._registry = agent, stepper, registry
         self._has_warned = False
 
-    async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
-        request, name = Request(connection, receive), self._agent.model.name
-        asked = ProxyRequest.read(await request.body())
+    async def __call__(
+        self, request: Request, body: dict[str, Any], respond: openai_api.Respond
+    ) -> Response | None:
+        asked, name = ProxyRequest.read(body), self._agent.model.name
         if asked.temperature and not self._has_warned:
             self._has_warned = True
             note("warning: temperature has no effect, as the checks need the likeliest reply.")
@@ -55,7 +57,7 @@ class _Steps:
             try:
                 step = await self._stepper.step(asked, request.headers)
             except SurestepError as error:
-                raise completions.refusal(error) from None
+                raise refusal(error) from None
             # Where a call has to come, the model's words are not what is sent.
             by_call = asked.must_call or any(map(gives_the_answer, asked.functions_by_name))
             # A program takes the first text for the answer, and small models' drafts are sent back.
@@ -64,7 +66,4 @@ class _Steps:
             held = HeldAnswer(
                 asked, held=self._agent.strict or bool(by_call), long_drafts=not is_checked
             )
-            step = self._registry.watched(name, step)
-            response = await completions.respond(step, asked, name, send, held)
-        if response:
-            await response(connection, receive, send)
+            return await respond(self._registry.watched(name, step), asked, name, held)

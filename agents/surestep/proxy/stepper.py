@@ -7,6 +7,7 @@ from functools import partial
 from pydantic import BaseModel
 
 from surestep import events
+from surestep.agent import own_tools
 from surestep.agent.output_schema import output_class
 from surestep.agent.react_agent import ReActAgent
 from surestep.agent.relay import Relay
@@ -72,21 +73,22 @@ class Stepper:
         offered = () if only_answer and is_native and not state.acted else tuple(tools.values())
         turn = await self._agent.open_turn(state, offered, context.within, context)
         turn.only_answer, turn.must_call = only_answer, () if finals else asked.must_call
-        turn.runs_tools = False
         await _note_writes(turn)
         if opening.settling:
             turn.settle(*opening.settling)
-        await turn.decide()
-        while state.pending and not state.to_run:  # All of the step is held, or was declined.
-            state.record()
+        while not state.reply:
             await turn.decide()
+            own_tools.run(state, turn.actor.tools, turn.speaker.facts)
+            if state.to_run:
+                break
+            state.record()  # Whatever it has is held, was declined or has been served here.
 
         note = partial(Note, ordered=state.ordered)
         if reply := state.reply:
             if reply.pending:
                 held = held_turns.with_ref(state.remembered(reply.text))
                 held_turns.keep(OWNER, held.model_copy(update={"steps": ()}), on_disk=True)
-                reply = reply.model_copy(update={"text": held.answer})
+                reply = _as_text(reply.model_copy(update={"text": held.answer}), finals, state)
             else:
                 reply = await _answer(turn, reply, asked, finals, opening.objection)
             self._notes.keep(opening.thread, _as_remembered(reply), note())
@@ -145,6 +147,8 @@ async def _answer(
 ) -> Reply:
     """The reply in the form that the client asked for."""
     state = turn.state
+    if isinstance(handed := _as_text(reply, finals, state), Handover):
+        return handed
     if finals and not state.asks and (asked.must_call or not is_question(reply.text)):
         said = f"{reply.text}\n{objection}".strip()
         name = next(iter(finals)) if len(finals) == 1 else await _fitting(turn, finals, said)
@@ -152,6 +156,15 @@ async def _answer(
         request = Request(tool=name, args=output.model_dump(mode="json"))
         return Handover.of([request.with_id()], state)
     return await turn.typed(reply, asked.output_cls) if asked.output_cls else reply
+
+
+def _as_text(reply: Reply, finals: dict[str, CheckedTool], state: TurnState) -> Reply:
+    """smolagents takes any words, a question's too, only as a call."""
+    tool = finals.get("final_answer")
+    fields = tool.schema.properties if tool else {}
+    if list(fields) != ["answer"] or fields["answer"].get("type", "string") != "string":
+        return reply
+    return Handover.of([Request(tool="final_answer", args={"answer": reply.text}).with_id()], state)
 
 
 async def _fitting(turn: Turn, finals: dict[str, CheckedTool], answer: str) -> str:
@@ -165,5 +178,8 @@ async def _fitting(turn: Turn, finals: dict[str, CheckedTool], answer: str) -> s
 def _as_remembered(reply: Reply) -> str:
     """The answer as the client's next request will hold it."""
     if isinstance(reply, Handover):
-        return as_text(reply.requests[0].args)
+        args = reply.requests[0].args
+        return as_text(
+            args.get("answer", args) if reply.requests[0].tool == "final_answer" else args
+        )
     return reply.text if reply.output is None else as_text(reply.output)

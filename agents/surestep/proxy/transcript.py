@@ -10,7 +10,9 @@ from typing import Any
 from surestep.agent.turn_state import TurnState
 from surestep.consent import held_turns
 from surestep.consent.replies import Consent, plain_reply
+from surestep.protocols.prompts import say
 from surestep.protocols.steps import Acted, Calls, Exchange, Waiting
+from surestep.proxy import smolagents
 from surestep.proxy.notes import Note, Notes
 from surestep.proxy.requests import ProxyMessage, ProxyRequest, ToolCall
 from surestep.proxy.results import output_of
@@ -58,7 +60,7 @@ class Opening:
 
 def turn_of(asked: ProxyRequest, notes: Notes, allowance: int) -> Opening:
     """The last turn so far. `allowance` is the most tokens that one result may take."""
-    *earlier, last = _turns(asked.messages) or [_Turn()]
+    *earlier, last = _turns(list(smolagents.as_usual(asked.messages))) or [_Turn()]
     # A program that has no user puts its whole task in the system message.
     question = "\n\n".join(last.question).strip()
     instructions = asked.instructions if question else ""
@@ -91,6 +93,8 @@ def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
             continue
         if turns and message.role == "user" and _takes_as_a_reply(turns[-1], message.content):
             continue
+        if turns and message.role == "user" and _takes_as_a_result(turns[-1], message.content):
+            continue
         if not turns or (message.role == "user" and (turns[-1].steps or turns[-1].answer)):
             turns.append(_Turn())
         turn = turns[-1]
@@ -114,10 +118,20 @@ def _turns(messages: Sequence[ProxyMessage]) -> list[_Turn]:
 
 def _takes_as_a_reply(turn: _Turn, message: str) -> bool:
     """A plain yes or no to a held write carries its turn on, and is no new question."""
-    answer, consent = "\n".join(turn.answer), plain_reply(message)
+    given = [_given(call) for step in turn.steps[-1:] for call, _ in _answers(step)]
+    answer, consent = "\n".join(turn.answer or given), plain_reply(message)
     if not (consent and held_turns.asks_for_consent(answer)):
         return False
     turn.asked, turn.consent, turn.answer, turn.since = answer, consent, [], 0
+    return True
+
+
+def _takes_as_a_result(turn: _Turn, message: str) -> bool:
+    """Frameworks put more of a result in a user's message. So it orders nothing, new or again."""
+    if turn.answer or turn.asked or not turn.steps or _answers(step := turn.steps[-1]):
+        return False
+    if step.results[-1] is not None:
+        step.results[-1] = say("and_then", result=step.results[-1], message=message)
     return True
 
 
@@ -135,13 +149,18 @@ def _answers(step: _Step) -> list[tuple[ToolCall, str]]:
     return [(call, result or "") for call, result in pairs if gives_the_answer(call.function.name)]
 
 
+def _given(call: ToolCall) -> str:
+    args = _arguments(call)
+    return as_text(args.get("answer", args) if call.function.name == "final_answer" else args)
+
+
 def _exchanges(
     turns: Sequence[_Turn], start: str, notes: Notes, allowance: int
 ) -> Iterator[Exchange]:
     for turn in turns:
         start = _thread(start, turn)
         question = "\n\n".join(turn.question).strip() or "…"
-        given = [as_text(_arguments(call)) for step in turn.steps for call, _ in _answers(step)]
+        given = [_given(call) for step in turn.steps for call, _ in _answers(step)]
         answer = "\n".join(turn.answer or given[-1:]) or "…"
         state = _state(question, turn.steps, (), notes, allowance)
         note = notes.find(start, answer)

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import uvicorn
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -22,6 +23,7 @@ from surestep.errors import UsageError
 from surestep.server import openai_api
 from surestep.server.a2a_api import A2A
 from surestep.server.guard import HEALTH, RequestGuard
+from surestep.server.mcp_api import AgentTools
 from surestep.server.registry import AgentRegistry, RefusedError
 from surestep.system import process, settings
 from surestep.text.secrets import remember_secret
@@ -38,7 +40,7 @@ def create_app(
     grace: float = process.GRACE,
     log: bool = False,
 ) -> Starlette:
-    """An ASGI app that offers agents and panels over OpenAI's API and A2A.
+    """An ASGI app that offers agents and panels over OpenAI's API, A2A and MCP.
 
     Args:
         agents: One, a list, or a dict by name. The first has the card at the root.
@@ -52,16 +54,20 @@ def create_app(
     key = find_key(api_key)
     registry = AgentRegistry(by_name(agents), max_turns, log=log)
     a2a = A2A(registry, keyed=bool(key), grace=grace)
+    mcp = StreamableHTTPSessionManager(AgentTools(registry).server, max_request_body_size=max_body)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        yield
-        with suppress(TimeoutError):  # An A2A task can outlive its request.
-            await asyncio.wait_for(registry.until_idle(), grace)
+        async with mcp.run():
+            yield
+            with suppress(TimeoutError):  # An A2A task can outlive its request.
+                await asyncio.wait_for(registry.until_idle(), grace)
         for handler in a2a.handlers.values():
             await handler.aclose()
 
-    routes = openai_api.routes(registry.agents, registry.find, openai_api.AgentTurns(registry))
+    turns = openai_api.AgentTurns(registry)
+    routes = openai_api.routes(registry.agents, registry.find, turns, takes_tools=False)
+    routes.append(Route("/mcp", mcp.asgi_app))
     return guarded_app([*routes, *a2a.routes()], registry, key, max_body, lifespan)
 
 
@@ -99,7 +105,8 @@ def guarded_app(
 async def _no_such_route(request: Request, error: Exception) -> Response:
     message = (
         f"there is no {request.method} {request.url.path:.200} here. "
-        "Use GET /v1/models, POST /v1/chat/completions or GET /health. A base URL ends in /v1."
+        "Use GET /v1/models or /health, or POST /v1/chat/completions or /v1/responses. "
+        "A base URL ends in /v1."
     )
     return RefusedError(getattr(error, "status_code", 404), message, "unknown_url").response()
 
@@ -144,7 +151,7 @@ def run(app: Starlette, held: socket.socket, grace: float, ready: Callable[[], o
         timeout_keep_alive=75,
         timeout_graceful_shutdown=round(grace),
     )
-    process.tidy_logs("uvicorn", "a2a")
+    process.tidy_logs("uvicorn", "a2a", "mcp")
     server = uvicorn.Server(config)
     # uvicorn sends itself the signal again when it is done, before traces have been flushed.
     with held, process.on_stop(lambda: setattr(server, "should_exit", True)):

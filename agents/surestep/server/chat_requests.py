@@ -4,7 +4,7 @@ import json
 import re
 from functools import cached_property
 from itertools import groupby
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -15,6 +15,7 @@ from surestep.protocols.prompts import say
 from surestep.server.registry import RefusedError
 from surestep.text.formatting import valid_unicode
 
+M = TypeVar("M", bound=BaseModel)
 # Open WebUI quotes the chat like this when it asks for a title, tags or follow-ups.
 _ABOUT_THE_CHAT = re.compile(r"(?m)^<chat_history>\s*$")
 # A call needs room, however short the answer has to be.
@@ -68,22 +69,8 @@ class ChatRequest(Lenient):
     response_format: _Format | None = None
 
     @classmethod
-    def read(cls, body: bytes) -> Self:
-        try:
-            data = json.loads(body)
-        except (ValueError, RecursionError):
-            data = None
-        if not isinstance(data, dict):
-            raise bad_request(
-                "the body is not a JSON object. Send one with model and messages.", None
-            )
-        try:
-            request = cls.model_validate(data)
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
-            cause = first["msg"].removeprefix("Value error, ").partition(" or instance of")[0]
-            raise bad_request(f"{where}: {cause}.", where) from None
+    def read(cls, data: dict[str, Any]) -> Self:
+        request = validated(cls, data)
         last = data["messages"][-1].get("content")
         if isinstance(last, list) and None in map(_part_text, last):
             where = f"messages[{len(request.messages) - 1}].content"
@@ -160,6 +147,27 @@ class ChatRequest(Lenient):
         talk = (message for message in self.messages if message.role in ("user", "assistant"))
         sides = groupby(talk, lambda message: message.role)
         return [(role, "\n\n".join(m.content for m in run).strip()) for role, run in sides]
+
+
+def json_object(body: bytes) -> dict[str, Any]:
+    try:
+        data = json.loads(body)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise bad_request("the body is not a JSON object. Send one with model and messages.", None)
+    return data
+
+
+def validated(kind: type[M], data: dict[str, Any]) -> M:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        places = (place for place in first["loc"] if place != "str")  # Not a union's branch.
+        where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in places)[1:]
+        cause = first["msg"].removeprefix("Value error, ").partition(" or instance of")[0]
+        raise bad_request(f"{where}: {cause}.", where) from None
 
 
 def bad_request(message: str, param: str | None) -> RefusedError:

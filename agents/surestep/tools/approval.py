@@ -24,14 +24,18 @@ class Approval(Enum):
 Approver = Callable[[Request], Any]
 
 
+async def reply_of(approver: Approver | None, request: Request) -> Any:
+    reply = approver and await in_thread(partial(approver, request))
+    return await reply if inspect.isawaitable(reply) else reply
+
+
 async def ask(approver: Approver | None, request: Request, seconds: float | None) -> Approval | str:
     """An approval, or what the model is told. Anything but a clear yes is a no."""
     if approver is None:
         return say("nobody_to_ask")
     try:
         async with asyncio.timeout(seconds):
-            reply = await in_thread(partial(approver, request))
-            reply = await reply if inspect.isawaitable(reply) else reply
+            reply = await reply_of(approver, request)
     except Exception as error:
         return say("denied_because", reason=f"asking failed with {describe(error)}")
     if reply is True or isinstance(reply, Approval):

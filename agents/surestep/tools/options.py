@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar, get_args, overload
 
 from surestep.errors import UsageError
+from surestep_tools.common.listings import Listing
 
 F = TypeVar("F")
 Confirming = Literal["doubtful", "always", "never"]
@@ -26,6 +27,7 @@ class ToolOptions:
     # The rest are set by the built-in tool sets.
     searches: Literal["", "documents", "tables"] = ""
     asks_model: bool = False
+    listing: Listing | None = None
     check_term: Callable[[str, str], None] | None = None
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,14 +24,14 @@ from llama_index.core.tools import (
     ToolOutput,
 )
 from llama_index.core.tools.types import DefaultToolFnSchema
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from surestep.errors import UsageError, describe
 from surestep.protocols.prompts import say
 from surestep.protocols.simple_schema import simplify
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.system.loops import in_thread, run_blocking, run_on
-from surestep.text.formatting import call_text
+from surestep.text.formatting import call_text, to_json
 from surestep.tools import restored, signatures
 from surestep.tools.options import ToolOptions, options_of
 from surestep.tools.results import as_output
@@ -43,6 +44,8 @@ _CONTEXT = "surestep_context"
 
 runners: WeakKeyDictionary[Any, Runner] = WeakKeyDictionary()
 """What runs the calls of the turn in progress, by the store of its workflow."""
+time_limit: ContextVar[asyncio.Timeout] = ContextVar("surestep_time_limit")
+"""That of the running tool, which stands still while a person thinks."""
 
 
 class CheckedTool(FunctionTool):
@@ -100,6 +103,7 @@ class CheckedTool(FunctionTool):
             await _fill_in(ctx, self._state)
         try:
             async with asyncio.timeout(self.timeout) as limit:
+                time_limit.set(limit)
                 result = await self._invoke(self.schema.convert(_copied(args)) | context)
         except TimeoutError:
             if limit.expired():
@@ -128,7 +132,10 @@ def _copied(value: Any) -> Any:
 
 
 def _convert(model: type[BaseModel], given: Mapping[str, Any]) -> dict[str, Any]:
-    checked = model.model_validate(given)
+    try:
+        checked = model.model_validate(given)
+    except ValidationError:  # A strict class takes a date as text only from JSON.
+        checked = model.model_validate_json(to_json(given))
     # Not `model_dump`, which would turn nested models back into dicts.
     aliases = {name: field.alias or name for name, field in model.model_fields.items()}
     return {aliases.get(name, name): value for name, value in checked}
@@ -148,8 +155,11 @@ async def _call_function(function: signatures.Function, arguments: dict[str, Any
 
 
 async def _settled(result: Any) -> Any:
-    if inspect.isawaitable(result):
-        return await result
+    result = await result if inspect.isawaitable(result) else result
+    if isinstance(result, AsyncStreamingResponse):
+        return await result.get_response()
+    if isinstance(result, StreamingResponse):
+        return await in_thread(result.get_response)
     if inspect.isasyncgen(result):
         return [item async for item in result]
     return await in_thread(partial(list, result)) if inspect.isgenerator(result) else result
@@ -169,12 +179,7 @@ async def _search(tool: QueryEngineTool | RetrieverTool, arguments: dict[str, An
     async def search() -> Any:
         if type(tool) is not QueryEngineTool:
             return await tool.acall(**arguments)
-        response = await tool.query_engine.aquery(tool._get_query_str(**arguments))
-        if isinstance(response, AsyncStreamingResponse):
-            return await response.get_response()
-        if isinstance(response, StreamingResponse):
-            return await in_thread(response.get_response)
-        return response
+        return await _settled(tool.query_engine.aquery(tool._get_query_str(**arguments)))
 
     # Its models keep connections that belong to one event loop, and one may be the agent's own.
     return await run_on("models", search())

@@ -1,5 +1,6 @@
 """Events as OpenInference span attributes."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,14 @@ Attributes = dict[str, Any]
 
 _KIND = Names.OPENINFERENCE_SPAN_KIND
 _MOST_MESSAGES = 200
+
+
+def labelled(details: Attributes, labels: Attributes) -> Attributes:
+    """With the labels that the user's program has set. Its metadata is kept beside ours."""
+    if Names.METADATA not in labels:
+        return labels | details
+    both = json.loads(labels[Names.METADATA]) | json.loads(details.get(Names.METADATA, "{}"))
+    return labels | details | {Names.METADATA: to_json(both)}
 
 
 def turn_started(event: events.TurnStarted, name: str) -> Attributes:

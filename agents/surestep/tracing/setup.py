@@ -52,14 +52,14 @@ def trace(
             if that is not set either, a local Phoenix is started.
         project: The project. By default PHOENIX_PROJECT or LANGSMITH_PROJECT, or else "surestep".
         phoenix: False sends to LangSmith alone.
-        langsmith: Whether to send to LangSmith too. By default, if LANGSMITH_TRACING is true.
+        langsmith: Whether to send to LangSmith too. No variable turns that on.
         content: False keeps prompts, answers, arguments and results out of every trace.
     """
     global _current  # noqa: PLW0603
     env = settings.environment
-    if langsmith is None:
-        switches = ("LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2")
-        langsmith = next(filter(None, map(env, switches)), "").lower() in _ON
+    switches = ("LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2")
+    if langsmith is None and phoenix and any(env(name).lower() in _ON for name in switches):
+        note("Nothing is sent to LangSmith unless you pass --langsmith, or langsmith=True.")
     hiding = ("SURESTEP_HIDE_CONTENT", "OPENINFERENCE_HIDE_INPUTS", "OPENINFERENCE_HIDE_OUTPUTS")
     content = content and not any(env(name).lower() in _ON for name in hiding)
     with _lock:
@@ -123,7 +123,7 @@ def _langsmith(project: str | None) -> _Target:
     if not key:
         raise UsageError(
             "tracing to LangSmith needs a key, and LANGSMITH_API_KEY is not set.\n"
-            "Set it, or turn LangSmith off: no --langsmith, and LANGSMITH_TRACING=false."
+            "Set it, or leave out --langsmith."
         )
 
     def setting(name: str) -> str:

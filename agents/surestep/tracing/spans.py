@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Self
 
 from llama_index_instrumentation.span import active_span_id
+from openinference.instrumentation import get_attributes_from_context
 from openinference.semconv.trace import SpanAttributes
 from opentelemetry import context
 from opentelemetry.trace import Span, StatusCode, get_current_span, set_span_in_context
@@ -41,7 +42,9 @@ class TurnTrace:
         self.url: str | None = None
         self._destination, self._name = destination, name
         self._under = under or (span if (span := get_current_span()).is_recording() else None)
-        self._session = session or tool_session()
+        # Those of OpenInference's `using_session`, `using_user` and the like.
+        self._labels = dict(get_attributes_from_context())
+        self._session = session or tool_session() or str(self._labels.get(SESSION, ""))
         self._open: dict[str, Span] = {}
         self._nested: dict[str, TurnTrace] = {}
 
@@ -151,7 +154,7 @@ class TurnTrace:
         span = self._open[key] = self._destination.tracer.start_span(
             name,
             context=set_span_in_context(parent) if parent else context.Context(),
-            attributes=details | {SESSION: self._session},
+            attributes=attributes.labelled(details, self._labels) | {SESSION: self._session},
             start_time=_nanoseconds(at),
         )
         if page := self._destination.page:
@@ -161,7 +164,9 @@ class TurnTrace:
         self, key: str, details: attributes.Attributes, at: float | None, error: str | None = None
     ) -> None:
         if span := self._open.pop(key, None):
-            span.set_attributes(details)
+            span.set_attributes(
+                attributes.labelled(details, self._labels) | {SESSION: self._session}
+            )
             span.set_status(StatusCode.ERROR if error else StatusCode.OK, error)
             span.end(_nanoseconds(at) if at else None)
 

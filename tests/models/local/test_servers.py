@@ -1,3 +1,4 @@
+import hashlib
 import io
 import platform
 import sys
@@ -64,13 +65,18 @@ def test_with_none_at_hand_the_release_is_installed_privately(nothing_running, f
     entry.size, entry.mode = len(PROGRAM), 0o755
     with tarfile.open(fileobj=packed, mode="w") as tar:
         tar.addfile(entry, io.BytesIO(PROGRAM.encode()))
-    files.files["/ollama-linux-amd64.tar.zst"] = zstandard.compress(packed.getvalue())
+    archive = files.files["/ollama-linux-amd64.tar.zst"] = zstandard.compress(packed.getvalue())
     monkeypatch.setattr(ollama_install, "RELEASE", files.url)
     monkeypatch.setattr(platform, "system", lambda: "Linux")
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    files.files["/sha256sum.txt"] = f"{'0' * 64}  ./ollama-linux-amd64.tar.zst\n".encode()
+    with pytest.raises(ServiceError, match="does not have the digest"):
+        ollama_install.install()
+    digest = hashlib.sha256(archive).hexdigest()
+    files.files["/sha256sum.txt"] = f"{digest}  ./ollama-linux-amd64.tar.zst\n".encode()
     assert daemons.answers(ollama_server.find_or_start())
     assert ollama_install.install().is_relative_to(Path("home").absolute())
-    assert len(files.log) == 1
+    assert len(files.log) == 4
 
 
 def test_if_no_source_can_be_reached_both_are_named(nothing_running, monkeypatch, dead_url):

@@ -1,11 +1,14 @@
 """What the agent that calls a tool tells it of the turn. Another framework tells nothing."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 Exchanges = Sequence[tuple[str, str]]
+AskUser = Callable[[str, dict[str, Any]], Coroutine[Any, Any, dict[str, Any] | None]]
+"""From a message and a JSON Schema to the user's values, or to None for a no."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Asking:
     """Those that the agent has been taught."""
     write: Callable[[str, Exchanges, str, str], Awaitable[str]]
     """The model's reply to a task, its examples and a request. The last is how it should begin."""
+    ask_user: AskUser | None
+    """None if there is nobody to ask."""
 
 
 asking: ContextVar[Asking | None] = ContextVar("surestep_asking", default=None)

@@ -1,106 +1,34 @@
 """The tools of MCP servers, over stdio or streamable HTTP."""
 
 import asyncio
+import copy
+import inspect
 import json
 import os
-import re
-import shlex
 import weakref
-from collections.abc import Mapping
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
+from docstring_parser import ParseError, parse
 from llama_index.core.tools import FunctionTool, ToolMetadata
-from mcp import Client, StdioServerParameters
+from mcp import Client
 
 from surestep_tools.common.errors import ToolError, suggest, warn
+from surestep_tools.common.listings import Listing
 from surestep_tools.common.making import marked, snake_case, unique
 from surestep_tools.common.schemas import model_from_schema
-from surestep_tools.common.text import cut, expand, read_text, secrets_in, short, without
-from surestep_tools.mcp.connection import Connection, Server
-
-_MOST_PAGES = 1000
-
-
-def _server(name: str, entry: Any, folder: Path | None) -> Server:
-    secrets: set[str] = set()
-    folder = folder or Path.cwd()
-    workspace = folder.parent if folder.name in (".vscode", ".cursor") else folder
-
-    def filled(value: object) -> str:
-        text = str(value).replace("${workspaceFolder}", str(workspace))
-        return expand(text.replace("${userHome}", str(Path.home())), secrets)
-
-    try:
-        if url := entry.get("url") or entry.get("serverUrl"):
-            url, headers = filled(url), {k: filled(v) for k, v in entry.get("headers", {}).items()}
-            kind = entry.get("type", entry.get("transport"))
-            sse = None if kind is None else str(kind).lower() == "sse"
-            return Server(name, None, url, headers, sse, frozenset(secrets | secrets_in(headers)))
-        env = {key: filled(value) for key, value in entry.get("env", {}).items()}
-        secrets |= secrets_in(env)
-        if isinstance(entry.get("args"), str) or not entry["command"].strip():
-            raise TypeError
-        program = StdioServerParameters(
-            command=os.path.expanduser(filled(entry["command"]).strip()),  # noqa: PTH111
-            args=[filled(argument) for argument in entry.get("args", ())],
-            env=env,
-            cwd=workspace / filled(entry.get("cwd", ".")),
-        )
-    except (AttributeError, KeyError, TypeError):
-        raise ToolError(
-            f'MCP server "{name}" is not set out rightly.\n'
-            'Give it a "url", or a "command" with a list of "args" and an object "env".'
-        ) from None
-    return Server(name, program, secrets=frozenset(secrets))
-
-
-def _entries(source: Any) -> tuple[Mapping[str, Any], Path | None]:
-    """Each server's entry by name, and the folder of the file that held them."""
-    if isinstance(source, Mapping):
-        if isinstance(source.get("command", source.get("url")), str):
-            return {"mcp": source}, None
-        return source.get("mcpServers", source.get("servers", source)) or {}, None
-    if isinstance(source, str) and re.match("https?://", source, re.IGNORECASE):
-        return {re.sub(r".*?//(.*@)?|[/?].*", "", source): {"url": source}}, None
-    if (
-        isinstance(source, os.PathLike)
-        or re.fullmatch(r"(?i)\S*\.json", str(source))
-        or (str(source).lower().endswith(".json") and Path(source).expanduser().is_file())
-    ):
-        path = Path(source).expanduser().absolute()
-        # Editors allow comments and a last comma in these files.
-        loose = r'("(?:\\.|[^"\\])*")|//.*|,(?=\s*[}\]])'
-        text = re.sub(loose, r"\1", re.sub(loose, r"\1", read_text(path, 2**22)))
-        try:
-            return _entries(dict(json.loads(text)))[0], path.parent
-        except (ValueError, TypeError) as error:
-            raise ToolError(f"{path} is not a JSON object ({error}). Fix that.") from None
-    try:
-        command, *args = shlex.split(source) if isinstance(source, str) else source
-    except ValueError:
-        raise ToolError(
-            "that is no command. Give an MCP server's command, URL or JSON file."
-        ) from None
-    return {Path(command).name: {"command": command, "args": args}}, None
-
-
-def _is_off(entry: Any) -> bool:
-    return isinstance(entry, Mapping) and bool(
-        entry.get("disabled") or entry.get("enabled") is False
-    )
-
-
-async def _all_tools(client: Client) -> list[Any]:
-    tools: dict[str, Any] = {}
-    cursors: list[str | None] = [None]
-    for _ in range(_MOST_PAGES):
-        page = await client.list_tools(cursor=cursors[-1])
-        tools |= {tool.name: tool for tool in page.tools}
-        if page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    return list(tools.values())
+from surestep_tools.common.text import (
+    cut,
+    short,
+    without,
+)
+from surestep_tools.common.text import expand as expand
+from surestep_tools.common.text import read_text as read_text
+from surestep_tools.common.text import secrets_in as secrets_in
+from surestep_tools.mcp.connection import Connection, Server, all_tools
+from surestep_tools.mcp.elicitation import Asker
+from surestep_tools.mcp.servers import entries_of, is_off, server_of
 
 
 def _block_text(block: Any) -> str:
@@ -127,6 +55,17 @@ def _parts(result: Any) -> list[str]:
     return texts if known else [*texts, json.dumps(data, ensure_ascii=False)]
 
 
+def _described(remote: Any) -> tuple[str, dict[str, Any]]:
+    """The SDK's own servers leave a docstring whole, with its notes on the arguments."""
+    text, schema = (remote.description or "").strip(), copy.deepcopy(remote.input_schema)
+    with suppress(ParseError):
+        for note in parse(f"\n{inspect.cleandoc(text)}").params:
+            own = schema.get("properties", {}).get(note.arg_name)
+            if isinstance(own, dict) and note.description:
+                own.setdefault("description", note.description)
+    return short(text.split("\n\n")[0], 300), schema
+
+
 class _Link:
     """Held by a server's tools. When the last of them goes, so does the server."""
 
@@ -140,37 +79,76 @@ class _Link:
             raise ToolError(short(text, 400) or "the tool failed.")
         return cut(text, self._characters)
 
-    def tool(self, name: str, remote: Any, approval: str) -> FunctionTool:
-        def start(args: dict[str, Any]) -> Any:
-            return self.connection.submit(lambda c: c.call_tool(remote.name, args), self._seconds)
+    def tool(self, name: str, remote: Any, approval: str, listing: Listing) -> FunctionTool:
+        def start(args: dict[str, Any], asker: Asker) -> Any:
+            work = partial(Client.call_tool, name=remote.name, arguments=args)
+            return self.connection.submit(work, self._seconds, asker)
 
         def call(**args: Any) -> str:
-            return self._text(start(args).result())
+            asker = Asker(None)
+            return asker.noted(partial(self._text, start(args, asker).result()))
 
         async def acall(**args: Any) -> str:
-            return self._text(await asyncio.wrap_future(start(args)))
+            asker = Asker.of_this_turn()
+            return asker.noted(partial(self._text, await asyncio.wrap_future(start(args, asker))))
 
         hint = remote.annotations and remote.annotations.read_only_hint
         said = remote.annotations and remote.annotations.destructive_hint
         # By the protocol, a tool writes and is destructive unless it says otherwise.
         reads, destroys = bool(hint), not hint and said is not False
         asks = {"destructive": destroys, "writes": not reads, "all": True, "none": False}[approval]
-        schema = model_from_schema(remote.input_schema, nulls=True)
-        description = short((remote.description or "").strip().split("\n\n")[0], 300)
-        tool = FunctionTool(call, ToolMetadata(description, name, schema), acall)
+        description, schema = _described(remote)
+        metadata = ToolMetadata(description, name, model_from_schema(schema, nulls=True))
+        tool = FunctionTool(call, metadata, acall)
         hinted = hint is not None or said is not None
-        return marked(read_only=reads if hinted else None, needs_approval=asks)(tool)
+        return marked(read_only=reads if hinted else None, needs_approval=asks, listing=listing)(
+            tool
+        )
 
 
 def _offered(links: list[_Link], seconds: float, *, all_needed: bool) -> list[tuple[_Link, Any]]:
     """A server that fails is left out with a warning, as long as another works."""
-    listings = {link: link.connection.submit(_all_tools, seconds) for link in links}
+    listings = {link: link.connection.submit(all_tools, seconds) for link in links}
     errors = {link: error for link, listing in listings.items() if (error := listing.exception())}
     for error in errors.values():
         if all_needed or len(errors) == len(links):
             raise error
         warn(f"{error} Its tools are left out.")
     return [(link, t) for link in links if link not in errors for t in listings[link].result()]
+
+
+class _Offer:
+    """The tools of several servers, which are made again whenever one changes its list."""
+
+    def __init__(
+        self, found: list[tuple[_Link, Any]], only: list[str] | None, approval: str
+    ) -> None:
+        self._found, self._only, self._approval = found, only, approval
+        self.listing = self._made(Listing(owner=self))
+        for link in dict(found):
+            # The connection's loop must not keep the tools, and so the server, alive.
+            link.connection.on_change = partial(_changed, weakref.ref(self), weakref.ref(link))
+
+    def change(self, link: _Link, remotes: list[Any]) -> None:
+        others = [pair for pair in self._found if pair[0] is not link]
+        self._found, before = [*others, *((link, remote) for remote in remotes)], self.listing
+        self.listing = before.later = self._made(Listing(owner=self))
+
+    def _made(self, listing: Listing) -> Listing:
+        names = [remote.name for _, remote in self._found]
+        for link, remote in self._found:
+            if not self._only or remote.name in self._only:
+                server = snake_case(link.connection.server.name)
+                name = unique(
+                    f"{server}_" * (names.count(remote.name) > 1) + remote.name, listing.names
+                )
+                listing.tools.append(link.tool(name, remote, self._approval, listing))
+        return listing
+
+
+def _changed(offer: "weakref.ref[_Offer]", link: "weakref.ref[_Link]", remotes: list[Any]) -> None:
+    if (own := offer()) and (server := link()):
+        own.change(server, remotes)
 
 
 def mcp_tools(
@@ -195,11 +173,11 @@ def mcp_tools(
     """
     if approval not in ("destructive", "writes", "all", "none"):
         raise ToolError(f'approval is "{approval}". Choose from: destructive, writes, all, none.')
-    entries, folder = _entries(source)
+    entries, folder = entries_of(source)
     if absent := [name for name in servers or () if name not in entries]:
         raise ToolError(f'no MCP server is called "{absent[0]}". {suggest(absent[0], entries)}')
-    wanted = servers or [name for name, entry in entries.items() if not _is_off(entry)]
-    links = [_Link(_server(name, entries[name], folder), seconds, characters) for name in wanted]
+    wanted = servers or [name for name, entry in entries.items() if not is_off(entry)]
+    links = [_Link(server_of(name, entries[name], folder), seconds, characters) for name in wanted]
     try:
         found = _offered(links, seconds, all_needed=bool(servers))
         names = [remote.name for _, remote in found]
@@ -215,13 +193,7 @@ def mcp_tools(
         for link in links:
             link.connection.close().result()
         raise
-    tools: dict[str, FunctionTool] = {}
-    for link, remote in found:
-        if not only or remote.name in only:
-            prefix = f"{snake_case(link.connection.server.name)}_" * (names.count(remote.name) > 1)
-            name = unique(prefix + remote.name, tools)
-            tools[name] = link.tool(name, remote, approval)
-    return list(tools.values())
+    return [*_Offer(found, only, approval).listing.tools]
 
 
 tools = mcp_tools

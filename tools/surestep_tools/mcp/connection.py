@@ -11,23 +11,27 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
 import httpx2
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from surestep_tools.common.errors import ToolError
 from surestep_tools.common.text import short, without
+from surestep_tools.mcp.elicitation import Asker
 
 T = TypeVar("T")
 
 _START_SECONDS = 60
+_MOST_PAGES = 1000
 # How the SDK words a request that its transport could not see through.
 _BROKEN = re.compile("HTTP request failed|SSE stream (ended|failed)|Session terminated$")
 _open: set["Connection"] = set()
@@ -42,6 +46,29 @@ class Server:
     sse: bool | None = False
     """None if it was not said, and so the older transport is tried when the newer is refused."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
+
+
+@dataclass(eq=False)
+class _Call:
+    asker: Asker | None
+    limit: asyncio.Timeout
+    """It stands still while a person thinks."""
+    seconds: float
+
+
+_current: ContextVar[_Call | None] = ContextVar("surestep_mcp_call", default=None)
+
+
+async def all_tools(client: Client) -> list[Any]:
+    tools: dict[str, Any] = {}
+    cursors: list[str | None] = [None]
+    for _ in range(_MOST_PAGES):
+        page = await client.list_tools(cursor=cursors[-1])
+        tools |= {tool.name: tool for tool in page.tools}
+        if page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return list(tools.values())
 
 
 @cache
@@ -71,8 +98,47 @@ class Connection:
         self._stop, self._lock = asyncio.Event(), asyncio.Lock()
         self._log = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
 
-    def submit(self, work: Callable[[Client], Awaitable[T]], seconds: float) -> Future[T]:
-        return asyncio.run_coroutine_threadsafe(self._use(work, seconds), _loop())
+        self._calls: list[_Call] = []
+        self._changes = asyncio.Event()
+        self.on_change: Callable[[list[Any]], None] = lambda _: None
+
+    def submit(
+        self, work: Callable[[Client], Awaitable[T]], seconds: float, asker: Asker | None = None
+    ) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(self._use(work, seconds, asker), _loop())
+
+    async def _elicited(self, context: object, params: Any) -> types.ElicitResult:
+        """An earlier protocol does not say which call asks, so with several it gets no reply."""
+        call = _current.get() or (self._calls[0] if len(self._calls) == 1 else None)
+        if call is None or call.asker is None:
+            return types.ElicitResult(action="cancel")
+        call.limit.reschedule(None)
+        try:
+            return await call.asker.ask(params)
+        finally:
+            with suppress(RuntimeError):  # The call has ended meanwhile.
+                call.limit.reschedule(asyncio.get_running_loop().time() + call.seconds)
+
+    async def _heard(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._changes.set()
+
+    async def _listen(self, client: Client) -> None:
+        """The latest protocol tells only a client that has asked to be told."""
+        offered = client.server_capabilities.tools
+        if offered and offered.list_changed and client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            with suppress(Exception):
+                async with client.listen(tools_list_changed=True) as changes:
+                    self._listening.set()
+                    async for _ in changes:
+                        self._changes.set()
+        self._listening.set()
+
+    async def _follow(self, client: Client) -> None:
+        while await self._changes.wait():
+            self._changes.clear()
+            with suppress(Exception):  # The list stays as it was.
+                self.on_change(await all_tools(client))
 
     def close(self) -> Future[None]:
         return asyncio.run_coroutine_threadsafe(self._disconnect(), _loop())
@@ -105,9 +171,19 @@ class Connection:
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
         try:
-            async with Client(self._transport()) as client:
-                ready.set_result(client)
-                await self._stop.wait()
+            hooks: Any = {"elicitation_callback": self._elicited, "message_handler": self._heard}
+            _current.set(None)
+            async with Client(self._transport(), cache=None, **hooks) as client:
+                self._listening = asyncio.Event()
+                tasks = [asyncio.create_task(job(client)) for job in (self._listen, self._follow)]
+                try:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._listening.wait(), 2)
+                    ready.set_result(client)
+                    await self._stop.wait()
+                finally:
+                    for task in tasks:
+                        task.cancel()
         except Exception as error:
             if not ready.done() and self._sse is None and self._refusal in (400, 404, 405):
                 self._sse = True
@@ -150,10 +226,21 @@ class Connection:
                 ) from None
             return self._client
 
-    async def _use(self, work: Callable[[Client], Awaitable[T]], seconds: float) -> T:
+    async def _limited(self, work: Awaitable[T], seconds: float, asker: Asker | None) -> T:
+        async with asyncio.timeout(seconds) as limit:
+            _current.set(call := _Call(asker, limit, seconds))
+            self._calls.append(call)
+            try:
+                return await work
+            finally:
+                self._calls.remove(call)
+
+    async def _use(
+        self, work: Callable[[Client], Awaitable[T]], seconds: float, asker: Asker | None
+    ) -> T:
         client, self._refusal = await self._connected(), 0
         try:
-            return await asyncio.wait_for(work(client), seconds)
+            return await self._limited(work(client), seconds, asker)
         except TimeoutError:
             raise ToolError(
                 f'MCP server "{self.server.name}" gave no result in {seconds:g} s.'

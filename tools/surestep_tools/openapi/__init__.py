@@ -153,6 +153,14 @@ def openapi_tools(
             keys = keys_for(security, elsewhere)
             trusted = not elsewhere or any(security or ())
             keys.headers |= {n: v for n, v in fixed.items() if trusted or without(secrets, v) == v}
+            is_keyed = any(without(secrets, v) != v for v in keys.headers.values()) or any(
+                (keys.query, keys.cookies, key_env and keys.headers)
+            )
+            if is_keyed and origin and not base_url and not _same_host(source, base):
+                raise ToolError(
+                    f"the spec would have the key sent to {base}, which is another server than "
+                    f'its own.\nIf that is right, pass base_url="{base}".'
+                )
             reads = method in ("GET", "HEAD")
             asks = approval == "all" or (approval == "writes" and not reads)
             call = _bound(caller, operation, base, keys)
@@ -173,7 +181,9 @@ def openapi_tools(
 
 def _same_host(source: object, base_url: str | None) -> bool:
     """Whether the spec is served by the API itself, and so may be sent its headers."""
-    return bool(base_url) and str(source).split("/")[:3] == str(base_url).split("/")[:3]
+    ends = (re.match(r"https?://[^/?#]*", str(url).lower()) for url in (source, base_url))
+    first, second = (end and end[0] for end in ends)
+    return bool(first) and first == second
 
 
 def _many(given: str | list[str] | None) -> list[str]:

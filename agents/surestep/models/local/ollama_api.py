@@ -1,8 +1,9 @@
 """Talking to an Ollama server about its models."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import ollama
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from surestep.errors import ServiceError
 from surestep.models.local.ollama_server import no_server
+from surestep.models.providers import PROVIDERS
 from surestep.text.formatting import one_line
 from surestep_tools.common.http import certificates
 
@@ -48,3 +50,23 @@ def show(
             if error.status_code != httpx.codes.NOT_FOUND:
                 raise
     return None
+
+
+def version(url: str, headers: Mapping[str, str] | None = None) -> tuple[int, ...]:
+    """Empty if it does not say."""
+    with suppress(httpx.HTTPError, LookupError, TypeError, ValueError):
+        reply = httpx.get(f"{url.rstrip('/')}/api/version", headers=headers, verify=certificates())
+        return tuple(map(int, re.findall(r"\d+", reply.json()["version"])[:3]))
+    return ()
+
+
+def too_old(url: str, name: str, error: Exception) -> str:
+    """What to say, if the error means that the model needs a later Ollama."""
+    is_refused = getattr(error, "status_code", 0) == httpx.codes.PRECONDITION_FAILED
+    if not (is_refused or re.search(PROVIDERS["ollama"]["too_old"], str(error))):
+        return ""
+    own = " ".join(filter(None, ["Ollama", ".".join(map(str, version(url)))]))
+    return (
+        f"{own} at {url} is too old for {name}.\n"
+        "Update it from https://ollama.com/download, or choose an earlier model."
+    )

@@ -1,6 +1,8 @@
 """A private Ollama under SURESTEP_HOME, installed without root."""
 
+import hashlib
 import platform
+import re
 import shutil
 import tarfile
 import zipfile
@@ -16,7 +18,7 @@ from surestep.system.home import home
 from surestep.system.loops import run_blocking
 
 # A fixed release, so that a download which resumes days later is still of the same file.
-RELEASE = "https://github.com/ollama/ollama/releases/download/v0.24.0"
+RELEASE = "https://github.com/ollama/ollama/releases/download/v0.32.15"
 _ARCHIVES = {
     "Linux": "ollama-linux-{arch}.tar.zst",
     "Darwin": "ollama-darwin.tgz",
@@ -31,14 +33,24 @@ def install() -> Path:
     folder = home("ollama")
     target, done = folder / "program", folder / "installed"
     with writing(folder), FileLock(folder / "install.lock"):
-        if not (done.exists() and _program(target)):
-            shutil.rmtree(target, ignore_errors=True)
+        if not (done.exists() and done.read_text() == RELEASE and _program(target)):
+            # An earlier release stays until the new one is whole.
+            shutil.rmtree(fresh := folder / "fresh", ignore_errors=True)
             try:
-                _from_release(target)
+                _from_release(fresh)
             except DownloadError:
+                if done.exists() and (earlier := _program(target)):
+                    note(
+                        "Ollama's own download cannot be reached. Using the one that is installed."
+                    )
+                    return earlier
                 note("Ollama's own download cannot be reached. Using conda-forge's CPU build.")
+                shutil.rmtree(target, ignore_errors=True)
                 _from_conda_forge(target)
-            done.touch()
+            else:
+                shutil.rmtree(target, ignore_errors=True)
+                fresh.rename(target)
+            done.write_text(RELEASE)
     if program := _program(target):
         return program
     raise ServiceError("the Ollama download holds no program. Install it from https://ollama.com.")
@@ -53,7 +65,19 @@ def _program(folder: Path) -> Path | None:
 def _from_release(target: Path) -> None:
     arch = "arm64" if platform.machine().lower() in ("arm64", "aarch64") else "amd64"
     name = _ARCHIVES.get(platform.system(), _ARCHIVES["Linux"]).format(arch=arch)
-    archive = download(f"{RELEASE}/{name}", home("downloads") / name)
+    folder = home("downloads", RELEASE.rpartition("/")[2].replace(":", "-"))
+    listed = download(f"{RELEASE}/sha256sum.txt", folder / "sha256sum.txt")
+    digests = listed.read_text(errors="replace")
+    listed.unlink()
+    archive = download(f"{RELEASE}/{name}", folder / name)
+    with archive.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if not re.search(rf"(?m)^{digest} +\W*{re.escape(name)}\s*$", digests):
+        archive.unlink()
+        raise ServiceError(
+            f"{name} does not have the digest that Ollama published, so it was not installed.\n"
+            "Run this again, or install Ollama from https://ollama.com."
+        )
     try:
         with progress_bar("Unpacking Ollama"):
             _unpack(archive, target)

@@ -8,7 +8,7 @@ from ollama._types import ModelDetails
 
 from surestep.errors import ServiceError, UsageError
 from surestep.models.local import huggingface
-from surestep.models.local.ollama_api import connect, show
+from surestep.models.local.ollama_api import connect, show, too_old
 from surestep.system.console import note, progress_bar
 from surestep.text.formatting import one_line
 
@@ -53,8 +53,8 @@ def _default(url: str) -> tuple[str, ollama.ShowResponse]:
         return ensure(url, names[0])
     try:
         return ensure(url, DEFAULT_MODEL)
-    except PullError:
-        note(f"{DEFAULT_MODEL} cannot be fetched. Using {FALLBACK_MODEL} instead.", "yellow")
+    except PullError as error:
+        note(f"{error}\nUsing {FALLBACK_MODEL} instead.", "yellow")
         return ensure(url, FALLBACK_MODEL)
 
 
@@ -98,7 +98,10 @@ def _pull(url: str, name: str) -> None:
         except ollama.ResponseError as error:
             if "no space left" in str(error.error):
                 raise
+            missing = (
+                f"Ollama has no model {name} and cannot pull it ({one_line(str(error.error))})."
+            )
             raise PullError(
-                f"Ollama has no model {name} and cannot pull it ({one_line(str(error.error))}).\n"
-                "Check the name at https://ollama.com/library, and your network."
+                too_old(url, name, error)
+                or f"{missing}\nCheck the name at https://ollama.com/library, and your network."
             ) from error
