@@ -3,14 +3,16 @@
 import asyncio
 from datetime import date
 
+import pytest
 from llama_index.core import Document, SummaryIndex
 from llama_index.core.base.response.schema import AsyncStreamingResponse
 from llama_index.core.tools import QueryEngineTool
+from llama_index.llms.ollama import Ollama
 from openinference.instrumentation import using_metadata, using_session
 from pydantic import BaseModel, ConfigDict
 
 from helpers import action, scripted
-from surestep import ScriptedLLM, trace
+from surestep import ScriptedLLM, get_local_ollama, trace
 from surestep.tracing.setup import flush
 
 
@@ -68,3 +70,17 @@ def test_openinference_s_labels_are_on_the_spans(collector):
     flush()
     assert {span.attributes["session.id"] for span in collector.spans} == {"chat-77"}
     assert all("Ely" in span.attributes["metadata"] for span in collector.spans)
+
+
+@pytest.mark.parametrize("make", [get_local_ollama, Ollama], ids=["ours", "the user's"])
+def test_an_engine_that_the_program_has_used_itself_still_serves_as_a_tool(ollama, make):
+    ollama.script(*["In week 31."] * 3)
+    index = SummaryIndex.from_documents([Document(text="Week 31")])
+    engine = index.as_query_engine(make("plain:8b", base_url=ollama.url))
+    tool = QueryEngineTool.from_defaults(engine, name="notes")
+
+    async def both():
+        await engine.aquery("When?")
+        return await scripted([tool], action("notes", input="when"), "Answer: ok").achat("When?")
+
+    assert asyncio.run(both()).calls[0].observation == "In week 31."

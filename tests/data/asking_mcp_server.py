@@ -1,25 +1,17 @@
-"""An MCP server that asks its user, and gains a tool. With an argument, on the earlier protocol."""
+"""An MCP server that asks its user, and gains a tool."""
 
 import os
-import sys
 from typing import Annotated
 
-from mcp import MCPError
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context, Elicit, Resolve
-from mcp.types import METHOD_NOT_FOUND, ToolAnnotations
+from mcp.types import ToolAnnotations
 from pydantic import BaseModel
 
 READS = ToolAnnotations(read_only_hint=True)
 
 
-async def earlier_protocol(context, call_next):
-    if context.method == "server/discover":
-        raise MCPError(METHOD_NOT_FOUND, "Method not found")
-    return await call_next(context)
-
-
-server = MCPServer("test", middleware=[earlier_protocol] if sys.argv[1:] else [])
+server = MCPServer("test")
 
 
 class Seats(BaseModel):
@@ -46,7 +38,9 @@ async def unlock(context: Context) -> str:
     server.add_tool(lambda: "soup", "menu", annotations=READS)
     server.remove_tool("unlock")
     await (
-        context.session.send_tool_list_changed() if sys.argv[1:] else context.notify_tools_changed()
+        context.session.send_tool_list_changed()
+        if context.protocol_version < "2026"
+        else context.notify_tools_changed()
     )
     return "ok"
 

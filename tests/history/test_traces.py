@@ -56,11 +56,8 @@ def test_open_says_so_if_phoenix_is_down(cli, ollama):
     assert History().turn().trace_url is None
 
 
-@pytest.mark.parametrize(
-    ("prefix", "switch"),
-    [("LANGSMITH", "LANGSMITH_TRACING"), ("LANGCHAIN", "LANGCHAIN_TRACING_V2")],
-)
-def test_langsmith_gets_spans_only_when_it_is_switched_on(collector, monkeypatch, prefix, switch):
+@pytest.mark.parametrize("prefix", ["LANGSMITH", "LANGCHAIN"])
+def test_langsmith_gets_spans_only_when_it_is_switched_on(collector, monkeypatch, prefix):
     with Collector() as langsmith:
         for name, value in {
             "API_KEY": "ls-012345678",
@@ -68,9 +65,8 @@ def test_langsmith_gets_spans_only_when_it_is_switched_on(collector, monkeypatch
             "PROJECT": "p",
         }.items():
             monkeypatch.setenv(f"{prefix}_{name}", value)
-        for value in ("false", "true"):
-            monkeypatch.setenv(switch, value)
-            trace()
+        for is_on in (False, True):
+            trace(langsmith=is_on)
             scripted([], "Hello.").chat("Hi")
             flush()
     assert (len(collector.spans), len(langsmith.spans)) == (4, 2)

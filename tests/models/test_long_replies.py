@@ -34,8 +34,8 @@ def test_a_long_list_is_no_loop():
     assert not any(watch.sees_one(f"{n}. The item is in stock.\n") for n in range(2000))
 
 
-@pytest.mark.parametrize(("model", "native"), [("gpt-5.5", True), ("gpt-5.6-terra", False)])
-def test_a_model_that_refuses_tools_while_it_reasons_is_sent_none(openai, model, native):
+@pytest.mark.parametrize(("model", "route"), [("gpt-5.5", "chat"), ("gpt-5.6-terra", "responses")])
+def test_tools_go_by_the_route_on_which_the_model_takes_them(openai, model, route):
     openai.script("Answer: Hello.")
     build_agent([add], f"openai:{model}").chat("Hi")
-    assert bool(openai.chats[0].get("tools")) is native
+    assert openai.bodies(f"/v1/{route}")[0]["tools"]

@@ -11,7 +11,7 @@ AT_ONCE = {"retry-after-ms": "1"}
 
 def test_an_id_that_llama_index_lacks_works_and_is_sent_nothing_it_refuses(openai):
     openai.script(action("add", a=1, b=2) + "\nObservation: 9", "Answer: 3")
-    reply = build_agent([add], "openai:gpt-6.3-astra").chat("1+2?")
+    reply = build_agent([add], "openai:gpt-6.3-astra", protocol="react").chat("1+2?")
     assert (reply.calls[0].result, reply.usage.tokens) == (3, 220)
     assert not {"temperature", "stop", "tools", "max_tokens"} & set(openai.chats[0])
     assert openai.chats[0]["max_completion_tokens"] == 16384
@@ -85,7 +85,7 @@ def test_a_passing_fault_is_retried(openai):
 def test_each_fault_is_named_in_two_lines_without_the_key(openai, fault, requests, message):
     openai.script(*[fault] * 5)
     with pytest.raises(SurestepError, match=message) as raised:
-        build_agent([], "openai:gpt-4.1").chat("Hi")
+        build_agent([], "openai:gpt-5.4").chat("Hi")
     assert len(openai.chats) == requests
     assert "sk-test" not in str(raised.value)
     assert str(raised.value).count("\n") <= 1

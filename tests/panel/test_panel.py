@@ -364,7 +364,7 @@ def test_the_repl_s_panel_has_the_tools_and_follows_up(cli, ollama, openai):
     openai.script(action("add", a=1, b=2), "Answer: 3", "Answer: Surely.")
     ran = cli("-t", "demo", stdin="/members openai:gpt-6-luna\n/panel 1+2?\n/panel Sure?\n")
     assert (ran.code, "gpt-6-luna: Surely." in ran.out, "-> 3" in ran.err) == (0, True, True)
-    assert "1+2?" in sent(openai.chats[2])
+    assert "1+2?" in str(openai.bodies("/v1/responses")[2])
 
 
 def test_ctrl_c_shows_what_has_arrived(ollama, openai):

@@ -55,7 +55,7 @@ def test_a_response_that_is_not_kept_is_named(agent, ollama, monkeypatch):
     unkept = agent.create(model="agent", input="Hi", store=False)
     old = agent.create(model="agent", input="Hi")
     for response in (unkept, old):
-        with pytest.raises(openai.BadRequestError, match="previous_response_not_found"):
+        with pytest.raises(openai.BadRequestError, match="is not kept"):
             agent.create(model="agent", input="And?", previous_response_id=response.id)
         monkeypatch.setattr(response_requests, "_KEPT_SECONDS", -1)
 

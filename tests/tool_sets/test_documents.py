@@ -158,7 +158,13 @@ def test_an_answer_from_the_earlier_version_alone_gets_the_later_one_too(search,
 
 
 def test_the_user_s_own_words_are_searched_for_as_well_as_the_model_s(search, tmp_path):
-    versions()
-    tools = document_tools("docs", model=str(tmp_path / "model"), results=1)
-    agent = scripted(tools, action("search_documents", query="the rules"), "Answer: 4 euros.")
-    assert [source.file for source in agent.chat("Is parking free?").sources] == ["cars.md"]
+    for name, text in (
+        ("a", "Lunch at noon."),
+        ("b", "Food costs 9."),
+        ("cars", "Parking costs 4."),
+    ):
+        Path(f"docs/{name}.md").write_text(text)
+    [tool] = document_tools("docs", model=str(tmp_path / "model"), results=2)
+    agent = scripted([tool], action("search_documents", query="food"), "Answer: 4 euros.")
+    assert "Parking" not in tool.fn("food")
+    assert [source.file for source in agent.chat("Parking price?").sources] == ["cars.md"]

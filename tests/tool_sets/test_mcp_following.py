@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,14 +11,16 @@ import pytest
 from helpers import action, scripted
 from serving import eventually
 from surestep_tools import ToolError, mcp_tools
+from surestep_tools.mcp import connection
 
 SERVER = [sys.executable, str(Path(__file__).parents[1] / "data/asking_mcp_server.py")]
 BOOK = (action("book", day="Monday"), "Answer: ok")
 
 
-@pytest.fixture(params=[[], ["earlier"]], ids=["latest", "earlier"])
-def tools(request):
-    return mcp_tools([*SERVER, *request.param], seconds=2)
+@pytest.fixture(params=["auto", "legacy"])
+def tools(request, monkeypatch):
+    monkeypatch.setattr(connection, "Client", partial(connection.Client, mode=request.param))
+    return mcp_tools(SERVER, seconds=2)
 
 
 def test_a_server_s_question_goes_to_the_user_who_may_take_their_time(tools):

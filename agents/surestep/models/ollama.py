@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import ollama
@@ -25,6 +26,7 @@ from surestep.models.ollama_requests import (
 )
 from surestep.models.providers import HOSTED, PROVIDERS
 from surestep.protocols.markup import CALL_TAG, is_cut_short
+from surestep.system.loops import ForEachLoop
 from surestep.text.formatting import one_line, suggest
 from surestep.text.secrets import redact
 from surestep.types import Completion, ModelFacts, Prompt
@@ -62,8 +64,15 @@ def get_local_ollama(model: str | None = None, **options: Any) -> Ollama:
         "thinking": False,
         "is_function_calling_model": "tools" in (shown.capabilities or ()),
     }
+    settings = defaults | options
+    timeout, headers = settings["request_timeout"], settings.get("headers")
+    client = partial(
+        ollama.AsyncClient, url, timeout=timeout, headers=headers, verify=certificates()
+    )
     try:
-        return Ollama(model=name, base_url=url, **(defaults | options))
+        return Ollama(
+            model=name, base_url=url, **({"async_client": ForEachLoop(client)} | settings)
+        )
     except ValidationError as error:
         raise wrong_option(error) from error
 

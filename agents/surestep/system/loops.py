@@ -29,6 +29,22 @@ def background_loop(name: str) -> asyncio.AbstractEventLoop:
         return _loops[key]
 
 
+class ForEachLoop:
+    """Stands in for an async client, whose connections belong to the loop that opened them."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make, self._clients = make, dict[asyncio.AbstractEventLoop, Any]()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            kept = {old: client for old, client in self._clients.items() if not old.is_closed()}
+            self._clients = kept | {loop: self._make()}
+        return getattr(self._clients[loop], name)
+
+
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work`, even inside a running loop. Ctrl-C cancels it."""
     depth = _depth.get()

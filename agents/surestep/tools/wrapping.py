@@ -182,7 +182,13 @@ async def _search(tool: QueryEngineTool | RetrieverTool, arguments: dict[str, An
         return await _settled(tool.query_engine.aquery(tool._get_query_str(**arguments)))
 
     # Its models keep connections that belong to one event loop, and one may be the agent's own.
-    return await run_on("models", search())
+    try:
+        return await run_on("models", search())
+    except RuntimeError as error:
+        if "event loop" not in str(error).lower():
+            raise
+    # The program has used it on a loop of its own. Its blocking way needs none.
+    return await in_thread(partial(tool.call, **arguments))
 
 
 def _reading(tool: BaseTool) -> ToolOptions:

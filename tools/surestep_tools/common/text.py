@@ -15,6 +15,8 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "ascii", "cp1250", "cp1251", "cp1252"),
     *("gb18030", "big5", "cp932", "cp949"),
 )
+# A lone £ looks as much like a Polish letter, and Western files are the commoner.
+_ODDS: dict[str | None, float] = {"Windows-1250": 0.65}
 _SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|_pat$", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
@@ -24,8 +26,7 @@ def decode(data: bytes) -> str | None:
     guesses = chardet.detect_all(
         data, ignore_threshold=True, max_bytes=len(data) + 1, include_encodings=_ENCODINGS
     )
-    # A lone £ looks as much like a Polish letter, and Western files are the commoner.
-    best = max(guesses, key=lambda g: g["confidence"] * (1 + (g["encoding"] == "Windows-1252")))
+    best = max(guesses, key=lambda g: g["confidence"] * _ODDS.get(g["encoding"], 1))
     try:
         text = data.decode(best["encoding"] or "utf-8")
     except UnicodeDecodeError:
