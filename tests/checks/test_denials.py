@@ -32,7 +32,7 @@ def test_an_answer_may_not_deny_a_result_that_it_has(tables, ollama):
 def test_none_after_a_query_that_failed_becomes_not_known(tables, ollama):
     ollama.script(action("run_sql", sql="FROM nowhere"), *["Answer: There are no bills."] * 2)
     reply = build_agent(tables, "plain:8b").chat("Any bills for Birch?")
-    assert reply.text == "I could not work that out."
+    assert reply.text.endswith("\nI could not work that out.")
 
 
 def test_none_after_a_clean_query_stands(tables, ollama):

@@ -8,9 +8,9 @@ import httpx
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from fakes import Fail
+from fakes import Fail, Say
 from helpers import SURESTEP, action
-from serving import running
+from serving import eventually, running
 from surestep import build_agent, create_app
 
 each_protocol = pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -89,3 +89,22 @@ def test_over_stdio_what_a_tool_prints_does_not_break_the_stream(ollama):
         return tool.name, (await saying("Count them")(client)).content[0].text
 
     assert talk(server, "auto", conversation) == ("clerk", "7")
+
+
+def test_a_client_in_a_session_that_leaves_cancels_its_turn(url, ollama):
+    ollama.script(Say("Answer: " + "".join(f"w{n} " for n in range(500)), delay=0.05))
+    about = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    with httpx.Client(headers={"Accept": "application/json, text/event-stream"}) as http:
+        opened = http.post(
+            url, json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": about}
+        )
+        http.headers["mcp-session-id"] = opened.headers["mcp-session-id"]
+        http.post(url, json={"jsonrpc": "2.0", "method": "notifications/initialized"})
+        call = {"method": "tools/call", "params": {"name": "clerk", "arguments": {"message": "Hi"}}}
+        with http.stream("POST", url, json={"jsonrpc": "2.0", "id": 2, **call}):
+            eventually(lambda: ollama.chats)
+    assert ollama.hung_up.wait(10)

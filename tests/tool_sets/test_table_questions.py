@@ -12,7 +12,11 @@ from surestep_tools import ToolError, table_tools
 from surestep_tools.tables.periods import periods
 
 TODAY = "Today is 2027-05-18."
-CLIENTS = {"client": ["Acme Holdings", "Birch & Co", "西湖贸易公司"], "town": ["Ely", "Rye", "Ely"]}
+CLIENTS = {
+    "client": ["Acme Holdings", "Birch & Co", "西湖贸易公司"],
+    "town": ["Ely", "Rye", "Ely"],
+    "credit": [9, 8, 7],
+}
 BILLS = [
     ("Acme Holdings", "2027-04-30 15:00", "2027-05-10", "Paid", 100),
     ("Acme Holdings", "2027-05-02 09:00", "2027-05-17", "Open", 40),
@@ -42,6 +46,18 @@ def asked(question, *queries, **options):
         ("西湖贸易的总额", "client = '西湖贸易'", 500),
         ("And in Ely?", "town = 'Ely'", 640),
         ("Not paid?", "state <> 'paid'", 547),
+        ("Not paid?", "state NOT IN ('paid', 'void')", 547),
+        ("Not paid?", "state NOT LIKE 'paid'", 547),
+        (
+            "The last 16 days?",
+            "sent BETWEEN now() - INTERVAL 20 DAY AND now() - INTERVAL 16 DAY",
+            140,
+        ),
+        ("In the last 30 days?", "sent > date('now', '-30 days')", 140),
+        ("Over two weeks overdue?", "due < '2027-05-04'", 500),
+        ("Year to date?", "sent >= '2027-01-01'", 147),
+        ("Since 02/04/2027?", "sent >= '2027-04-02'", 140),
+        ("In the afternoon?", "hour(sent) >= 12", 100),
         ("What is paid?", 'state = "Paid"', 100),
         ("Last month?", "sent BETWEEN '2027-04-01' AND '2027-04-30'", 107),
         ("Last month?", "sent LIKE '2027-04%'", 107),
@@ -72,11 +88,13 @@ def test_the_prompt_has_the_values_and_the_dates_that_the_question_names():
     ("wrong", "advice"),
     [
         ("SELECT sum(cost) FROM bills", "cost"),
+        ("SELECT sent, sum(amount) FROM bills GROUP BY month(sent)", "GROUP BY"),
+        ("SELECT sum(credit) FROM bills WHERE client = 'Acme'", "a column of clients"),
         ("DROP TABLE bills", "give one SELECT"),
         ("SELECT sum(amount) FROM bills", "names 'Acme Holdings'"),
         ("SELECT sum(amount) FROM bills WHERE client = 'Acme' AND amount > 50", "not give 50"),
         ("SELECT sum(amount) * 1.2 FROM bills WHERE client = 'Acme'", "not give 1.2"),
-        ("SELECT sum(amount) FROM bills WHERE client = 'Acme' AND due > '2027-01-01'", "2027-01"),
+        ("SELECT sum(amount) FROM bills WHERE client = 'Acme' AND due > '2027-02-03'", "2027-02"),
         ("SELECT sum(amount) FROM bills WHERE client = 'Acme' AND state = 'Due'", "Paid"),
         ("SELECT sum(amount) FROM bills WHERE state = 'Acme'", "a value of client"),
     ],
@@ -88,9 +106,9 @@ def test_a_query_that_is_not_the_question_s_is_sent_back(wrong, advice):
     assert call.result == {"total amount": 140}
 
 
-def test_a_value_from_nowhere_gives_no_figure_and_one_that_is_left_out_is_named():
+def test_a_value_that_a_strong_model_stands_by_or_leaves_out_is_named():
     padded = "SELECT sum(amount) FROM bills WHERE amount > 50"
-    assert "the answer is not known" in asked("What is the sum?", padded, padded)[0].error
+    assert str(asked("What is the sum?", padded, padded)[0].working[0]).endswith("assumed: 50")
     call, _ = asked("What has acme had?", *["SELECT sum(amount) FROM bills"] * 2)
     assert str(call.working[0]) == "bills: total amount; not used: Acme Holdings"
 
@@ -127,7 +145,11 @@ def test_a_follow_up_is_shown_the_query_before_it_and_not_the_working(ollama):
 def test_the_working_is_in_the_user_s_language_and_comes_up_from_a_specialist(ollama):
     clerk = build_agent(tools(), "plain:8b", name="clerk")
     ollama.script(action("clerk", task="未付的账单总额是多少？"))
-    ollama.script(action("query_bills", get="total", state="open"), "Answer: 47", "Answer: 共 47。")
+    ollama.script(
+        action("query_bills", get="total", of="amount", state="open"),
+        "Answer: 47",
+        "Answer: 共 47。",
+    )
     reply = build_agent([clerk], "plain:8b").chat("未付的账单总额是多少？")
     assert reply.text == "共 47。\n\n↳ bills: 合计 amount, 条件 state = Open"
 
@@ -176,3 +198,44 @@ def test_a_period_is_worked_out_by_code(text, language, spans):
 
     found = periods(text, language, date(2027, 5, 18), has_rows)
     assert [f"{period.first} {period.last}" for period in found] == spans
+
+
+def test_a_small_model_s_value_from_nowhere_gives_no_figure(judge):
+    padded = " sum(amount) FROM bills WHERE amount > 50"
+    judge.script(padded, padded, " That answers the question.", " There are no bills.")
+    reply = build_agent(tools(), "small:2b").chat("What is the sum of the bills?")
+    assert reply.text == "I could not work that out."
+
+
+@pytest.mark.parametrize(
+    ("sql", "working"),
+    [
+        (
+            "SELECT town, sum(amount) AS n FROM bills GROUP BY 1 ORDER BY n DESC LIMIT 1",
+            "bills: town, total amount, by town, first 1 (total amount ↓); client → clients",
+        ),
+        ("SELECT amount FROM bills ORDER BY 1 LIMIT 1 OFFSET 1", "OFFSET 1"),
+        ("SELECT amount FROM bills FETCH FIRST 1 ROWS ONLY", "SELECT amount"),
+        ("SELECT sum(CASE WHEN state = 'Open' THEN 1 ELSE amount END) FROM bills", "ELSE amount"),
+        (
+            "SELECT count(*) FROM bills b JOIN clients c ON b.client = c.client AND state = 'Open'",
+            "Open",
+        ),
+        ("SELECT -amount AS owed FROM bills WHERE owed > 0", "no row has owed > 0"),
+    ],
+)
+def test_the_working_leaves_no_clause_unsaid(sql, working):
+    assert working in str(asked("Go on", sql)[0].working[0])
+
+
+def test_no_link_is_guessed_from_row_numbers_and_two_links_to_one_table_are_told_apart():
+    staff = pandas.DataFrame({"person": ["Al", "Bo", "Cy"], "team": ["Desk", "Field", "Field"]})
+    tickets = {
+        "no": [1, 2, 3, 4],
+        "opened_by": [*staff.person, "Al"],
+        "closed_by": ["Bo", *staff.person],
+    }
+    costs = pandas.DataFrame({"no": [1, 2, 3, 4], "kind": [*"abcd"]})
+    tool = table_tools({"tickets": pandas.DataFrame(tickets), "staff": staff, "costs": costs})[0]
+    assert not {"team", "kind"} & tool.metadata.fn_schema.model_fields.keys()
+    assert tool.fn(get="count", closed_by_team="Field")["count"] == 3

@@ -27,6 +27,10 @@ def _kind(facts: Facts, call: Call) -> str:
     return tool.searches if (tool := facts.view.all_tools.get(call.tool)) else ""
 
 
+def _is_clean(call: Call) -> bool:
+    return not call.error or call.error.startswith(NO_ROW)
+
+
 def _rows(call: Call) -> Any:
     with suppress(ValueError, AttributeError):
         data = json.loads(call.observation)
@@ -54,7 +58,8 @@ def searched(facts: Facts, answer: Answer) -> Verdict:
     useful = [call for call in view.calls if not found_nothing(call)]
     if is_question(answer.text) and not view.calls:
         return PASS
-    is_empty_handed = _denies(answer) and not any(_quotes(facts, answer, c) for c in useful)
+    is_a_denial = _denies(answer) if view.calls else has_words_for("unknowns", answer.text)
+    is_empty_handed = is_a_denial and not any(_quotes(facts, answer, c) for c in useful)
     if full and any(_kind(facts, call) for call in view.calls):
         is_empty_handed |= not useful or isinstance(supported(facts, answer), Revise)
     if is_empty_handed and not any(call.working for call in useful):
@@ -71,6 +76,8 @@ def borne_out(facts: Facts, answer: Answer) -> Verdict:
         return PASS
     if any(_quotes(facts, answer, call) for call in useful):
         return PASS
+    if _is_clean(queries[-1]) and found_nothing(queries[-1]):
+        return PASS
     if results := [call for call in queries if call in useful]:
         last, result = results[-1], _rows(results[-1])
         if not (terms(result) - terms(view.question) - terms(0)) or not (full or _denies(answer)):
@@ -78,8 +85,9 @@ def borne_out(facts: Facts, answer: Answer) -> Verdict:
         words = {"tool": last.tool, "result": one_line(as_text(result), 400)}
         told = Say(facts.language.say("gave", call=last.tool, **words), "it denies a result")
         return Revise("denied", words, [], otherwise=told if full and _denies(answer) else PASS)
-    is_clean = any(not call.error or call.error.startswith(NO_ROW) for call in queries)
-    if is_clean or not has_words_for("nones", answer.text):
+    if any(map(_is_clean, queries)) or not has_words_for("nones", answer.text):
         return PASS
-    unknown = Say(facts.language.say("not_worked_out"), "no query ran, so nothing is known")
-    return unknown if full else Revise("unproven", otherwise=unknown)
+    unknown, reason = facts.language.say("not_worked_out"), "no query ran, so nothing is known"
+    if full:
+        return Say(unknown, reason)
+    return Revise("unproven", otherwise=Say(f"{answer.text}\n{unknown}", reason))

@@ -9,6 +9,7 @@ from surestep.protocols.prompts import say
 from surestep.protocols.steps import Calls
 from surestep.protocols.tool_schema import ToolSchema
 from surestep.sources.outcomes import found_nothing
+from surestep.text.formatting import is_chinese
 from surestep.types import Request
 
 
@@ -32,12 +33,16 @@ def _is_only_a_look_up(facts: Facts) -> bool:
     return not any(scores[name] for name in others) and (ours > 0 or not others)
 
 
+def _is_short(message: str) -> bool:
+    return len(relevance.words(message)) < (6 if is_chinese(message) else 3)
+
+
 def _best(facts: Facts) -> Judging[ToolSchema | None]:
     ways, view = _ways_in(facts), facts.view
     if len(ways) < 2:
         return next(iter(ways.values()), None)
     # A follow-up is too short to be judged alone.
-    is_short = len(relevance.words(view.question)) < 3
+    is_short = _is_short(view.question)
     text = " ".join([*(past.question for past in view.history[-1:] if is_short), view.question])
     lean = yield from facts.judge.lean("records", text)
     return None if lean is None else ways["tables" if lean > 0 else "documents"]
@@ -49,7 +54,7 @@ def opening(facts: Facts) -> Judging[Calls | None]:
     if view.steps or not (_ways_in(facts) and _is_only_a_look_up(facts)):
         return None
     # After an answer, "why?" or "shorter, please" is about that answer.
-    if (view.history and not relevance.words(view.question)) or (yield from needs_no_tool(facts)):
+    if (view.history and _is_short(view.question)) or (yield from needs_no_tool(facts)):
         return None
     if not (tool := (yield from _best(facts))):
         return None

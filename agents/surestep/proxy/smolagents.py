@@ -48,12 +48,20 @@ def _after(calls: Sequence[ToolCall], text: str) -> Iterator[ProxyMessage]:
 
 
 def as_usual(messages: Sequence[ProxyMessage]) -> Iterator[ProxyMessage]:
+    first = next((message for message in messages if message.role == "user"), None)
+    is_its = first is not None and first.content.startswith(_TASK) and any(map(_calls_in, messages))
+    is_its = is_its or (first is messages[-1] and messages[-1].content.startswith(_TASK))
     calls: list[ToolCall] = []
     for message in messages:
         if calls and message.role == "user":
             yield from _after(calls, message.content)
-        elif message.role == "user" and message.content.startswith(_TASK):
-            yield message.model_copy(update={"content": message.content.removeprefix(_TASK)})
-        elif not _calls_in(message):
+        elif is_its and message.role == "user" and _TASK in message.content:
+            yield message.model_copy(update={"content": message.content.partition(_TASK)[2]})
+        # Its plans, and its remarks on a step that it could not read, order nothing.
+        elif not (_calls_in(message) or (is_its and _is_a_remark(message))):
             yield message
         calls = _calls_in(message)
+
+
+def _is_a_remark(message: ProxyMessage) -> bool:
+    return message.role in ("user", "assistant") and not message.tool_calls

@@ -151,7 +151,8 @@ class ChatRequest(Lenient):
 
 def json_object(body: bytes) -> dict[str, Any]:
     try:
-        data = json.loads(body)
+        text = json.dumps(json.loads(body), ensure_ascii=False, allow_nan=False)
+        data = json.loads(valid_unicode(text))
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):

@@ -15,6 +15,7 @@ from surestep.server.registry import RefusedError
 from surestep.system.process import is_loopback
 
 CARD = "/.well-known/agent-card.json"
+VISIT = "surestep.visit"
 HEALTH = ("/health", "/healthz")
 _SECONDS_FOR_BODY = 60
 
@@ -107,6 +108,7 @@ class RequestGuard:
     async def _attend(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """Run the app, and cancel it if the client leaves first."""
         visit.set(current := Visit(body))
+        scope[VISIT] = current  # For a handler that runs in another task.
         unread: list[Message] = [{"type": "http.request", "body": body}]
         begun = answered = False
 

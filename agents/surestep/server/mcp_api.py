@@ -1,8 +1,10 @@
 """Agents as the tools of an MCP server."""
 
+import asyncio
 import re
 import secrets
 from collections import OrderedDict
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +20,7 @@ from surestep.consent.replies import Consent
 from surestep.errors import SurestepError, UsageError
 from surestep.protocols.prompts import say
 from surestep.protocols.tool_schema import wire_name
+from surestep.server.guard import VISIT
 from surestep.server.registry import AgentRegistry, RefusedError
 from surestep.text.formatting import suggest
 from surestep.text.secrets import hide_keys, redact
@@ -61,6 +64,21 @@ def _consent(answer: Any) -> Consent:
     return Consent(agreed=getattr(answer, "action", "") == "accept")
 
 
+async def _while_it_waits(context: Context, work: Awaitable[Result]) -> Result:
+    """In a session the SDK would carry on when the client has gone, with nobody to tell."""
+    if not (visit := context.request and context.request.scope.get(VISIT)):
+        return await work
+    working, gone = asyncio.ensure_future(work), asyncio.ensure_future(visit.gone.wait())
+    try:
+        await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise UsageError("the client left, so the turn was stopped.")
+        return working.result()
+    finally:
+        working.cancel()
+        gone.cancel()
+
+
 class AgentTools:
     def __init__(self, registry: AgentRegistry) -> None:
         self._registry, self._talks = registry, OrderedDict[str, _Talk]()
@@ -93,7 +111,8 @@ class AgentTools:
             raise MCPError(types.INVALID_PARAMS, f'there is no tool "{params.name:.80}". {hint}')
         try:
             with self._registry.seat(object()):
-                return await self._answer(context, self._names[params.name], params)
+                answering = self._answer(context, self._names[params.name], params)
+                return await _while_it_waits(context, answering)
         except (SurestepError, RefusedError) as error:
             text = error.body["error"]["message"] if isinstance(error, RefusedError) else error
             said = types.TextContent(text=redact(str(text)))

@@ -1,5 +1,6 @@
 """A turn's events as a response of OpenAI's Responses API, whole or streamed."""
 
+import json
 import time
 import uuid
 from collections.abc import AsyncGenerator, Iterator
@@ -64,7 +65,8 @@ class Responding(EventStream):
             await self.play(turn, send)
             return None
         try:
-            return http.JSONResponse(_json(self._finished(await reply_of(turn))))
+            whole = json.dumps(_json(self._finished(await reply_of(turn))))
+            return http.Response(whole, media_type="application/json")
         except SurestepError as error:
             raise refusal(error) from None
 

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from surestep.protocols.steps import Exchange
 from surestep.sources.outcomes import found_nothing
 from surestep.types import Call, Receipt, Working
+from surestep_tools.common.results import NO_ROW
 
 _MARK = "\n↳ "
 _MOST = 4
+
+
+def _is_empty(call: Call) -> bool:
+    return found_nothing(call) if call.working else (call.error or "").startswith(NO_ROW)
 
 
 def behind(calls: Sequence[Call], receipts: Sequence[Receipt], *, cites: bool) -> list[Working]:
@@ -16,6 +21,11 @@ def behind(calls: Sequence[Call], receipts: Sequence[Receipt], *, cites: bool) -
     queries = [call for call in calls if call.working]
     fruitful = [call for call in queries if not found_nothing(call)]
     is_used = bool(quoted - {call.id for call in calls if call.passages}) or not cites
+    if queries and any(
+        map(_is_empty, later := calls[[c.id for c in calls].index(queries[-1].id) :])
+    ):
+        fruitful = [call for call in fruitful if call.id in quoted]  # It was only a first look.
+        queries = [call for call in later if call.working and found_nothing(call)]
     chosen = [call for call in fruitful if call.id in quoted] or (fruitful or queries)[
         -1:
     ] * is_used

@@ -8,10 +8,11 @@ from sqlglot import exp
 from surestep_tools.common.asking import word
 from surestep_tools.common.making import unique
 from surestep_tools.common.results import TableResult
+from surestep_tools.common.text import short
 from surestep_tools.tables.engine import Engine
 from surestep_tools.tables.filters import nearest, shown
 from surestep_tools.tables.statements import Statement
-from surestep_tools.tables.working import in_words, of_sql
+from surestep_tools.tables.working import in_words
 
 
 def _rounded(value: Any) -> Any:
@@ -30,9 +31,12 @@ def _tests(where: exp.Expr | None) -> list[exp.Expr]:
 
 
 def _count(engine: Engine, statement: Statement, tests: Sequence[exp.Expr]) -> int:
-    kept = {k: v for k, v in statement.tree.copy().args.items() if k in ("with_", "from_", "joins")}
-    select = exp.Select(**kept).select("count(*) AS n").where(*tests)
-    return int(engine.ask(statement.sql(select))[0]["n"])
+    """The rows that pass those tests, which may use the query's own names."""
+    tree = statement.tree.copy()
+    kept = {key: value for key, value in tree.args.items() if key in ("with_", "from_", "joins")}
+    named = [s for s in tree.selects if s.alias and not s.find(exp.AggFunc, exp.Window)]
+    rows = statement.sql(exp.Select(**kept).select("1", *named).where(*tests))
+    return int(engine.ask(f"SELECT count(*) AS n FROM ({rows})")[0]["n"])  # noqa: S608
 
 
 def _why_none(engine: Engine, statement: Statement, tests: Sequence[exp.Expr]) -> Iterator[str]:
@@ -49,19 +53,20 @@ def _labels(statement: Statement, names: Sequence[str]) -> list[str]:
     """A model's own label could claim anything, so each figure is called what it is."""
     selects, labels = statement.tree.selects, list[str]()
     for at, name in enumerate(names):
-        own = in_words(selects[at]) if len(selects) == len(names) else name
+        is_plain = isinstance(statement.tree, exp.Select) and len(selects) == len(names)
+        own = in_words(selects[at]) if is_plain else name
         labels.append(unique(own if 0 < len(own) <= 40 else name, labels))
     return labels
 
 
-def answer(engine: Engine, statement: Statement, most: int, left_out: Sequence[str]) -> TableResult:
+def answer(engine: Engine, statement: Statement, most: int, caveats: Sequence[str]) -> TableResult:
     sql, tree = statement.sql(), statement.tree
     found = engine.ask(sql, most=most + 1)
     labels = _labels(statement, list(found[0]) if found else ())
     rows = [dict(zip(labels, map(_rounded, row.values()), strict=True)) for row in found[:most]]
     plain = tree.sql("duckdb")
-    working = [in_words(tree) if isinstance(tree, exp.Select) and not tree.ctes else of_sql(plain)]
-    working += [f"{word('not used')}: {', '.join(left_out)}"] * bool(left_out)
+    vias = dict.fromkeys(each.via for each in statement.borrowed().values())
+    working = [short(in_words(tree), 500), *(f"{own} → {other}" for other, own in vias), *caveats]
     values, tests = [v for row in rows for v in row.values()], _tests(tree.args.get("where"))
     page: dict[str, Any] = rows[0] if len(rows) == 1 else {"rows": rows}
     if tests and not any(values) and not _count(engine, statement, tests):

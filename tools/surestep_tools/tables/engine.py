@@ -46,6 +46,11 @@ class Column:
     is_percent: bool = False
     """Its cells have a % sign, so 5 is 5%."""
     note: str = ""
+    is_ascii: bool = False
+
+    def folded(self, sql: str) -> str:
+        """The SQL for its text without case or accents. Taking those off is slow."""
+        return f"lower({sql})" if self.is_ascii else f"lower(strip_accents({sql}))"
 
 
 @dataclass
@@ -198,9 +203,10 @@ class Engine:
             common += f" LIMIT {ALL_SHOWN + 1}"
             found = self._db.execute(f"SELECT {column} FROM {rows} {common}").fetchall()  # noqa: S608
             samples = [value for (value,) in found]
-        return Column(
-            name, "number" if is_number else "date" if is_date else "text", samples, is_key
-        )
+            plain = f"SELECT bool_and(strlen({column}) = length({column})) FROM {rows}"  # noqa: S608
+            is_ascii = bool(self._db.execute(plain).fetchall()[0][0])
+            return Column(name, "text", samples, is_key, is_ascii=is_ascii)
+        return Column(name, "number" if is_number else "date", samples, is_key)
 
     def ask(self, sql: str, values: Sequence[Any] = (), most: int = 1) -> list[dict[str, Any]]:
         """Up to `most` rows of one query that only reads."""

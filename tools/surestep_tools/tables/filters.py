@@ -150,22 +150,24 @@ def _dates(engine: Engine, table: Joined, name: str, text: str) -> Condition:
 
 def matches(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
     """The values that are the text but for case, accents or a plural, or else that hold it."""
-    own, wanted = f"lower(strip_accents({table.fields[name].sql}))", "lower(strip_accents($1))"
+    field = table.fields[name]
+    own, wanted = field.column.folded("value"), "lower(strip_accents($1))"
     whole_words = (
         rf"regexp_matches({own}, '(^|[^a-z0-9])' || regexp_escape({wanted}) || '($|[^a-z0-9])')"
     )
     plural = f"{wanted} IN ({own} || 's', {own} || 'es') OR {own} = {wanted} || 's'"
-    values = f"(SELECT DISTINCT {table.fields[name].sql} AS value FROM {table.rows})"  # noqa: S608
-    for test in (f"{own} = {wanted}", plural, whole_words):
-        where = test.replace(table.fields[name].sql, "value")
-        if rows := engine.ask(f"FROM {values} WHERE {where} ORDER BY 1", [text], 10_000):
-            return [row["value"] for row in rows]
-    return []
+    tests = f"CASE WHEN {own} = {wanted} THEN 1 WHEN {plural} THEN 2 WHEN {whole_words} THEN 3 END"
+    # One quick pass leaves few rows for those.
+    near = f"contains({field.column.folded(field.sql)}, regexp_replace({wanted}, 'e?s$', ''))"
+    values = f"(SELECT DISTINCT {field.sql} AS value FROM {table.rows} WHERE {near})"  # noqa: S608
+    best = f"SELECT value, {tests} AS fit FROM {values} QUALIFY fit = min(fit) OVER () ORDER BY 1"  # noqa: S608
+    return [row["value"] for row in engine.ask(best, [text], 10_000)]
 
 
 def nearest(engine: Engine, table: Joined, name: str, text: str) -> list[str]:
     sql = table.fields[name].sql
-    values = f"(SELECT DISTINCT {sql} AS value FROM {table.rows} WHERE {sql} NOTNULL)"  # noqa: S608
+    once = "" if table.fields[name].column.is_key and table.fields[name].is_own else "DISTINCT"
+    values = f"(SELECT {once} {sql} AS value FROM {table.rows} WHERE {sql} NOTNULL)"  # noqa: S608
     likeness = "jaro_winkler_similarity(lower(value), lower(?)) DESC, 1"
     rows = engine.ask(f"FROM {values} ORDER BY {likeness} LIMIT {ALL_SHOWN}", [text], ALL_SHOWN)
     is_all = len(table.fields[name].column.samples) <= ALL_SHOWN

@@ -1,5 +1,6 @@
 """A table with the columns of the tables that its rows refer to, so that nobody writes a join."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from surestep_tools.tables.files import quoted
 
 _MOSTLY_FOUND = 0.5
 _FURTHEST = 2
+_ANY_TABLE_S = ("id", "name", "no", "nr", "number", "row", "index", "column", "序号", "编号")
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Field:
     column: Column
     sql: str
     is_own: bool
+    via: tuple[str, str] = ("", "")
+    """If it is borrowed: the table that has it, and the column that leads there."""
     term: str = ""
     """The condition that it stands for, if it is someone's word for one."""
 
@@ -46,18 +50,24 @@ def _guesses(table: Table, column: Column, other: Table) -> Iterator[str]:
         *(f"{start}_{end}" for start in (thing, other.name) for end in ("id", "code")),
     ):
         yield from ("id", "code", name, f"{thing}_id", "name")
-    if name == next(iter(other.columns)) and name not in ("id", "name") and column.kind != "date":
+    if name == next(iter(other.columns)) and name not in _ANY_TABLE_S and column.kind != "date":
         yield name
+
+
+def _by_content(column: Column, other: Table) -> Iterator[str]:
+    """People call it what they like, but few columns hold another table's names by chance."""
+    first, *rest = other.columns.values()
+    is_a_code = first.kind == "number" or bool(re.search(r"\d", "".join(map(str, first.samples))))
     if column.kind == "text" and len(column.samples) > 2 and not column.is_key:
-        # People call it what they like, but few columns hold another table's keys by chance.
-        yield from (key for key, own in list(other.columns.items())[:2] if own.kind == "text")
+        yield from (own.name for own in (first, *rest[:is_a_code]) if own.kind == "text")
 
 
 def _links(engine: Engine, table: Table) -> Iterator[tuple[Column, Table, str]]:
     """Only a key is joined on, so that no row is ever counted twice."""
     for column in table.columns.values():
-        others = (other for other in engine.tables.values() if other is not table)
-        for other, key in ((o, k) for o in others for k in _guesses(table, column, o)):
+        others = [other for other in engine.tables.values() if other is not table]
+        named = [(o, k) for o in others for k in _guesses(table, column, o)]
+        for other, key in (*named, *((o, k) for o in others for k in _by_content(column, o))):
             if key not in other.columns or not other.columns[key].is_key:
                 continue
             keys = f"SELECT {quoted(key)}::VARCHAR FROM {quoted(other.name)}"  # noqa: S608
@@ -73,7 +83,8 @@ def joined(engine: Engine, table: Table) -> Joined:
     parts, waiting = [f"{quoted(table.name)} t0"], [(table, "t0", [table.name])]
     links: dict[str, tuple[str, str]] = {}
     for near, alias, path in waiting:
-        for column, other, key in _links(engine, near) if len(path) <= _FURTHEST else ():
+        found = list(_links(engine, near)) if len(path) <= _FURTHEST else []
+        for column, other, key in found:
             if other.name in path:
                 continue
             links |= {column.name: (other.name, key)} if near is table else {}
@@ -87,11 +98,16 @@ def joined(engine: Engine, table: Table) -> Joined:
                 if column.name.endswith("_id")
                 else _singular(other.name)
             )
+            # With an opener and a closer, a bare "team" would be a guess.
+            is_one_of_two = sum(each[1] is other for each in found) > 1
+            is_unnamed = is_one_of_two and key not in _guesses(near, column, other)
+            via = other.name, column.name
             for name, added in other.columns.items():
                 if name != key:
                     own = thing if name == "name" and thing not in fields else name
                     own = f"{thing}_{name}" if own in fields or own == "name" else own
-                    fields[unique(own, fields)] = Field(added, f"{far}.{quoted(name)}", False)
+                    own = f"{column.name}_{name}" if is_unnamed else own
+                    fields[unique(own, fields)] = Field(added, f"{far}.{quoted(name)}", False, via)
     borrowed = [f"{other.name}: {note}" for other, *_ in waiting[1:] for note in other.notes]
     notes = [*table.notes, *dict.fromkeys(borrowed)]
     return Joined(table.name, " ".join(parts), fields, notes, links)

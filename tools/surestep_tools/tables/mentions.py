@@ -16,6 +16,7 @@ _CANDIDATES = 300
 # A word that more of a column's values have names none of them.
 _FEW = 3
 _MOST = 8
+_MOST_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,18 @@ def _is_telling(token: str, question: str) -> bool:
 
 def _in_column(engine: Engine, table: str, column: str, question: str) -> Iterator[Mention]:
     asked = set(tokens(question))
-    own = f"lower(strip_accents({quoted(column)}))"
-    has = f"list_sum([contains({own}, t)::INT * length(t) FOR t IN $1]) / length({own})"
+    own = engine.tables[table].columns[column].folded(quoted(column))
+    wanted = sorted(token for token in asked if len(token) > 1)[:_MOST_WORDS]
+    # A token is only letters and digits.
+    sizes = " + ".join(f"contains({own}, '{token}')::INT * {len(token)}" for token in wanted)
+    has = f"({sizes or 0}) / length({own})"
     values = (
-        f"(SELECT DISTINCT {quoted(column)} FROM {quoted(table)} WHERE regexp_matches({own}, $2))"  # noqa: S608
+        f"(SELECT DISTINCT {quoted(column)} FROM {quoted(table)} WHERE regexp_matches({own}, $1))"  # noqa: S608
     )
-    wanted = sorted(token for token in asked if len(token) > 1)
     best = f"ORDER BY {has} DESC, 1 LIMIT {_CANDIDATES}"
     rows = engine.ask(
         f"FROM {values} WHERE length({own}) <= {_LONGEST_NAME} {best}",
-        [wanted, "|".join(rf"\b{token}" if token.isascii() else token for token in wanted)],
+        ["|".join(rf"\b{token}" if token.isascii() else token for token in wanted)],
         _CANDIDATES,
     )
     parts = {row[column]: set(tokens(row[column])) for row in rows if wanted}

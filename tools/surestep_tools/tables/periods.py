@@ -20,7 +20,7 @@ _LENGTHS = {
     "quarter": relativedelta(months=3),
     "year": relativedelta(years=1),
 }
-_YEAR = r"(?<![\d.,$€£-])(?:19|20)\d\d(?![\d]|[.,-]\d)"
+_YEAR = r"(?<![\d.,/$€£-])(?:19|20)\d\d(?![\d]|[.,-]\d)"
 _ORDINALS = ("first|1st|一|1", "second|2nd|二|2", "third|3rd|三|3", "fourth|4th|四|4")
 # The date library has no quarters, and lacks these everyday words.
 _MORE = {
@@ -115,6 +115,13 @@ def periods(
     for day in re.findall(r"\d{4}-\d\d-\d\d", text):
         with suppress(ValueError):
             found.append(_span(day, date.fromisoformat(day), _LENGTHS["day"]))
+    for numbered in re.finditer(r"(?<![\d/.])(\d\d?)[/.](\d\d?)[/.](\d{4})", text):
+        one, other, year = map(int, numbered.groups())
+        for month, number in dict.fromkeys(
+            [(other, one), (one, other)]
+        ):  # The working shows which was taken.
+            with suppress(ValueError):
+                found.append(_span(numbered[0], date(year, month, number), _LENGTHS["day"]))
     whole_years = [p for p in found if p == _span(p.said, p.first, _LENGTHS["year"])]
     written = [(year.start(), int(year[0])) for year in re.finditer(_YEAR, text)]
     years = [*written, *((text.index(p.said), p.first.year) for p in whole_years)]
@@ -122,7 +129,7 @@ def periods(
     for said, month, months in _in_a_year(text, language):
         nearest = sorted(years, key=lambda year: abs(year[0] - said.end()))[:1]
         tried = [year for _, year in nearest] or [today.year + n for n in (0, -1, 1, -2, -3)]
-        number = _day_beside(said) if months == 1 else None
+        number = (months == 1 and _day_beside(said)) or 0
         length = _LENGTHS["day"] if number else relativedelta(months=months)
         name = f"{number} {said[0]}" if number else said[0]
         with suppress(ValueError):

@@ -43,6 +43,7 @@ def _studied(engine: Engine, tables: Tables, asked: str, turn: Asking) -> Questi
         sorted(term for term in terms if set(tokens(term)) <= said),
         turn.numbers(),
         " ".join(sql for _, sql in turn.queries),
+        turn.is_small,
     )
 
 
@@ -62,8 +63,8 @@ def _tried(
         found = doubts(engine, statement, question)
         if any(doubt.is_fatal for doubt in found):
             return None, found
-        left_out = [doubt.left_out for doubt in found if doubt.left_out]
-        return answer(engine, statement, most, left_out), found
+        caveats = [doubt.caveat for doubt in found if doubt.caveat]
+        return answer(engine, statement, most, caveats), found
     except ToolError as error:
         return None, [Doubt(str(error))]
 

@@ -21,6 +21,7 @@ Tables = Mapping[str, Joined]
 _DIALECTS = ("duckdb", "mysql", "sqlite")
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
 _LIKES = (exp.Like, exp.ILike)
+_DATE_FUNCTIONS = (exp.Anonymous, exp.Cast, exp.TimeToStr, exp.TsOrDsToDate, exp.TsOrDsToTimestamp)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -90,25 +91,36 @@ class Statement:
         others = [side for side in comparison.iter_expressions() if side is not column]
         if isinstance(comparison, _LIKES):
             column.replace(exp.cast(column.copy(), "TEXT"))
-        elif all(isinstance(s, exp.CurrentDate) or _DAY.fullmatch(s.name) for s in others):
+        elif all(map(_is_a_day, others)):
             column.replace(exp.cast(column.copy(), "DATE"))
+
+    def borrowed(self) -> dict[str, Field]:
+        """The columns that it uses of tables that it does not join."""
+        found = ((c.name.lower(), self.source_of(c)) for c in self.tree.find_all(exp.Column))
+        return {name: each[2] for name, each in found if each and not each[2].is_own}
 
     def tidy(self, engine: Engine) -> None:
         names = {name for table in self.tables.values() for name in table.fields}
         names |= {alias.alias.lower() for alias in self.tree.find_all(exp.Alias)}
-        for node in list(self.tree.find_all(exp.Column, exp.Literal)):
-            is_unknown = isinstance(node, exp.Column) and node.name.lower() not in names
-            if node.name.lower() in ("now", "today") and (is_unknown or node.is_string):
+        for node in list(self.tree.find_all(exp.Column, exp.Anonymous, exp.Literal, exp.Date)):
+            is_unknown = not isinstance(node, exp.Literal) and node.name.lower() not in names
+            is_of_a_date = isinstance(node.parent, _DATE_FUNCTIONS)
+            if isinstance(node, exp.Date) and node.name.lower() == "now":
+                node.replace(_moved(exp.CurrentDate(), node))
+            elif node.name.lower() in ("now", "today") and (is_unknown or is_of_a_date):
                 node.replace(exp.CurrentDate())
             elif is_unknown and isinstance(node.parent, exp.Predicate) and node.arg_key != "this":
-                is_quoted = node.this.args.get("quoted") and not node.args.get("table")
+                is_quoted = isinstance(node, exp.Column) and node.this.args.get("quoted")
                 node.replace(exp.Literal.string(node.name) if is_quoted else node)
         for like in list(self.tree.find_all(exp.Like)):
             like.replace(exp.ILike(**like.args))
         for test in list(self.tree.find_all(exp.EQ, exp.NEQ, exp.In, exp.ILike)):
             self._spelt_as_in_the_table(engine, test)
-        for select in self.tree.find_all(exp.Select):
-            _group_the_rest(select)
+        for total in self.tree.find_all(exp.Sum):
+            found = [each for c in total.find_all(exp.Column) if (each := self.source_of(c))]
+            if found and not any(own.is_own for *_, own in found):  # It would count once a row.
+                name, owner = found[0][2].column.name, found[0][2].via[0]
+                raise ToolError(f"{name} is a column of {owner}. Add it up there.")
 
     def _spelt_as_in_the_table(self, engine: Engine, test: exp.Expr) -> None:
         column = test.this.this if isinstance(test.this, exp.Lower | exp.Upper) else test.this
@@ -120,40 +132,63 @@ class Statement:
         if own.column.kind != "text" or own.term or not all(text.name for text in texts):
             return
         name, values = column.name.lower(), []
+        whole = test.parent if isinstance(test.parent, exp.Not) else test
+        is_negated = (whole is not test) != bool(
+            isinstance(test, exp.NEQ) or test.args.get("negate")
+        )
+        absent = [] if is_negated else self.absent
+        plain: exp.Expr = exp.ILike(this=column.copy(), expression=texts[0].copy())
         if isinstance(test, exp.ILike):
             held = f"SELECT 1 FROM {table.rows} WHERE {own.sql} ILIKE ? LIMIT 1"  # noqa: S608
             if not engine.ask(held, [texts[0].name]):
-                self.absent.append(Absent(table, name, texts[0].name.strip("%")))
-            return
-        for text in texts:
-            values += (spelt := matches(engine, table, name, text.name)) or [text.name]
-            self.absent += [] if spelt else [Absent(table, name, text.name)]
-        plain = column.isin(*values) if len(values) > 1 else column.eq(values[0])
-        if isinstance(test, exp.NEQ):  # "Not paid" includes the rows that have no status.
+                absent.append(Absent(table, name, texts[0].name.strip("%")))
+            values = [texts[0].name.strip("%")]
+        else:
+            for text in texts:
+                values += (spelt := matches(engine, table, name, text.name)) or [text.name]
+                absent += [] if spelt else [Absent(table, name, text.name)]
+            plain = column.isin(*values) if len(values) > 1 else column.eq(values[0])
+        if is_negated:  # "Not paid" includes the rows that have no status.
             plain = exp.paren(exp.or_(plain.not_(), column.is_(exp.null())))
             plain.meta["meant"] = column.neq(", ".join(values))
-        test.replace(plain)
+        whole.replace(plain)
+
+
+def _is_a_day(side: exp.Expr) -> bool:
+    if isinstance(side, exp.Add | exp.Sub | exp.Cast | exp.Paren | exp.DateAdd | exp.DateSub):
+        return _is_a_day(side.this) and not re.search("(?i)hour|minute|second", side.sql())
+    return isinstance(side, exp.CurrentDate) or bool(_DAY.fullmatch(side.name))
+
+
+def _moved(day: exp.Expr, call: exp.Date) -> exp.Expr:
+    """By the steps of SQLite's date('now', '-30 days')."""
+    for step in (each.name for each in call.iter_expressions() if each is not call.this):
+        if not (found := re.fullmatch(r"([-+]?\d+) (day|month|year)s?", step)):
+            raise ToolError(f"'{step}' is not understood. Write the date as 'YYYY-MM-DD'.")
+        size = exp.Interval(this=exp.Literal.string(found[1]), unit=exp.var(found[2]))
+        day = exp.Add(this=day, expression=size)
+    return day
 
 
 def _group_the_rest(select: exp.Select) -> None:
     """SQLite lets a column stand beside a sum, and DuckDB does not."""
-    sums = [s for s in select.find_all(exp.AggFunc) if s.parent_select is select]
-    sums = [each for each in sums if not isinstance(each.parent, exp.Window)]
-    bare = [each for each in select.selects if isinstance(each.unalias(), exp.Column)]
+    sums = [each for each in select.find_all(exp.AggFunc) if each.parent_select is select]
+    sums = [each for each in sums if not each.find_ancestor(exp.Window, exp.Order, exp.Having)]
     group = select.args.get("group")
-    if select.is_star or not (sums or group) or (group and not group.expressions):
-        return
-    is_of_one_row = bare and not group and len(sums) == 1 and not select.args.get("order")
-    if is_of_one_row and isinstance(best := sums[0], exp.Max | exp.Min):
-        select.order_by(exp.Ordered(this=best.copy(), desc=isinstance(best, exp.Max)), copy=False)
-        select.limit(1, copy=False)
-    grouped = {each.name.lower() for each in group.expressions} if group else set()
-    for at, each in enumerate(select.selects, 1):
-        if (
-            each in bare
-            and not {each.alias_or_name.lower(), each.unalias().name, str(at)} & grouped
-        ):
-            select.group_by(each.unalias().copy(), copy=False)
+    grouped = (
+        {each.name.lower() for each in group.find_all(exp.Column, exp.Literal)} if group else set()
+    )
+    best = sums[0] if len(sums) == 1 and isinstance(sums[0], exp.Max | exp.Min) else None
+    for at, each in enumerate(list(select.selects) if sums or group else (), 1):
+        column, name = each.unalias(), each.alias_or_name
+        if not isinstance(column, exp.Column) or {name.lower(), column.name, str(at)} & grouped:
+            continue
+        if best:
+            way = exp.ArgMax if isinstance(best, exp.Max) else exp.ArgMin
+            each.replace(own := way(this=column.copy(), expression=best.this.copy()).as_(name))
+            own.meta["meant"] = column
+        else:
+            select.group_by(column.copy(), copy=False)
 
 
 def _trees(text: str) -> Iterator[exp.Query | ToolError]:
@@ -166,6 +201,17 @@ def _trees(text: str) -> Iterator[exp.Query | ToolError]:
             yield tree if isinstance(tree, exp.Query) else ToolError("give one SELECT statement.")
 
 
+def _bind(engine: Engine, statement: Statement) -> None:
+    try:
+        engine.ask(f"DESCRIBE {statement.sql()}")
+    except ToolError as error:
+        if "GROUP BY" not in str(error):
+            raise
+        for select in list(statement.tree.find_all(exp.Select)):
+            _group_the_rest(select)
+        engine.ask(f"DESCRIBE {statement.sql()}")
+
+
 def read(engine: Engine, tables: Tables, text: str) -> Statement:
     """In the first dialect in which it fits the tables. Otherwise it raises what was wrong."""
     errors: list[ToolError] = []
@@ -175,7 +221,7 @@ def read(engine: Engine, tables: Tables, text: str) -> Statement:
                 errors.append(tree)
                 continue
             (statement := Statement(tree, tables)).tidy(engine)
-            engine.ask(f"DESCRIBE {statement.sql()}")
+            _bind(engine, statement)
         except ToolError as error:
             errors.insert(0, error)
         else:

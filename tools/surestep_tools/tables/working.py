@@ -13,6 +13,7 @@ _SUMS = {exp.Sum: "total", exp.Avg: "average", exp.Max: "highest", exp.Min: "low
 _SIGNS = {exp.EQ: "=", exp.NEQ: "≠", exp.GT: ">", exp.GTE: "≥", exp.LT: "<", exp.LTE: "≤"}
 _SIGNS |= {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷", exp.ILike: "≈", exp.Like: "≈"}
 _UNSAID = (exp.Alias, exp.Cast, exp.Round, exp.Where, exp.Having, exp.Lower, exp.Upper)
+_SAID = {"expressions", "distinct", "from_", "joins", "where", "group", "having", "order", "limit"}
 _LONGEST = 500
 
 
@@ -26,19 +27,46 @@ def _listed(nodes: Iterable[exp.Expr], mark: str = ", ") -> str:
     return mark.join(map(in_words, nodes))
 
 
+def _has_words(select: exp.Select) -> bool:
+    """Whether none of its clauses would go unsaid."""
+    joins = select.args.get("joins") or ()
+    is_filtered = any(join.find(exp.Literal) or join.side for join in joins)
+    group, limit = select.args.get("group"), select.args.get("limit")
+    is_plain = not (group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets))
+    clauses = {key for key, value in select.args.items() if value}
+    return clauses <= _SAID and is_plain and not is_filtered and not isinstance(limit, exp.Fetch)
+
+
+def _meant(node: exp.Expr, select: exp.Select) -> exp.Expr:
+    """What a place or an alias stands for."""
+    by_name = {each.alias: each for each in select.selects if each.alias}
+    if node.is_int and 0 < int(node.name) <= len(select.selects):
+        return select.selects[int(node.name) - 1]
+    return by_name.get(node.name, node) if isinstance(node, exp.Column) else node
+
+
 def _select(select: exp.Select) -> str:
-    sources = [select.args.get("from_"), *select.args.get("joins", ())]
-    tests = [select.args[key] for key in ("where", "having") if select.args.get(key)]
+    sources = [select.args.get("from_"), *(select.args.get("joins") or ())]
+    tests = [select.args[key].this for key in ("where", "having") if select.args.get(key)]
     group, order, limit = map(select.args.get, ("group", "order", "limit"))
-    rank = f"{word('first')} {limit.expression.name}" if limit else ""
-    rank += f" ({_listed(order.expressions)})" if limit and order else ""
+    rank = f"{word('first')} {in_words(limit.expression)}" if limit else ""
+    if limit and order:
+        ways = (
+            (_meant(o.this, select), "↓" if o.args.get("desc") else "↑") for o in order.expressions
+        )
+        rank += f" ({', '.join(f'{in_words(key)} {way}' for key, way in ways)})"
     return sentence(
-        _listed(select.selects),
+        f"{word('different')} " * bool(select.args.get("distinct")) + _listed(select.selects),
         _listed(source.this for source in sources if source),
-        _listed(tests, f" {word('and')} "),
-        _listed(group.expressions) if group else "",
+        in_words(exp.and_(*tests)) if tests else "",
+        _listed(_meant(each, select) for each in group.expressions) if group else "",
         rank,
     )
+
+
+def _is_a_filter(case: exp.Case) -> bool:
+    otherwise = str(case.args.get("default") or "NULL")
+    return len(case.args["ifs"]) == 1 and not case.this and otherwise in ("NULL", "0")
 
 
 def in_words(node: exp.Expr) -> str:
@@ -50,7 +78,7 @@ def in_words(node: exp.Expr) -> str:
         sign = f"{word('not')} " * bool(node.args.get("negate")) + _SIGNS[type(node)]
         return f"{in_words(node.this)} {sign} {in_words(node.expression)}"
     match node:
-        case exp.Select():
+        case exp.Select() if _has_words(node):
             return _select(node)
         case exp.Column() | exp.Table():
             return node.name.replace("_", " ")
@@ -75,11 +103,9 @@ def in_words(node: exp.Expr) -> str:
         case exp.In():
             among = _listed(node.expressions or [node.args.get("query") or exp.null()], " | ")
             return f"{in_words(node.this)} = {among}"
-        case exp.Ordered():
-            return f"{in_words(node.this)} {'↓' if node.args.get('desc') else '↑'}"
         case exp.Paren() | exp.Subquery():
             return f"({in_words(node.this)})"
-        case exp.Case() if len(node.args["ifs"]) == 1 and not node.this:
+        case exp.Case() if _is_a_filter(node):
             [branch] = node.args["ifs"]
             return f"{in_words(branch.args['true'])} ({word('where')} {in_words(branch.this)})"
     if isinstance(node, _UNSAID):
@@ -89,7 +115,5 @@ def in_words(node: exp.Expr) -> str:
 
 def of_sql(sql: str) -> str:
     with suppress(sqlglot.errors.SqlglotError, RecursionError):
-        tree = sqlglot.parse_one(sql, "duckdb")
-        if isinstance(tree, exp.Select) and not tree.ctes:
-            return in_words(tree)
+        return short(in_words(sqlglot.parse_one(sql, "duckdb")), _LONGEST)
     return short(sql, _LONGEST)
