@@ -32,6 +32,7 @@ bench: $(UV)
 	$(RUN) python benchmarks/streams.py
 	$(RUN) python benchmarks/history.py
 	$(RUN) python benchmarks/receipts.py
+	$(RUN) python benchmarks/big_table.py
 	$(RUN) python benchmarks/tool_sets.py $(SPECS)
 
 bench-panel: $(UV)
