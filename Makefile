@@ -2,10 +2,13 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo team postgres test test-ollama lint bench bench-panel bench-services models accuracy speed cold-start stop
+.PHONY: demo ui team postgres chromium test test-ollama lint bench bench-panel bench-services models accuracy speed cold-start stop
 
 demo: $(UV)
 	@$(RUN) --no-dev surestep demo
+
+ui: $(UV)
+	@$(RUN) --no-dev --extra ui --extra documents surestep ui --config examples/office --trust
 
 team: $(UV)
 	@$(RUN) --no-dev python examples/team/run.py
@@ -13,7 +16,11 @@ team: $(UV)
 postgres: $(UV)
 	$(RUN) python tests/postgres.py
 
-test: postgres
+chromium: $(UV)
+	command -v chromium || { apt-get update -q && apt-get install -qy chromium; } \
+		|| $(RUN) playwright install chromium
+
+test: postgres chromium
 	$(RUN) --group bench pytest -q -n 3 --dist worksteal
 
 test-ollama: $(UV)

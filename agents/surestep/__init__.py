@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from surestep.history.saving import History
     from surestep.models.ollama import get_local_ollama
     from surestep.models.scripted import ScriptedLLM
+    from surestep.page.app import ui
     from surestep.panel.panel import Panel, build_panel
     from surestep.panel.result import PanelResult
     from surestep.remote.remote_agent import RemoteAgent, remote_agent
@@ -60,6 +61,7 @@ __all__ = [
     "serve",
     "tool",
     "trace",
+    "ui",
 ]
 
 # Each name is loaded on first use, so that `surestep --help` does not import LlamaIndex.
@@ -77,6 +79,7 @@ _MODULES = {
     "history.saving": ("History",),
     "models.ollama": ("get_local_ollama",),
     "models.scripted": ("ScriptedLLM",),
+    "page.app": ("ui",),
     "panel.panel": ("Panel", "build_panel"),
     "panel.result": ("PanelResult",),
     "durable.records": ("Run",),

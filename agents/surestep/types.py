@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SerializationInfo
 
 from surestep.text.formatting import as_text, call_text, one_line, plain, to_json
+from surestep.text.notebook import html_of
 from surestep.text.secrets import redacted_json
 from surestep_tools.common.results import TableResult
 
@@ -267,6 +268,9 @@ class Reply(Record):
 
     def __str__(self) -> str:
         return self.text
+
+    def _repr_html_(self) -> str | None:
+        return html_of(self)
 
 
 class Message(Record):

@@ -22,7 +22,7 @@ from llama_index.core.agent.workflow.workflow_events import AgentWorkflowStartEv
 from llama_index.core.llms import LLM, ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.prompts.mixin import PromptDictType
-from llama_index.core.tools import AsyncBaseTool
+from llama_index.core.tools import AsyncBaseTool, FunctionTool
 from llama_index.core.workflow import Context, StopEvent, step
 from pydantic import Field, PrivateAttr, ValidationError
 from workflows.handler import WorkflowHandler
@@ -183,6 +183,20 @@ class ReActAgent(workflow.ReActAgent, Agent):
     ) -> Conversation:
         """A conversation apart from the agent's own, from earlier messages or with its `memory`."""
         return Conversation(self, history, memory)
+
+    def with_tools(self, more: Sequence[FunctionTool]) -> "ReActAgent":
+        """Another agent like it, with those tools too. One whose name is taken is renamed."""
+        own = check_tools(self.tools or (), self.tool_timeout)
+        names = [
+            *list(inspect.signature(ReActAgent.__init__).parameters)[3:-1],
+            *_INHERITED_OPTIONS,
+        ]
+        options = {name: getattr(self, name) for name in names if name in type(self).model_fields}
+        options |= {"instructions": self.system_prompt, "memory": None}
+        options["examples"] = self.examples is not False and self.examples_file
+        for tool in (tool for tool in more if tool.metadata.name in own):
+            tool.metadata.name = f"{tool.metadata.name}_uploaded"
+        return ReActAgent([*own.values(), *more], self.llm, **options)
 
     def astream(
         self, message: str | ChatMessage, *, within: Scope | None = None

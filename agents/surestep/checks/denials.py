@@ -1,7 +1,5 @@
 """`sources`, for an answer that says there is none: it needs a clean look-up that bears it out."""
 
-import json
-from contextlib import suppress
 from typing import Any
 
 from surestep.checks.facts import Facts
@@ -13,10 +11,9 @@ from surestep.sources import citations, receipts
 from surestep.sources.outcomes import found_nothing
 from surestep.sources.said import terms
 from surestep.text.formatting import as_text, one_line
+from surestep.text.rows import rows_in
 from surestep.types import Call
 from surestep_tools.common.results import NO_ROW
-
-_ASIDES = ("notes", "why")
 
 
 def _denies(answer: Answer) -> bool:
@@ -32,10 +29,7 @@ def _is_clean(call: Call) -> bool:
 
 
 def _rows(call: Call) -> Any:
-    with suppress(ValueError, AttributeError):
-        data = json.loads(call.observation)
-        return data.get("rows", {key: data[key] for key in data if key not in _ASIDES})
-    return call.observation
+    return rows_in(call.observation)[0] or call.observation
 
 
 def _quotes(facts: Facts, answer: Answer, call: Call) -> bool:

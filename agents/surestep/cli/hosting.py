@@ -1,4 +1,4 @@
-"""The agents that `serve` and `worker` run: the one that flags describe, or all in the config."""
+"""The agents of `serve`, `ui` and `worker`: the one that flags describe, or all in the config."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -47,7 +47,7 @@ def add_grace_flag(parser: argparse.ArgumentParser, in_flight: str) -> None:
     )
 
 
-def agents_from(args: argparse.Namespace) -> "dict[str, Agent]":
+def agents_from(args: argparse.Namespace, *, unattended: bool = True) -> "dict[str, Agent]":
     from surestep.agent.react_agent import build_agent
     from surestep.agent.toolbox import check_tools, set_approval
     from surestep.errors import UsageError
@@ -66,7 +66,7 @@ def agents_from(args: argparse.Namespace) -> "dict[str, Agent]":
             f"--name, --tools and --preapprove do not go with {team.path.name}.\n"
             "Write the agent's tools and preapproved there."
         )
-    team.unattended, team.flags = True, flags
+    team.unattended, team.flags = unattended, flags
     names = [team.name(args.agent), *(() if args.agent else team.config.names)]
     if local := [name for name in names if not team.is_remote(name)]:
         return {name: team.build(name) for name in local}

@@ -22,12 +22,14 @@ from surestep.cli import (
     stop,
     submit,
     traces,
+    ui,
     worker,
 )
 
 _COMMANDS = {
     "chat": chat,
     "ask": ask,
+    "ui": ui,
     "panel": panel,
     "history": history,
     "traces": traces,

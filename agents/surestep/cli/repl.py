@@ -16,7 +16,6 @@ from surestep.cli import confirming, drawing, output
 from surestep.cli.line_input import read_lines
 from surestep.cli.panel_view import PanelView
 from surestep.cli.session import open_chat
-from surestep.cli.table_files import save_table
 from surestep.errors import SurestepError, UsageError
 from surestep.history.keeping import keep
 from surestep.history.saving import SavedChat
@@ -24,6 +23,7 @@ from surestep.models.specs import resolve_llm
 from surestep.panel.panel import Panel, build_panel, checked_rounds
 from surestep.system.console import note
 from surestep.system.loops import run_blocking
+from surestep.system.table_files import save_table
 from surestep.text.formatting import call_text, suggest, to_json
 from surestep.tracing.setup import stop_tracing, trace
 from surestep.types import Prompt, Reply

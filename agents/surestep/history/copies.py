@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 
 from surestep.errors import ServiceError
 from surestep.history.records import SavedTurn
@@ -12,8 +13,9 @@ from surestep.system.home import home_path, write_atomically
 REPL_HISTORY = "repl_history"
 
 
-def wipe(turns: Sequence[SavedTurn]) -> None:
-    _from_the_repl({turn.question.strip() for turn in turns})
+def wipe(turns: Sequence[SavedTurn], store: Path) -> None:
+    if store.parent == home_path():  # The command line's own.
+        _from_the_repl({turn.question.strip() for turn in turns})
     sessions = {turn.conversation for turn in turns}
     _from_phoenix(sessions, {t.trace_url.rpartition("/")[2] for t in turns if t.trace_url})
 

@@ -162,7 +162,9 @@ class Store:
     def delete(self, *conversations: str) -> None:
         """Remove them, and leave none of their text in the file, the REPL's or our Phoenix's."""
         ids = [(self.find(start).id,) for start in conversations]
-        copies.wipe([turn for (conversation,) in ids for turn in self.turns(conversation)])
+        copies.wipe(
+            [turn for (conversation,) in ids for turn in self.turns(conversation)], self.path
+        )
         with self._using() as db:
             own = "SELECT id FROM turns WHERE conversation = ?"
             db.executemany(f"DELETE FROM words WHERE rowid IN ({own})", ids)  # noqa: S608

@@ -103,6 +103,9 @@ class PanelResult(Reply):
             parts.append("\n".join(f"- {literal(fact)}" for fact in facts))
         return "\n\n".join(parts) + "\n"
 
+    def _repr_html_(self) -> None:
+        """A notebook would prefer it to the Markdown."""
+
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
 

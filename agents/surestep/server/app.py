@@ -16,7 +16,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
-from starlette.types import Lifespan
+from starlette.types import ASGIApp, Lifespan
 
 from surestep.agent.roster import Agents, by_name
 from surestep.errors import UsageError
@@ -119,6 +119,11 @@ def listen(host: str, port: int, api_key: str | None = None) -> socket.socket:
             f"serving on {host or 'every address'} would let the whole network use it.\n"
             f"Set {KEY_VARIABLE} to a long secret, or leave the host at 127.0.0.1."
         )
+    return bind(host, port)
+
+
+def bind(host: str, port: int) -> socket.socket:
+    host = host.strip("[]")
     # asyncio turns Nagle's algorithm off only for a socket that names its protocol.
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     held = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
@@ -140,7 +145,7 @@ def url_of(held: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def run(app: Starlette, held: socket.socket, grace: float, ready: Callable[[], object]) -> None:
+def run(app: ASGIApp, held: socket.socket, grace: float, ready: Callable[[], object]) -> None:
     """Serve until Ctrl-C or SIGTERM. A second Ctrl-C does not wait for the turns in flight."""
     config = uvicorn.Config(
         app,

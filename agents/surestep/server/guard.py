@@ -36,6 +36,19 @@ def _is_local(url: str) -> bool:
     return False
 
 
+def foreign_part(scope: Scope, headers: Headers) -> str:
+    """Any web page can send a request to loopback, or have its own name resolve to it."""
+    foreign = [
+        name
+        for name, prefix in (("Host", "//"), ("Origin", ""))
+        if not all(_is_local(prefix + value) for value in headers.getlist(name))
+    ]
+    # Another server may be running this app on any address.
+    with suppress(ValueError, TypeError):
+        foreign += ["address"] * (not ipaddress.ip_address(scope["client"][0]).is_loopback)
+    return next(iter(foreign), "")
+
+
 class RequestGuard:
     def __init__(self, app: ASGIApp, key: str, max_body: int) -> None:
         self._app, self._key, self._max_body = app, key, max_body
@@ -67,19 +80,10 @@ class RequestGuard:
             )
 
     def _check_origin(self, scope: Scope, headers: Headers) -> None:
-        """Any web page can send a request to loopback, or have its own name resolve to it."""
-        foreign = [
-            name
-            for name, prefix in (("Host", "//"), ("Origin", ""))
-            if not all(_is_local(prefix + value) for value in headers.getlist(name))
-        ]
-        # Another server may be running this app on any address.
-        with suppress(ValueError, TypeError):
-            foreign += ["address"] * (not ipaddress.ip_address(scope["client"][0]).is_loopback)
-        if foreign:
+        if part := foreign_part(scope, headers):
             raise RefusedError(
                 403,
-                f"the request's {foreign[0]} is not this machine. "
+                f"the request's {part} is not this machine. "
                 "Set SURESTEP_API_KEY on the server to let others in.",
                 "foreign_origin",
             )

@@ -39,6 +39,7 @@ def document_tools(
     description: str = "Search the user's documents for a fact.",
     results: int = 3,
     model: str | BaseEmbedding = embedding.MULTILINGUAL,
+    index: str | os.PathLike[str] | None = None,
 ) -> list[FunctionTool]:
     """A search tool that cites file and page. Its index follows the files as they change.
 
@@ -47,6 +48,7 @@ def document_tools(
         description: Say what the documents are about, so that a small model knows when to search.
         results: How many passages a search gives.
         model: A sentence model on Hugging Face or in a folder, or a LlamaIndex embedding.
+        index: The file to keep the index in, for this source and model alone.
     """
     path = Path(source).expanduser().resolve()
     if not (
@@ -60,11 +62,11 @@ def document_tools(
     embedder = Embedder.of(model)
     home = Path(os.environ.get("SURESTEP_HOME") or user_data_path("surestep")).expanduser()
     key = hashlib.sha256(repr((_LAYOUT, str(path), embedder.name)).encode()).hexdigest()[:20]
-    file = home / "documents" / f"{key}.db"
+    file = Path(index).expanduser() if index else home / "documents" / f"{key}.db"
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        index = Index(file)
-        folder = Folder(index, path, embedder)
+        chunks = Index(file)
+        folder = Folder(chunks, path, embedder)
         folder.update()
     except (sqlite3.Error, OSError) as error:
         raise ToolError(
@@ -82,7 +84,7 @@ def document_tools(
         queries = {words: np.asarray(embed(words)) for words in dict.fromkeys(said) if words}
         folder.update()
         least = _UNRELATED if model == embedding.MULTILINGUAL else -2
-        found = index.search(queries, results, least)
+        found = chunks.search(queries, results, least)
         text = Found("\n".join(map(_cited, found)) or NOTHING_FOUND)
         text.chunks = found
         return text
