@@ -55,9 +55,9 @@ def test_a_held_write_outlasts_a_restart_is_edited_and_runs_once(page_of, visit,
     with page_of(build_agent(room.tools, "plain:8b")) as me.url:
         me.page, second = me.tab(), me.tab()
         expect(second.locator("#card")).to_be_visible()
-        me.page.get_by_label("parcel tape").check()
+        me.page.get_by_role("radio", name="parcel tape").check()
         me.page.get_by_text("Edit", exact=True).click()
-        me.page.get_by_label("units").fill("0")
+        me.page.get_by_role("textbox", name="units").fill("0")
         me.page.get_by_role("button", name="Confirm").dblclick()
         me.sees('Changed: take_out(sku="TP-31", units=0)')
         second.get_by_role("button", name="Confirm").click()

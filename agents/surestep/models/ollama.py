@@ -69,10 +69,9 @@ def get_local_ollama(model: str | None = None, **options: Any) -> Ollama:
     client = partial(
         ollama.AsyncClient, url, timeout=timeout, headers=headers, verify=certificates()
     )
+    settings.setdefault("async_client", ForEachLoop(client))
     try:
-        return Ollama(
-            model=name, base_url=url, **({"async_client": ForEachLoop(client)} | settings)
-        )
+        return Ollama(model=name, base_url=url, **settings)
     except ValidationError as error:
         raise wrong_option(error) from error
 
