@@ -12,10 +12,11 @@ import replies
 from cases import Case
 from records import CallRecord, Record, TurnRecord
 from surestep import Conversation, build_agent, events
+from surestep.agent.endings import last_resort
 from surestep.consent.replies import Consent
 from surestep.errors import ModelError, ServiceError, TooLongError
+from surestep.language.detection import language_of
 from surestep.models.specs import resolve_llm
-from surestep.protocols.ending import last_resort
 from surestep.system.console import step_line
 from surestep.system.loops import iterate_blocking
 from surestep.types import usage_of
@@ -88,7 +89,7 @@ class Runner:
                             turn.answer, turn.unsupported = reply.text, reply.unsupported
                             turn.output = reply.output and reply.output.model_dump()
                             # Where a peer would raise, surestep has a stock answer.
-                            if reply.text.startswith(last_resort(message, [])):
+                            if reply.text.startswith(last_resort(language_of(message), [])):
                                 turn.error = "the model gave no answer"
         except (ModelError, TooLongError, ServiceError) as error:
             # A live server also fails on output that it cannot parse, which is the model's fault.

@@ -14,7 +14,7 @@ import httpx
 from llama_index.core.llms import ChatMessage, ChatResponse
 
 from surestep import ReActAgent, ScriptedLLM, build_agent
-from surestep.protocols.prompts import load
+from surestep.prompts import load
 from surestep.proxy.app import create_proxy
 from surestep.tools.options import ToolOptions
 from surestep.types import Completion, Prompt

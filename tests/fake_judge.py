@@ -1,8 +1,8 @@
 """An Ollama whose model has opinions, so that a script holds only the steps."""
 
 from fakes import FakeOllama, Say
+from surestep import prompts
 from surestep.checks.judge import wording
-from surestep.protocols import prompts
 
 KINDS = {kind: wording(kind) for kind in prompts.load("judgements") if kind != "plain"}
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from surestep.protocols import prompts
+from surestep import prompts
 from surestep.text.formatting import leaves
 
 

@@ -1,9 +1,10 @@
 import pytest
 
 from surestep import Call
+from surestep.agent.endings import last_resort
 from surestep.evals.scoring import Attempt, holds, interval, score
 from surestep.evals.tasks import Task
-from surestep.protocols.ending import last_resort
+from surestep.language.sentences import Language
 
 
 def call(tool, result, **args):
@@ -82,7 +83,7 @@ def test_with_no_calls_listed_one_that_led_nowhere_is_stray():
 def test_protocol_text_and_a_bare_list_of_results_are_not_answers():
     calls = [call("add", 28)]
     assert scored("28\nAction: add", *calls, answer_has=28).broken
-    assert "only listed" in scored(last_resort("?", calls), *calls, answer_has=28).miss
+    assert "only listed" in scored(last_resort(Language("en"), calls), *calls, answer_has=28).miss
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from helpers import action, scripted
 from surestep.protocols.arguments import WrongCallError, check_call
 from surestep.protocols.literals import Arguments, WrittenCall
-from surestep.protocols.tool_schema import for_grammar
+from surestep.schemas.tool_schema import for_grammar
 from surestep.tools.wrapping import wrap
 from surestep_tools.common.making import schema_tool
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from helpers import action, scripted
 from surestep import ScriptedLLM, UsageError, build_agent, events
-from surestep.protocols.budget import cut_to, estimate_tokens
+from surestep.text.tokens import cut_to, estimate_tokens
 
 
 def dump(page: int):

@@ -1,6 +1,5 @@
 """The ways to ask a question, all built on one stream of events."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
 from contextlib import aclosing
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
-from workflows.handler import WorkflowHandler
 
 from surestep.agent.scope import Scope
 from surestep.consent.replies import Consent
@@ -170,18 +168,6 @@ async def reply_of(turn: AsyncGenerator[Event, None]) -> Reply:
             if isinstance(event, TurnFinished):
                 reply = event.reply
     return reply
-
-
-async def to_the_end(handler: WorkflowHandler) -> None:
-    """Await a workflow's run, which by itself would go on when its caller is cancelled."""
-    ending = asyncio.ensure_future(handler.stop_event_result())
-    try:
-        await asyncio.shield(ending)
-    except asyncio.CancelledError:
-        # Otherwise asyncio would print the error with which a cancelled run ends.
-        ending.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
-        await handler.cancel_run()
-        raise
 
 
 def checked_question(message: object) -> str:

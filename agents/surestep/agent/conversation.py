@@ -1,24 +1,26 @@
-"""A conversation with an agent: each question is one run of its LlamaIndex workflow."""
+"""A conversation with an agent: each question is one turn of the loop."""
 
-import uuid
+import copy
 from collections.abc import AsyncGenerator, Iterable
 from functools import partial
 from typing import Any
 
-from llama_index.core.agent.workflow import BaseWorkflowAgent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import BaseMemory
+from llama_index.core.workflow import Context
 
-from surestep.agent.base import Thread, checked_question, to_the_end
-from surestep.agent.memory import memory_of, read_history
-from surestep.agent.relay import Relay
-from surestep.agent.run_context import Lasting, RunContext
+from surestep.agent import loop
+from surestep.agent.base import Thread, checked_question
+from surestep.agent.conversation_state import ConversationState
+from surestep.agent.event_stream import EventStream
+from surestep.agent.llama_index_adapter import WorkflowAgent
+from surestep.agent.memory import memory_of, messages_for, opening_state, read_history
 from surestep.agent.scope import Scope
-from surestep.agent.workflow_steps import kept_by_tools
 from surestep.consent.replies import nothing_held
 from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.protocols.steps import Exchange, folded
+from surestep.tracing.inner import unobserved
 from surestep.types import Reply
 
 
@@ -26,10 +28,7 @@ class Conversation(Thread):
     """One conversation. `agent.conversation()` makes it, and `agent.chat` uses the agent's own."""
 
     def __init__(
-        self,
-        agent: BaseWorkflowAgent,
-        history: Iterable[Any] = (),
-        memory: BaseMemory | None = None,
+        self, agent: WorkflowAgent, history: Iterable[Any] = (), memory: BaseMemory | None = None
     ) -> None:
         self.agent, self.memory = agent, memory
         self._start(read_history(history))
@@ -37,18 +36,19 @@ class Conversation(Thread):
             raise UsageError("there is both a history and a memory. Put the history in the memory.")
 
     def _start(self, history: list[Exchange]) -> None:
-        self.id = uuid.uuid4().hex
         # Made anew, so that a turn which outlives `reset` writes to the old ones.
-        self._lasting, self._store = Lasting(history), dict[str, Any]()
+        self._state = ConversationState(history=history)
+        self._stored: dict[str, Any] = {"state": copy.deepcopy(self.agent.initial_state)}
+        self.id = self._state.id
 
     @property
     def history(self) -> list[Exchange]:
         """The finished turns, oldest first."""
-        return self._lasting.history
+        return self._state.history
 
     @history.setter
     def history(self, history: list[Exchange]) -> None:
-        self._lasting.history = history
+        self._state.history = history
 
     @property
     def last(self) -> Exchange | None:
@@ -62,28 +62,34 @@ class Conversation(Thread):
     def astream(
         self, message: str | ChatMessage, *, within: Scope | None = None
     ) -> AsyncGenerator[Event, None]:
-        relay = Relay(within, verbose=getattr(self.agent, "verbose", False))
-        return relay.read(
-            partial(self._run, message, RunContext(self.id, self._lasting, relay, within))
-        )
+        self._state.id, stream = self.id, EventStream(within, verbose=self.agent.verbose)
+        return stream.read(partial(self._ask, message, within, stream))
 
-    async def _run(self, message: str | ChatMessage, context: RunContext) -> Reply:
-        if isinstance(message, ChatMessage):
-            checked_question(message.content or "")
-            message = message.model_copy(update={"role": "user"}, deep=True)
-        else:
-            message = checked_question(message)
-        if context.within and context.within.consent and not (self.history or self.memory):
+    async def _ask(
+        self, message: str | ChatMessage, within: Scope | None, stream: EventStream
+    ) -> Reply:
+        agent, conversation, stored = self.agent, self._state, self._stored
+        question = checked_question(
+            message.content or "" if isinstance(message, ChatMessage) else message
+        )
+        if within and within.consent and not (self.history or self.memory):
             raise nothing_held()
-        store, memory = self._store, self.memory or memory_of(context.lasting.history)
-        handler = self.agent.run(message, memory=memory, run_context=context, kept=store)
-        try:
-            await to_the_end(handler)
-        except BaseException:
-            if broken := context.state and not context.reply and context.state.broken():
-                context.lasting.history.append(broken)
-            raise
-        finally:
-            store |= await kept_by_tools(handler.ctx)
-        assert context.reply is not None  # noqa: S101
-        return context.reply
+        memory = self.memory or memory_of(conversation.history)
+        ctx: Any = Context(agent)  # Only its store is used, whose lock belongs to one event loop.
+        for key, value in (stored | {"memory": memory, "user_msg_str": question}).items():
+            await ctx.store.set(key, value)
+        with unobserved():
+            asked = message if isinstance(message, ChatMessage) else question
+            messages = await messages_for(agent, asked, memory, stored["state"])
+            state = opening_state(messages, question, conversation.history)
+            tools = await agent.get_tools(question)
+            opening = partial(agent.open_turn, state, tools, conversation, stream, within)
+            turn = await loop.begin(state, agent.name, within, opening)
+            try:
+                return await loop.take_turn(turn, memory, ctx)
+            except BaseException:
+                if broken := state.broken():
+                    conversation.history.append(broken)
+                raise
+            finally:
+                stored |= dict((await ctx.store.get_state()).items())

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from surestep.errors import UsageError, writing
+from surestep.language.relevance import words
 from surestep.protocols.arguments import WrongCallError, check_call
 from surestep.protocols.literals import Scanner, UnreadableError, WrittenCall, read_value
-from surestep.protocols.relevance import words
 from surestep.protocols.steps import Example
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.system.files import read_text
 from surestep.system.home import home, write_atomically
 from surestep.text.secrets import redact

@@ -11,8 +11,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from surestep.protocols.base import StepProtocol
+from surestep.protocols.steps import Acted
 from surestep.tools.approval import Approver
-from surestep.types import Call, Record
+from surestep.types import Record
 
 R = TypeVar("R", bound=Record)
 
@@ -33,8 +35,8 @@ class Journal:
         """The same for work that is made of steps. Once it has a result, it takes no new one."""
         return await work()
 
-    def earlier_work(self, turn: "StepPath", *, same_prompts: bool) -> list[Call]:
-        """The calls that an earlier release made in that turn, which goes on after them."""
+    def earlier_steps(self, turn: "StepPath", protocol: StepProtocol) -> list[Acted]:
+        """Those that the turn goes on from, if the journal has migrated it."""
         return []
 
     async def note_start(self, call: "StepPath") -> None:

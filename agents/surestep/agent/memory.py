@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from llama_index.core.agent.workflow import BaseWorkflowAgent
 from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
 from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 
@@ -20,6 +21,20 @@ def memory_of(history: Sequence[Exchange]) -> BaseMemory:
         for role, text in (("user", past.question), ("assistant", past.answer))
     ]
     return ChatMemoryBuffer.from_defaults(messages, token_limit=1, tokenizer_fn=lambda _: [])
+
+
+async def messages_for(
+    agent: BaseWorkflowAgent, question: str | ChatMessage, memory: BaseMemory, state: object
+) -> list[ChatMessage]:
+    """Add the question to the memory, and give what LlamaIndex's workflow would give a step."""
+    blocks = question.blocks if isinstance(question, ChatMessage) else [TextBlock(text=question)]
+    await memory.aput(ChatMessage(role="user", blocks=[block.model_copy() for block in blocks]))
+    *earlier, last = await memory.aget()
+    last = last.model_copy(deep=True)
+    if state and (texts := [block for block in last.blocks if isinstance(block, TextBlock)]):
+        prompt: Any = agent.state_prompt
+        texts[-1].text = prompt.format(state=state, msg=texts[-1].text)
+    return [ChatMessage(role="system", content=agent.system_prompt or ""), *earlier, last]
 
 
 def opening_state(

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from surestep.agent import budget
 from surestep.agent.turn_state import TurnState
-from surestep.protocols import budget, relevance
-from surestep.protocols.prompts import say
+from surestep.language import relevance
+from surestep.prompts import say
 from surestep.protocols.steps import StepInput
-from surestep.protocols.tool_schema import Schema, ToolSchema
+from surestep.schemas.tool_schema import Schema, ToolSchema
 from surestep.text.formatting import left_after_cut, valid_unicode
 from surestep.text.secrets import hide_keys
+from surestep.text.tokens import cut_to
 from surestep.tools.results import as_output
 from surestep.tools.shortlist import suitable
 from surestep.tools.wrapping import CheckedTool
@@ -52,7 +54,7 @@ def run(state: TurnState, tools: Mapping[str, CheckedTool], model: ModelFacts) -
             told = say("tool_failed", error=say("nothing_more"))
             state.denied.append(Call(**dict(request), error=say("nothing_more"), observation=told))
             continue
-        state.denied.append(Call(**dict(request), observation=budget.cut_to(text, allowance)))
+        state.denied.append(Call(**dict(request), observation=cut_to(text, allowance)))
 
 
 def _rest(calls: Sequence[Call], wanted: object) -> str:

@@ -5,67 +5,48 @@ import inspect
 import math
 import os
 import re
-from collections.abc import AsyncGenerator, Awaitable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from llama_index.core.agent import workflow
-from llama_index.core.agent.workflow import (
-    AgentInput,
-    AgentOutput,
-    AgentStreamStructuredOutput,
-    ToolCall,
-    ToolCallResult,
-)
-from llama_index.core.agent.workflow.workflow_events import AgentWorkflowStartEvent
 from llama_index.core.llms import LLM, ChatMessage
 from llama_index.core.memory import BaseMemory
-from llama_index.core.prompts.mixin import PromptDictType
 from llama_index.core.tools import AsyncBaseTool, FunctionTool
-from llama_index.core.workflow import Context, StopEvent, step
 from pydantic import Field, PrivateAttr, ValidationError
-from workflows.handler import WorkflowHandler
-from workflows.utils import get_steps_from_class
 
 from surestep.agent import examples as taught
-from surestep.agent import workflow_steps
-from surestep.agent.acting import Actor
 from surestep.agent.base import Agent, Configuration, checked_question
 from surestep.agent.conversation import Conversation
-from surestep.agent.dialogue import Speaker
-from surestep.agent.memory import memory_of
-from surestep.agent.relay import Relay
-from surestep.agent.run_context import Lasting, RunContext
+from surestep.agent.conversation_state import ConversationState
+from surestep.agent.event_stream import EventStream
+from surestep.agent.llama_index_adapter import WorkflowAgent
 from surestep.agent.scope import Scope
 from surestep.agent.toolbox import CheckedRetriever, check_tools, up_to_date
-from surestep.agent.turn import Turn
+from surestep.agent.turn import ModelInUse, Options, Turn
 from surestep.agent.turn_state import TurnState
 from surestep.checks.options import Choice, ProfileChoice, validate_checks
 from surestep.drawing.graph import Ends, Graph
 from surestep.errors import UsageError, wrong_option
-from surestep.events import Event
+from surestep.events import Event, TurnStarted
 from surestep.models.base import Model
 from surestep.models.specs import model_for, resolve_llm
+from surestep.prompts import say
 from surestep.protocols.base import StepProtocol
 from surestep.protocols.choosing import check_protocol, choose_protocol
-from surestep.protocols.prompts import say
 from surestep.protocols.react import React
-from surestep.protocols.steps import Acted, Example, Exchange
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.protocols.steps import Example
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.system.files import expanded
 from surestep.system.home import home_path
 from surestep.text.formatting import plain, suggest
 from surestep.tools.approval import Approver
 from surestep.tools.options import Confirming
-from surestep.tools.restored import is_new_result
 from surestep.tools.wrapping import CheckedTool
-from surestep.tracing.inner import unobserved
 from surestep.types import ModelFacts
 
 UNNAMED: str = workflow.ReActAgent.model_fields["name"].default
 _NO_DESCRIPTION = workflow.ReActAgent.model_fields["description"].default
-_CALLS_AT_ONCE = 64
 _INHERITED_OPTIONS = (
     *("name", "description", "tool_retriever", "can_handoff_to", "streaming"),
     *("initial_state", "state_prompt", "output_cls", "structured_output_fn"),
@@ -78,13 +59,8 @@ _OTHER_NAMES = {
 }
 
 
-@cache
-def _step_names(kind: type) -> tuple[str, ...]:
-    return tuple(get_steps_from_class(kind))
-
-
-class ReActAgent(workflow.ReActAgent, Agent):
-    """LlamaIndex's agent, with checked steps, and `chat` round its `run`. See `build_agent`."""
+class ReActAgent(WorkflowAgent, Agent):
+    """LlamaIndex's agent, with checked steps and `chat`. See `build_agent`."""
 
     protocol: str | StepProtocol = "auto"
     max_steps: int = Field(default=10, ge=1)
@@ -97,14 +73,11 @@ class ReActAgent(workflow.ReActAgent, Agent):
     profile: ProfileChoice = "auto"
     confirm_writes: Confirming = "doubtful"
     fallback: LLM | None = Field(default=None, exclude=True)
-    memory: BaseMemory | None = Field(default=None, exclude=True)
     approve: Approver | None = Field(default=None, exclude=True)
     examples: Path | Literal[False] | None = None
-    verbose: bool = False
 
     _models: dict[str, tuple[LLM, Model]] = PrivateAttr(default_factory=dict)
     _conversation: Conversation = PrivateAttr()
-    _opening: list[Exchange] = PrivateAttr(default_factory=list)
 
     def __init__(
         self,
@@ -327,136 +300,50 @@ class ReActAgent(workflow.ReActAgent, Agent):
         """The protocol that it uses with such a model."""
         return choose_protocol(self.protocol, facts)
 
-    def _update_prompts(self, prompts: PromptDictType) -> None:
-        if unknown := set(prompts) - {"react_header"}:
-            raise UsageError(f'an agent has no prompt "{unknown.pop()}". It has "react_header".')
-        if not (self.protocol in ("auto", "react") or isinstance(self.protocol, React)):
+    def use_header(self, header: str) -> None:
+        if not (self.protocol in ("auto", React.name) or isinstance(self.protocol, React)):
             raise UsageError('"react_header" is a prompt of the protocol "react". Use that one.')
-        super()._update_prompts(prompts)
-        header: Any = prompts.get("react_header")
-        if header is not None:
-            self.protocol = React(header if isinstance(header, str) else header.get_template())
+        self.protocol = React(header)
 
     async def open_turn(
         self,
         state: TurnState,
         tools: Sequence[AsyncBaseTool],
+        conversation: ConversationState,
+        stream: EventStream,
         within: Scope | None = None,
-        context: RunContext | None = None,
     ) -> Turn:
-        """The turn that goes on from `state`, under this agent's options."""
-        context = context or RunContext("", Lasting(), Relay(within, verbose=self.verbose))
-        until = state.started + (self.deadline or math.inf)
-        steps = self.max_steps - state.steps_taken
-        scope = Scope.below(within, self, self.name, steps=steps, until=until, approve=self.approve)
-        if within and within.instructions:
-            state.instructions = f"{state.instructions}\n\n{within.instructions}".strip()
-        state.today = scope.today or state.today
-        facts = await self.model.facts()
-        if state.pictures and not facts.pictures:
-            raise UsageError(
-                f"the question has a picture, and {facts.name} takes none.\n"
-                "Use a model with vision, or leave the picture out."
-            )
-        protocol, path = self.protocol_for(facts), scope.path
-        earlier = path.journal.earlier_work(path, same_prompts=protocol.name != "guided")
-        state.steps += [Acted(calls=(call,)) for call in earlier]
-        checked = check_tools(() if scope.without_tools else tools, self.tool_timeout)
-        speaker = Speaker(self.model, facts, protocol)
-        state.terms = self.taught_terms() if checked else {}
-        return Turn(
-            actor=Actor(state, checked, speaker, scope, context.relay, context.lasting),
-            speaker=speaker,
-            fallback=self._model_for("fallback", self.fallback) if self.fallback else None,
+        question = state.said or state.question
+        stream.emit(TurnStarted(question=question, agent=self.name, conversation=conversation.id))
+        with stream.failing(state):
+            until = state.started + (self.deadline or math.inf)
+            limits = {"steps": self.max_steps - state.steps_taken, "until": until}
+            scope = Scope.below(within, self, self.name, approve=self.approve, **limits)
+            if within and within.instructions:
+                state.instructions = f"{state.instructions}\n\n{within.instructions}".strip()
+            state.today = scope.today or state.today
+            facts = await self.model.facts()
+            if state.pictures and not facts.pictures:
+                raise UsageError(
+                    f"the question has a picture, and {facts.name} takes none.\n"
+                    "Use a model with vision, or leave the picture out."
+                )
+            model = ModelInUse(self.model, facts, self.protocol_for(facts))
+            state.steps += scope.path.journal.earlier_steps(scope.path, model.protocol)
+            checked = check_tools(() if scope.without_tools else tools, self.tool_timeout)
+            state.terms = self.taught_terms() if checked else {}
+            examples = taught.closest(self.taught_examples() if checked else (), state.question)
+        options = Options(
             checks=self.checks,
             profile=self.profile,
             confirm_writes=self.confirm_writes,
             strict=self.strict,
             max_tools=self.max_tools,
-            examples=taught.closest(self.taught_examples() if checked else (), state.question),
+            fallback=self._model_for("fallback", self.fallback) if self.fallback else None,
+            output_cls=self.output_cls,
+            output_fn=self.structured_output_fn,
         )
-
-    def run(self, *args: Any, **kwargs: Any) -> WorkflowHandler:
-        """LlamaIndex's own way to ask, which `chat` goes through too."""
-        with unobserved():
-            return super().run(*args, **kwargs)
-
-    def _get_steps(self) -> dict[str, Any]:
-        """The workflow asks many times a turn, and its own search reads every property."""
-        return {
-            name: getattr(self, name) for name in _step_names(type(self))
-        } | self._step_functions
-
-    async def _init_context(self, ctx: Any, ev: AgentWorkflowStartEvent) -> None:
-        for key, value in ev.get("kept", default={}).items():
-            await ctx.store.set(key, value)
-        if context := ev.get("run_context", default=None):
-            workflow_steps.expect(ctx, context)
-        if self.memory and not ev.get("memory", default=None):
-            await ctx.store.set("memory", self.memory)  # A saved `Context` cannot hold it.
-        elif self._opening and not (
-            ev.get("memory", default=None) or ev.get("chat_history", default=None)
-        ):
-            kept = await ctx.store.get("memory", default=None)
-            await ctx.store.set("memory", kept or memory_of(self._opening))
-        await super()._init_context(ctx, ev)
-
-    def _steps(self, ctx: Any) -> workflow_steps.Steps:
-        def open_turn(
-            state: TurnState, tools: Sequence[AsyncBaseTool], context: RunContext
-        ) -> Awaitable[Turn]:
-            return self.open_turn(state, tools, context.within, context)
-
-        return workflow_steps.Steps(self.name, self.verbose, open_turn, ctx)
-
-    async def take_step(
-        self,
-        ctx: Any,
-        llm_input: list[ChatMessage],
-        tools: Sequence[AsyncBaseTool],
-        memory: BaseMemory,
-    ) -> AgentOutput:
-        """Ask the model until it calls tools or answers."""
-        if self.memory not in (None, memory) and await ctx.store.get("agents", default=None):
-            raise UsageError(
-                f"{self.name} has a memory of its own, and an AgentWorkflow keeps one for all its "
-                "agents. Pass it as `workflow.run(memory=...)`."
-            )
-        self._checked_tools()
-        return await self._steps(ctx).take_step(llm_input, tools)
-
-    async def handle_tool_call_results(
-        self, ctx: Any, results: list[ToolCallResult], memory: BaseMemory
-    ) -> None:
-        """Add a step's results to the turn."""
-        await self._steps(ctx).take_results(results, self._checked_tools())
-
-    async def finalize(self, ctx: Any, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
-        """End the turn, and remember it."""
-        typed = (self.output_cls, self.structured_output_fn)
-        return await self._steps(ctx).finalize(output, memory, *typed)
-
-    @step
-    async def parse_agent_output(
-        self, ctx: Context, ev: AgentOutput
-    ) -> StopEvent | AgentInput | ToolCall | None:
-        """LlamaIndex's step, less its own try at a typed answer, whose failure it only warns of."""
-        if ev.tool_calls:
-            return await super().parse_agent_output(ctx, ev)  # type: ignore[no-any-return]
-        output = await self.finalize(ctx, ev, await ctx.store.get("memory"))
-        output.tool_calls += await ctx.store.get("current_tool_calls", default=[])
-        await ctx.store.set("current_tool_calls", [])
-        if output.structured_response is not None:
-            ctx.write_event_to_stream(
-                AgentStreamStructuredOutput(output=output.structured_response)
-            )
-        return StopEvent(result=output)
-
-    @step(num_workers=_CALLS_AT_ONCE)
-    async def call_tool(self, ctx: Context, ev: ToolCall) -> ToolCallResult | None:
-        """LlamaIndex's step, with more calls at once than its four."""
-        result: ToolCallResult = await super().call_tool(ctx, ev)
-        return result if await is_new_result(ctx, ev.tool_id) else None
+        return Turn(state, checked, model, options, examples, scope, conversation, stream)
 
 
 def build_agent(

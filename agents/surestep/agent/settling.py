@@ -2,19 +2,37 @@
 
 from collections.abc import Mapping
 
+from surestep import events
+from surestep.agent.turn import Turn
 from surestep.agent.turn_state import TurnState
-from surestep.consent import ledger, preview
-from surestep.consent.replies import Consent, edited
+from surestep.consent import ledger
+from surestep.consent.replies import Consent, edited, nothing_held
 from surestep.errors import UsageError
-from surestep.protocols.language import is_question
-from surestep.protocols.prompts import say
+from surestep.language.clauses import is_question
+from surestep.prompts import say
 from surestep.protocols.steps import Answer, Calls, Waiting
-from surestep.protocols.tool_schema import ToolSchema
-from surestep.sources.outcomes import account
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.types import Request, changes_in
 
 
-def take_up(
+def settle(turn: Turn, waiting: Waiting, consent: Consent) -> None:
+    """Act on the user's reply to what the turn has held."""
+    state = turn.state
+    if not _take_up(state, waiting, consent, turn.view().tools):
+        if turn.scope.parent and turn.scope.parent.consent:
+            raise nothing_held()
+        state.steps, state.said, state.is_stale = [], "", True
+        turn.answer(Answer(text=state.language.say("settled")))
+        return
+    if consent.always:
+        turn.conversation.trusted |= {r.tool for r in state.to_run if r.id in state.writes}
+    reason = f"the user said {consent.word} to {', '.join(h.tool for h in waiting.held)}"
+    turn.emit(events.Checked(check="asked", passed=True, reason=reason))
+    if turn.profile.wary:
+        _keep_on_track(state, waiting, consent)
+
+
+def _take_up(
     state: TurnState, waiting: Waiting, consent: Consent, tools: Mapping[str, ToolSchema]
 ) -> bool:
     """Make the held step the pending one. False if another turn has had the reply first."""
@@ -43,7 +61,7 @@ def take_up(
     return True
 
 
-def keep_on_track(state: TurnState, waiting: Waiting, consent: Consent) -> None:
+def _keep_on_track(state: TurnState, waiting: Waiting, consent: Consent) -> None:
     """After a plain no, a small model guesses again or boasts, so it only answers questions."""
     was_a_question = not state.ordered and is_question(state.question)
     if consent.agreed or consent.reason:
@@ -53,16 +71,3 @@ def keep_on_track(state: TurnState, waiting: Waiting, consent: Consent) -> None:
     else:
         guessed = next((held.guessed for held in waiting.held if held.guessed), "")
         state.ordered, state.dropped = True, "" if changes_in(state.calls) else guessed
-
-
-def fixed_ending(state: TurnState) -> Answer | None:
-    """The question about what is held, or the reply to a no that ends the turn."""
-    if state.waiting:
-        text = preview.question(state.waiting.held, state.calls, state.language)
-        return Answer(text=text, status="waiting")
-    if state.dropped is None:
-        return None
-    language = state.language
-    deeds = account(language, state.calls) or language.say("unchanged")
-    asking = language.say("ask", parameter=state.dropped) if state.dropped else ""
-    return Answer(text=f"{deeds} {asking}".strip())

@@ -13,9 +13,10 @@ from surestep import events
 from surestep.checks.facts import Brief
 from surestep.consent.replies import Consent
 from surestep.events import Event
-from surestep.protocols.language import Language, language_of
-from surestep.protocols.prompts import load, say
-from surestep.protocols.relevance import words
+from surestep.language.detection import language_of
+from surestep.language.relevance import words
+from surestep.language.sentences import Language
+from surestep.prompts import load, say
 from surestep.protocols.steps import Acted, Calls, Exchange, Retry, Step, Waiting
 from surestep.sources import citations, receipts, working
 from surestep.sources.outcomes import account, has_written, stopped
@@ -31,6 +32,7 @@ from surestep.types import (
     Request,
     Status,
     Usage,
+    Working,
     changes_in,
     usage_of,
 )
@@ -53,9 +55,16 @@ class TurnState(BaseModel):
     """The words that the agent has been taught for conditions on its tables."""
     today: date = Field(default_factory=date.today)
     history: tuple[Exchange, ...] = ()
+    must_call: tuple[str, ...] = ()
+    """The tools of which the next step has to call one, if a client of the proxy demands that."""
+    only_answer: bool = False
+    """That client allows no further call."""
+
     shown: list[str] | None = None
     """The tools that the model is shown, chosen once so that the prompt's start stays the same."""
     steps: list[Step] = Field(default_factory=list)
+
+    # The pending step. Each dict is by the id of a call.
     pending: Calls | None = None
     """The calls that were decided on and have not run yet."""
     skipped: list[str] = Field(default_factory=list)
@@ -72,7 +81,14 @@ class TurnState(BaseModel):
     """The turn of each specialist that is waiting, by the id of its call."""
     underway: dict[str, list[Change]] = Field(default_factory=dict)
     """What each call that has started may have changed, should it never finish."""
+    paths: dict[str, str] = Field(default_factory=dict)
+    """Where the journal keeps each."""
+    share: float = 1
+    """The steps that each specialist among them may hand to another process."""
+    working: dict[str, tuple[Working, ...]] = Field(default_factory=dict)
+    """That of each specialist's answer."""
     finished: dict[str, Call] = Field(default_factory=dict)
+
     waiting: Waiting | None = None
     said: str = ""
     """The yes or no with which the turn is carried on, if it is."""
@@ -126,6 +142,11 @@ class TurnState(BaseModel):
     @property
     def language(self) -> Language:
         return language_of(self.question, *(past.question for past in self.history[:-4:-1]))
+
+    @property
+    def names_a_tool(self) -> bool:
+        """Whether a call to one particular tool is demanded."""
+        return len(self.must_call) == 1
 
     @property
     def acted(self) -> list[Acted]:
@@ -302,4 +323,4 @@ class TurnState(BaseModel):
         self.waiting = self.what_waits()
         self.pending, self.skipped, self.denied = None, [], []
         self.writes, self.held, self.agreed, self.inner = {}, {}, {}, {}
-        self.underway, self.finished = {}, {}
+        self.underway, self.paths, self.finished = {}, {}, {}

@@ -6,29 +6,52 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from surestep.agent import budget
+from surestep.agent.endings import too_late
+from surestep.agent.model_calls import converse
+from surestep.agent.turn import Turn
 from surestep.errors import ModelError
-from surestep.protocols import budget
+from surestep.language.clauses import is_question
+from surestep.prompts import say
 from surestep.protocols.base import Ask, assistant, system, user
 from surestep.protocols.labels import unwrap
-from surestep.protocols.language import is_question
 from surestep.protocols.literals import Scanner, UnreadableError
-from surestep.protocols.prompts import say
-from surestep.protocols.simple_schema import simplify
 from surestep.protocols.steps import StepInput
-from surestep.protocols.tool_schema import for_grammar
+from surestep.schemas.simple_schema import simplify
+from surestep.schemas.tool_schema import for_grammar
 from surestep.sources import receipts
 from surestep.sources.outcomes import found_nothing
 from surestep.text.formatting import call_text, one_line, plain, to_json
-from surestep.types import Completion, Prompt
+from surestep.text.tokens import cut_to
+from surestep.types import Completion, Prompt, Reply
 
 M = TypeVar("M", bound=BaseModel)
 _TRIES = 3
 
 
-def typed_output(view: StepInput, answer: str, kind: type[M]) -> Generator[Ask, Completion, M]:
+async def with_output(turn: Turn, reply: Reply, kind: type[BaseModel]) -> Reply:
+    """The reply with its answer as an instance of `kind`, and a receipt for each field."""
+    output = await output_of(turn, kind, reply.text)
+    reply = turn.state.with_field_receipts(reply, output.model_dump(mode="json"))
+    return reply.model_copy(update={"output": output, "usage": turn.state.usage})
+
+
+async def output_of(turn: Turn, kind: type[M], answer: str) -> M:
+    if turn.state.asks:  # Any object would tell of a job that has not been done.
+        raise ModelError(
+            f"there is no {kind.__name__}, as a change is waiting for the user: "
+            f'"{one_line(answer)}"\nAsk again with the answer to that.'
+        )
+    try:
+        return await converse(turn, _written(turn.view(), answer, kind))
+    except TimeoutError:
+        raise too_late(f"a {kind.__name__}") from None
+
+
+def _written(view: StepInput, answer: str, kind: type[M]) -> Generator[Ask, Completion, M]:
     schema = simplify(kind.model_json_schema())
     results = "".join(f"{call_text(c.tool, c.args)} -> {c.observation}\n" for c in view.calls)
-    results = budget.cut_to(results, budget.result_allowance(view.model))
+    results = cut_to(results, budget.result_allowance(view.model))
     messages = [
         system(view.instructions, say("typed", schema=to_json(schema)), view.date_line),
         user(say("typed_from", question=view.question, results=results, answer=answer)),

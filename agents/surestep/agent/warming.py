@@ -4,10 +4,11 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from surestep.agent.dialogue import talk
+from surestep.agent.conversation_state import ConversationState
+from surestep.agent.event_stream import EventStream
+from surestep.agent.loop import choose_tools
+from surestep.agent.model_calls import converse
 from surestep.agent.react_agent import ReActAgent
-from surestep.agent.relay import Relay
-from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.turn_state import TurnState
 from surestep.checks.facts import Facts
 from surestep.checks.review import Checking
@@ -42,16 +43,15 @@ class WarmUp:
     async def _read(self, agent: ReActAgent) -> None:
         with suppress(Exception):  # The first question meets it, and reports it.
             facts = await agent.model.facts()
-            if not (
-                agent.tools and facts.self_hosted and agent.protocol_for(facts).name == "guided"
-            ):
+            if not (agent.tools and facts.self_hosted and agent.protocol_for(facts).starts_replies):
                 return
             state = TurnState(question=_ANY_QUESTION, instructions=agent.system_prompt or "")
-            context = RunContext("", Lasting(), _Unheard(None, verbose=False))
-            turn = await agent.open_turn(state, await agent.get_tools(), context=context)
-            await turn.choose_tools()
-            dialogue = self._up_to_the_first_step(await turn.facts(turn.speaker))
-            await talk(dialogue, turn.speaker, state, turn.scope, turn.relay)
+            tools, unheard = await agent.get_tools(), _Unheard(None, verbose=False)
+            turn = await agent.open_turn(state, tools, ConversationState(), unheard)
+            await choose_tools(turn)
+            await converse(
+                turn, self._up_to_the_first_step(await turn.facts_for_checks(turn.model))
+            )
 
     def _up_to_the_first_step(self, facts: Facts) -> Checking[None]:
         """The checks' probes come before it, and their scores are kept."""
@@ -64,6 +64,6 @@ class WarmUp:
             completion = yield wish
 
 
-class _Unheard(Relay):
+class _Unheard(EventStream):
     def emit(self, event: Event) -> None:
         pass

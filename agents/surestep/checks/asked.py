@@ -9,10 +9,8 @@ from surestep.checks.effects import known_effect
 from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import CLEAR_FROM, Judging, Opinion, opinion_of, wording
 from surestep.checks.verdicts import PASS, Hold, Revise, Verdict
-from surestep.protocols import guard, relevance
-from surestep.protocols.arguments import find_tool
-from surestep.protocols.base import Ask
-from surestep.protocols.language import (
+from surestep.language import relevance
+from surestep.language.clauses import (
     affirmed,
     clauses,
     has_words_for,
@@ -20,7 +18,10 @@ from surestep.protocols.language import (
     is_question,
     jobs,
 )
-from surestep.protocols.prompts import say
+from surestep.prompts import say
+from surestep.protocols import repeats
+from surestep.protocols.arguments import find_tool
+from surestep.protocols.base import Ask
 from surestep.sources.said import is_said
 from surestep.text.formatting import clip, one_line
 from surestep.types import changes_in
@@ -35,7 +36,7 @@ _LONGEST_QUOTED = 6000
 def once(facts: Facts, call: Proposal) -> Verdict:
     """The same write again is not the model's to decide on."""
     view, last = facts.view, facts.view.history[-1:]
-    same = partial(guard.is_the_same, call.request, tools=view.all_tools)
+    same = partial(repeats.is_the_same, call.request, tools=view.all_tools)
     if any(earlier.refused and same(earlier) for earlier in view.calls):
         return Revise("declined", {"tool": call.tool.name}, [], otherwise=Hold("repeat"))
     shown = [held for past in last if past.waiting for held in past.waiting.held]

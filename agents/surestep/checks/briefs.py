@@ -4,8 +4,8 @@ import hashlib
 
 from surestep.checks.facts import Brief, Facts, Proposal
 from surestep.checks.verdicts import PASS, Hold, Verdict
-from surestep.protocols.language import has_words_for
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.language.clauses import has_words_for
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.sources.origins import origins
 from surestep.sources.said import is_said, names_in
 from surestep.sources.values import values_in

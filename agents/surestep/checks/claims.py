@@ -4,9 +4,9 @@ from surestep.checks.facts import Facts
 from surestep.checks.judge import CLEAR_FROM, Judging, opinion_of
 from surestep.checks.persist import undone
 from surestep.checks.verdicts import PASS, Revise, Say, Verdict
-from surestep.protocols import relevance
-from surestep.protocols.language import is_question
-from surestep.protocols.prompts import say
+from surestep.language import relevance
+from surestep.language.clauses import is_question
+from surestep.prompts import say
 from surestep.protocols.steps import Answer
 from surestep.sources.outcomes import account
 from surestep.text.formatting import one_line

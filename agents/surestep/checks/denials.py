@@ -5,7 +5,7 @@ from typing import Any
 from surestep.checks.facts import Facts
 from surestep.checks.sources import supported
 from surestep.checks.verdicts import PASS, Revise, Say, Verdict
-from surestep.protocols.language import has_words_for, is_question
+from surestep.language.clauses import has_words_for, is_question
 from surestep.protocols.steps import Answer
 from surestep.sources import citations, receipts
 from surestep.sources.outcomes import found_nothing

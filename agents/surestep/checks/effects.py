@@ -5,8 +5,8 @@ import typing
 from statistics import fmean
 
 from surestep.checks.judge import Judge, Judging, Opinion, opinion_of, wording
-from surestep.protocols.relevance import spellings
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.language.relevance import spellings
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.text.formatting import leaves, one_line
 from surestep.types import Request
 

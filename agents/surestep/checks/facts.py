@@ -10,11 +10,12 @@ from pydantic import Field
 from surestep.checks.effects import known_effect
 from surestep.checks.judge import Judge
 from surestep.checks.options import Profile
-from surestep.protocols import relevance
+from surestep.language import relevance
+from surestep.language.clauses import is_question
+from surestep.language.sentences import Language
 from surestep.protocols.base import StepProtocol
-from surestep.protocols.language import Language, is_question, users_language
 from surestep.protocols.steps import Exchange, Retry, StepInput
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.sources.origins import Known, Origin
 from surestep.sources.values import with_clock_times
 from surestep.text.formatting import as_text
@@ -63,7 +64,7 @@ class Facts:
 
     @cached_property
     def language(self) -> Language:
-        return users_language(self.view)
+        return self.view.language
 
     def tools_that(self, *, write: bool) -> list[str]:
         """Of those that are shown. One that is not known to read counts as a write."""

@@ -9,7 +9,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any, Literal, TypeVar
 
-from surestep.protocols import prompts
+from surestep import prompts
 from surestep.protocols.base import Ask, assistant, system, user
 from surestep.protocols.labels import unwrap
 from surestep.types import Completion, Message, ModelFacts, Prompt

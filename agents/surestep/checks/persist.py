@@ -5,8 +5,9 @@ import re
 from surestep.checks.facts import Facts, Proposal
 from surestep.checks.values import about, ask_for
 from surestep.checks.verdicts import PASS, Revise, Verdict
-from surestep.protocols import relevance, sums
-from surestep.protocols.language import affirmed, is_question
+from surestep.language import relevance
+from surestep.language.clauses import affirmed, is_question
+from surestep.protocols import sums
 from surestep.protocols.steps import Answer
 from surestep.sources import picks
 from surestep.sources.origins import Origin

@@ -3,7 +3,7 @@
 from surestep.checks.facts import Facts
 from surestep.checks.verdicts import Revise
 from surestep.errors import ModelError
-from surestep.protocols import guard
+from surestep.protocols import repeats
 from surestep.protocols.steps import Answer, Calls
 
 _TRIES = 3
@@ -16,7 +16,7 @@ def review(facts: Facts, decision: Calls | Answer) -> Revise | None:
     if not view.has_to_call:
         return None
     if isinstance(decision, Calls) and all(call.tool in choices for call in decision.requests):
-        idle = all(guard.repeats(decision.requests, view.acted, view.all_tools))
+        idle = all(repeats.among(decision.requests, view.acted, view.all_tools))
         if len(choices) == 1 or not idle:
             return None
     choices = [name for name in choices if all(call.tool != name for call in view.calls)] or choices

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, TypeVar
 
+from surestep import prompts
 from surestep.checks import (
     asked,
     briefs,
@@ -22,7 +23,7 @@ from surestep.checks.facts import Brief, Facts, Proposal
 from surestep.checks.judge import Judging
 from surestep.checks.verdicts import PASS, Hold, Pass, Revise, Say, Verdict
 from surestep.events import Checked, Event
-from surestep.protocols import guard, prompts
+from surestep.protocols import repeats
 from surestep.protocols.base import Ask
 from surestep.protocols.steps import Answer, Calls, Decision, Retry
 from surestep.sources.origins import origins
@@ -105,7 +106,7 @@ def review(facts: Facts, decision: Decision) -> Checking[Reviewed]:
 def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
     """The calls are passed on as they are. If one is sent back, so is the whole step."""
     view, found = facts.view, Reviewed(calls)
-    repeats = guard.repeats(calls.requests, view.acted, view.all_tools)
+    repeated = repeats.among(calls.requests, view.acted, view.all_tools)
     for at, request in enumerate(calls.requests):
         tool, confirming = view.all_tools[request.tool], facts.confirming[request.tool]
         is_guarded = {"asked", "values"} & facts.checks.keys() or confirming == "always"
@@ -116,7 +117,7 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
             found.writes[at] = effect is None
         if tool.delegates:
             found.briefs[at] = briefs.brief_for(facts, request, tool)
-        if repeats[at] and len(view.must_call) != 1:
+        if repeated[at] and len(view.must_call) != 1:
             # It does not run, unless a strong model means it twice and the user agrees.
             is_meant = request.text in (r.text for r in calls.requests[:at]) and not view.must_call
             can_ask = is_guarded and confirming != "never" and not facts.profile.wary

@@ -4,10 +4,11 @@ from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import Judging
 from surestep.checks.sources import needs_no_tool
 from surestep.checks.verdicts import PASS, Revise, Verdict
-from surestep.protocols import relevance, sums
-from surestep.protocols.prompts import say
+from surestep.language import relevance
+from surestep.prompts import say
+from surestep.protocols import sums
 from surestep.protocols.steps import Calls
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.sources.outcomes import found_nothing
 from surestep.text.formatting import is_chinese
 from surestep.types import Request

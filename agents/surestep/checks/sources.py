@@ -7,8 +7,8 @@ from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import CLEAR_FROM, Judging
 from surestep.checks.values import about, ask_for
 from surestep.checks.verdicts import PASS, Pass, Revise, Say, Verdict
-from surestep.protocols import relevance
-from surestep.protocols.language import has_words_for, is_question
+from surestep.language import relevance
+from surestep.language.clauses import has_words_for, is_question
 from surestep.protocols.steps import Answer
 from surestep.sources import citations, receipts
 from surestep.sources.outcomes import found_nothing

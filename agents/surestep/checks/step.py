@@ -71,7 +71,7 @@ def _can_settle(facts: Facts) -> bool:
     view = facts.view
     if not view.tools:
         return True
-    if facts.protocol.name == "native" and not view.closing:
+    if facts.protocol.native_calls and not view.closing:
         return False
     doubtful = not view.calls or any(call.passages or found_nothing(call) for call in view.calls)
     return not (doubtful and facts.checks.get("sources"))

@@ -8,8 +8,8 @@ from itertools import combinations
 from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import Judging
 from surestep.checks.verdicts import PASS, Hold, Revise, Say, Verdict
-from surestep.protocols.language import affirmed, has_words_for, jobs
-from surestep.protocols.relevance import words
+from surestep.language.clauses import affirmed, has_words_for, jobs
+from surestep.language.relevance import words
 from surestep.sources.origins import Origin
 from surestep.sources.parameters import is_id, names_a_record, options_of
 from surestep.sources.said import days_in, figures, is_said, keys_of, names_in, numbers_in, terms

@@ -2,9 +2,11 @@
 
 from surestep.checks.facts import Facts
 from surestep.checks.verdicts import PASS, Revise, Say, Verdict
-from surestep.protocols import quoting, relevance
+from surestep.language import relevance
+from surestep.language.clauses import is_question
+from surestep.language.detection import is_written_in
+from surestep.protocols import quoting
 from surestep.protocols.labels import without_labels
-from surestep.protocols.language import is_question, is_written_in
 from surestep.protocols.steps import Answer
 from surestep.text.formatting import one_line
 

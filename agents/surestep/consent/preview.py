@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from surestep.checks.facts import Proposal
 from surestep.checks.verdicts import Hold
-from surestep.protocols.language import Language
+from surestep.language.sentences import Language
 from surestep.sources.origins import Origin
 from surestep.sources.outcomes import account
 from surestep.sources.records import Row

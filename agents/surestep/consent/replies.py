@@ -8,11 +8,11 @@ from functools import cache
 from pydantic import Field
 
 from surestep.errors import UsageError
-from surestep.protocols import prompts
+from surestep.language.sentences import by_language
 from surestep.protocols.arguments import WrongCallError, check_call
 from surestep.protocols.literals import Arguments, WrittenCall
 from surestep.protocols.steps import Waiting
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.text.formatting import suggest
 from surestep.types import Data, Record, Request
 
@@ -36,7 +36,7 @@ class Consent(Record):
 
 @cache
 def _form(kind: str) -> re.Pattern[str]:
-    languages = prompts.load("replies").values()
+    languages = by_language().values()
     own, polite = ("|".join(filter(None, (t.get(k) for t in languages))) for k in (kind, "polite"))
     return re.compile(rf"(?:(?:{polite}) ?)?(?:{own})(?: ?(?:{own}|{polite})){{0,3}}")
 

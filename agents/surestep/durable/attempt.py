@@ -21,8 +21,10 @@ from surestep.durable import dbos_adapter, migration, saved
 from surestep.durable.records import STEP_FORMAT, Outcome, RunRequest, SavedStep
 from surestep.durable.slots import Slots
 from surestep.errors import ServiceError, SurestepError, cause_of
+from surestep.protocols.base import StepProtocol
+from surestep.protocols.steps import Acted
 from surestep.tools.approval import Approver
-from surestep.types import Call, Held, Record, Reply, Request
+from surestep.types import Held, Record, Reply, Request
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -118,8 +120,9 @@ class Attempt(Journal):
 
         return result if self._is_closed(path) else await self.step(path, kind, given, "")
 
-    def earlier_work(self, turn: StepPath, *, same_prompts: bool) -> list[Call]:
-        return migration.skip_past(self._earlier, turn, same_prompts=same_prompts)
+    def earlier_steps(self, turn: StepPath, protocol: StepProtocol) -> list[Acted]:
+        calls = migration.skip_past(self._earlier, turn, same_prompts=not protocol.starts_replies)
+        return [Acted(calls=(call,)) for call in calls]
 
     async def note_start(self, call: StepPath) -> None:
         name = f"started {call.key}"

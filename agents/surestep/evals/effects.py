@@ -9,7 +9,7 @@ from surestep.checks.judge import Judge, Opinion
 from surestep.checks.options import profile_for
 from surestep.evals.setup_checks import Finding
 from surestep.models.base import Model
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 
 _DECLARE = "Say which with @tool(read_only=True) or False."
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
+from surestep.agent.endings import last_resort
 from surestep.evals.tasks import ExpectedCall, Task
-from surestep.protocols.ending import last_resort
-from surestep.protocols.prompts import say
+from surestep.language.detection import language_of
+from surestep.prompts import say
 from surestep.sources import working
 from surestep.text.formatting import as_text, call_text, leaves, occurs, one_line
 from surestep.types import Call, Record, Request, Usage
@@ -138,7 +139,7 @@ def _miss(task: Task, attempt: Attempt) -> str | None:
             return f"{spellings[0]} {cause}"
         if not in_answer:
             return f"{spellings[0]} is not in the answer"
-    if attempt.calls and attempt.answer == last_resort(task.question, attempt.calls):
+    if attempt.calls and attempt.answer == last_resort(language_of(task.question), attempt.calls):
         return "the model gave no answer, so the results were only listed"
     return None if attempt.answer.strip() else "the answer is empty"
 

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from surestep.errors import UsageError
 from surestep.evals.tasks import Task
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.system.console import note
 from surestep.system.files import read_text
 from surestep.text.formatting import suggest

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
 
-from surestep.protocols.tool_schema import ToolSchema, type_text
+from surestep.schemas.tool_schema import ToolSchema, type_text
 
 _ALIKE = 0.85
 

@@ -9,7 +9,7 @@ from surestep import events
 from surestep.consent.held_turns import is_whole
 from surestep.consent.replies import plain_reply
 from surestep.events import Event
-from surestep.protocols.language import language_of
+from surestep.language.detection import language_of
 from surestep.protocols.steps import Acted, Exchange, Waiting
 from surestep.sources.outcomes import account, has_written, stopped
 from surestep.types import Call, ModelFacts, Record, Reply, Request

@@ -23,6 +23,7 @@ from surestep.history.stand_ins import StandIns
 from surestep.history.store import Store
 from surestep.models.recorded import RecordedLLM
 from surestep.models.specs import resolve_llm
+from surestep.protocols.choosing import PROTOCOLS
 from surestep.protocols.steps import Acted, Exchange
 from surestep.sources import working
 from surestep.system.files import read_text
@@ -143,8 +144,8 @@ def replay(
         real = [name for name in now if name not in unsafe]
         offered = {n: t if n in real else stand_ins.tool(ToolRecord.of(t)) for n, t in now.items()}
     completions, options = kept.completions, {"protocol": setup.protocol, **setup.options}
-    # Guided's replies fit only the prompts of the release that recorded them.
-    if kept.steered or setup.protocol == "guided":
+    # A reply that was started for the model fits only the prompt of the release that recorded it.
+    if kept.steered or (setup.protocol in PROTOCOLS and PROTOCOLS[setup.protocol].starts_replies):
         completions = _as_react(kept)
         options |= {"protocol": "react", "strict": False, "max_steps": len(completions)}
         options["max_tools"] = len(offered) or None

@@ -8,7 +8,7 @@ from typing import Any
 from llama_index.core.tools import ToolMetadata, ToolOutput
 
 from surestep.history.records import ToolRecord
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.text.formatting import plain
 from surestep.tools.options import ToolOptions
 from surestep.tools.wrapping import CheckedTool

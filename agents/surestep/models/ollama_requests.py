@@ -10,8 +10,8 @@ import httpx
 import ollama
 
 from surestep.models.base import LIKELIEST
-from surestep.protocols.prompts import say
-from surestep.protocols.tool_schema import Schema
+from surestep.prompts import say
+from surestep.schemas.tool_schema import Schema
 from surestep.text.formatting import to_json
 from surestep.types import Prompt
 from surestep_tools.common.http import certificates

@@ -21,8 +21,8 @@ from surestep.errors import SurestepError, UsageError, describe
 from surestep.events import Event
 from surestep.history.saving import SavedChat
 from surestep.history.store import Store
+from surestep.language.sentences import Language
 from surestep.page import uploads
-from surestep.page.words import Words
 from surestep.system.home import home
 from surestep.system.loops import in_thread
 from surestep.system.table_files import save_table
@@ -90,14 +90,14 @@ class OpenChat:
         held: Sequence[Held] = self._waiting.held
         return Card(self._waiting.ref, held, "\n\n".join(map(str, held)))
 
-    def ask(self, message: str, files: Sequence[Path], say: Words) -> None:
+    def ask(self, message: str, files: Sequence[Path], language: Language) -> None:
         if self.is_busy:
-            raise UsageError(say("busy"))
-        self._start(message, partial(self._with_files, message, files, say))
+            raise UsageError(language.say("page.busy"))
+        self._start(message, partial(self._with_files, message, files, language))
 
-    def settle(self, ref: str, consent: Consent, say: Words) -> None:
+    def settle(self, ref: str, consent: Consent, language: Language) -> None:
         if not (card := self.card) or card.ref != ref:
-            raise UsageError(say("settled"))
+            raise UsageError(language.say("page.settled"))
         if card.reply:
             self._asking = None
             card.reply.set_result(consent.agreed and (consent.changes or True))
@@ -129,18 +129,20 @@ class OpenChat:
                 self._waiting = last.waiting
 
     async def _with_files(
-        self, message: str, files: Sequence[Path], say: Words
+        self, message: str, files: Sequence[Path], language: Language
     ) -> AsyncGenerator[Event, None]:
         if files and not isinstance(self._agent, ReActAgent):
-            raise UsageError(say("no_files", agent=self.name))
+            raise UsageError(language.say("page.no_files", agent=self.name))
         turn = self.turns[-1]
         for file in files:
-            turn.doing, self._chat = say("uploading", name=file.name), None
-            await in_thread(partial(uploads.take, file, self.folder, say))
+            turn.doing, self._chat = language.say("page.uploading", name=file.name), None
+            await in_thread(partial(uploads.take, file, self.folder, language))
         await self._opened()
         turn.doing = ""
         if not message:
-            yield events.Notice(text=say("files", names=", ".join(uploads.names_in(self.folder))))
+            yield events.Notice(
+                text=language.say("page.files", names=", ".join(uploads.names_in(self.folder)))
+            )
             return
         async with aclosing(self._events(message, None)) as happening:
             async for event in happening:
@@ -201,12 +203,12 @@ class Desk:
         chat = OpenChat(self.store, self._folder / uuid.uuid4().hex, name, self._agents[name])
         return self._open.setdefault(chat.id, chat)
 
-    def find(self, conversation: str, say: Words) -> OpenChat | None:
+    def find(self, conversation: str, language: Language) -> OpenChat | None:
         folder = self._folder / conversation
         is_kept = re.fullmatch(r"[0-9a-f]{32}", conversation) and (folder / "agent").exists()
         if conversation not in self._open and is_kept:
             if (name := (folder / "agent").read_text("utf-8")) not in self._agents:
-                raise UsageError(say("gone"))
+                raise UsageError(language.say("page.gone"))
             self._open[conversation] = OpenChat(self.store, folder, name, self._agents[name])
         return self._open.get(conversation)
 

@@ -15,9 +15,9 @@ from pandas import DataFrame
 from surestep.agent.base import Agent
 from surestep.consent.replies import Consent
 from surestep.errors import SurestepError
+from surestep.language.sentences import Language, by_language
 from surestep.page import showing
 from surestep.page.desk import Card, Desk, OpenChat
-from surestep.page.words import Words
 from surestep.text.formatting import as_text
 from surestep.types import Held, Question
 
@@ -48,6 +48,12 @@ def _changes(card: Card | None, rival: int, typed: tuple[str, ...]) -> dict[str,
             with suppress(ValueError):
                 changes[name] = after if isinstance(value, str) else json.loads(after)
     return changes
+
+
+def _accepted(header: str) -> Language:
+    """By a request's Accept-Language."""
+    codes = (each.strip()[:2].lower() for each in header.split(","))
+    return Language(next((code for code in codes if code in by_language("page")), "en"))
 
 
 def _if_wide(width: float) -> Any:
@@ -129,27 +135,30 @@ class Page:
             # A turn that waits for approval is still being followed when its button is pressed.
             on(action, inputs, outputs, trigger_mode="multiple", **settings)
 
-    def _desk(self, request: gr.Request) -> tuple[Desk, Words]:
+    def _desk(self, request: gr.Request) -> tuple[Desk, Language]:
         person = self._person_of(request)
         if person not in self._desks:
             self._desks[person] = Desk(person, self._agents)
-        return self._desks[person], Words.accepted(request.headers.get("accept-language", ""))
+        return self._desks[person], _accepted(request.headers.get("accept-language", ""))
 
-    def _messages(self, chat: OpenChat | None, say: Words) -> list[showing.Message]:
+    def _messages(self, chat: OpenChat | None, language: Language) -> list[showing.Message]:
         found = []
         for turn in chat.turns if chat else ():
             assert chat is not None  # noqa: S101
             has_card = turn is chat.turns[-1] and bool(chat.card) and not turn.error
-            if not (own := turn.shown.get((say, has_card))):
+            if not (own := turn.shown.get((language, has_card))):
                 downloads = partial(chat.downloads, turn)
-                own = list(showing.messages(turn, downloads, say, has_card=has_card))
-                turn.shown |= {(say, has_card): own} if turn.is_over else {}
+                own = list(showing.messages(turn, downloads, language, has_card=has_card))
+                turn.shown |= {(language, has_card): own} if turn.is_over else {}
             found += own
         return found
 
-    def _card(self, card: Card | None, say: Words) -> Updates:
+    def _card(self, card: Card | None, language: Language) -> Updates:
         rivals = getattr(card.calls[0], "rivals", ()) if card and len(card.calls) == 1 else ()
-        choices = [(say("this_one"), 0), *((rival.text, at) for at, rival in enumerate(rivals, 1))]
+        choices = [
+            (language.say("page.this_one"), 0),
+            *((rival.text, at) for at, rival in enumerate(rivals, 1)),
+        ]
         fields = [*_fields(card).items()]
         is_a_form = bool(card and isinstance(card.calls[0], Question))
         updates = {
@@ -157,18 +166,20 @@ class Page:
             self.ref: card.ref if card else "",
             self.preview: showing.text(card.preview) if card else "",
             self.rivals: gr.update(
-                choices=choices, value=0, visible=bool(rivals), label=say("rivals")
+                choices=choices, value=0, visible=bool(rivals), label=language.say("page.rivals")
             ),
-            self.editing: gr.update(visible=bool(fields), open=is_a_form, label=say("edit")),
-            self.confirm: gr.update(value=say("confirm")),
-            self.decline: gr.update(value=say("decline")),
+            self.editing: gr.update(
+                visible=bool(fields), open=is_a_form, label=language.say("page.edit")
+            ),
+            self.confirm: gr.update(value=language.say("page.confirm")),
+            self.decline: gr.update(value=language.say("page.decline")),
         }
         for at, box in enumerate(self.fields):
             name, value = fields[at] if at < len(fields) else ("", "")
             updates[box] = gr.update(visible=bool(name), label=name, value=as_text(value))
         return updates
 
-    def _whole(self, desk: Desk, chat: OpenChat | None, say: Words) -> Updates:
+    def _whole(self, desk: Desk, chat: OpenChat | None, language: Language) -> Updates:
         listed = [(each.title, each.id) for each in desk.store.conversations(_LISTED)]
         current = chat.id if chat else ""
         is_listed = any(current == each for _, each in listed)
@@ -178,30 +189,35 @@ class Page:
             if rows
             else {}
         )
-        return self._card(chat.card if chat else None, say) | {
+        return self._card(chat.card if chat else None, language) | {
             self.current: current,
-            self.chat: self._messages(chat, say),
+            self.chat: self._messages(chat, language),
             self.chart: gr.update(visible=bool(rows), **chart),
-            self.agent: gr.update(label=say("agent")) | ({"value": chat.name} if chat else {}),
+            self.agent: gr.update(label=language.say("page.agent"))
+            | ({"value": chat.name} if chat else {}),
             self.listed: gr.update(
                 choices=listed,
                 value=current if is_listed else None,
-                label=say("conversations"),
+                label=language.say("page.conversations"),
                 visible=bool(listed),
             ),
-            self.new: gr.update(value=say("new")),
-            self.delete: gr.update(value=say("delete"), visible=bool(chat)),
-            self.stop: gr.update(value=say("stop"), visible=bool(chat and chat.is_busy)),
-            self.box: gr.update(placeholder=say("placeholder"), label=say("message")),
+            self.new: gr.update(value=language.say("page.new")),
+            self.delete: gr.update(value=language.say("page.delete"), visible=bool(chat)),
+            self.stop: gr.update(
+                value=language.say("page.stop"), visible=bool(chat and chat.is_busy)
+            ),
+            self.box: gr.update(
+                placeholder=language.say("page.placeholder"), label=language.say("page.message")
+            ),
         }
 
     async def _follow(self, request: gr.Request, chat: OpenChat | None) -> AsyncIterator[Updates]:
         """Show it until its turn is over, or this tab has turned to something else."""
-        desk, say = self._desk(request)
+        desk, language = self._desk(request)
         desk.followers[tab := str(request.session_hash)] = mark = object()
         try:
             shown, card, was_busy = (
-                self._whole(desk, chat, say),
+                self._whole(desk, chat, language),
                 chat.card if chat else None,
                 chat and chat.is_busy,
             )
@@ -210,14 +226,16 @@ class Page:
                 await asyncio.sleep(_PAUSE)
                 if desk.followers.get(tab) is not mark:
                     return
-                if (messages := self._messages(chat, say)) != shown[self.chat] or chat.card != card:
+                if (messages := self._messages(chat, language)) != shown[
+                    self.chat
+                ] or chat.card != card:
                     shown = {self.chat: messages} | (
-                        self._card(chat.card, say) if chat.card != card else {}
+                        self._card(chat.card, language) if chat.card != card else {}
                     )
                     card = chat.card
                     yield shown
             if was_busy:
-                yield self._whole(desk, chat, say)
+                yield self._whole(desk, chat, language)
         finally:
             if desk.followers.get(tab) is mark:
                 del desk.followers[tab]
@@ -228,10 +246,10 @@ class Page:
             yield updates
 
     async def _open(self, conversation: str, request: gr.Request) -> AsyncIterator[Updates]:
-        desk, say = self._desk(request)
+        desk, language = self._desk(request)
         chat = None
         with _warning():
-            chat = desk.find(str(conversation), say)
+            chat = desk.find(str(conversation), language)
         async for updates in self._follow(request, chat):
             yield updates
 
@@ -246,21 +264,21 @@ class Page:
             yield updates
 
     async def _stop(self, conversation: str, request: gr.Request) -> AsyncIterator[Updates]:
-        desk, say = self._desk(request)
-        if chat := desk.find(conversation or "", say):
+        desk, language = self._desk(request)
+        if chat := desk.find(conversation or "", language):
             await chat.stop()
-        yield self._whole(desk, chat, say)
+        yield self._whole(desk, chat, language)
 
     async def _ask(
         self, conversation: str, agent: str, typed: dict[str, Any], request: gr.Request
     ) -> AsyncIterator[Updates]:
-        desk, say = self._desk(request)
+        desk, language = self._desk(request)
         message, files = (typed["text"] or "").strip(), [*map(Path, typed["files"])]
         chat = None
         with _warning():
             if message or files:
-                (own := desk.find(conversation or "", say) or desk.new(agent)).ask(
-                    message, files, say
+                (own := desk.find(conversation or "", language) or desk.new(agent)).ask(
+                    message, files, language
                 )
                 chat = own
         if chat is None:
@@ -276,8 +294,8 @@ class Page:
     async def _confirm(
         self, request: gr.Request, conversation: str, ref: str, rival: int, *typed: str
     ) -> AsyncIterator[Updates]:
-        desk, say = self._desk(request)
-        chat = desk.find(conversation or "", say)
+        desk, language = self._desk(request)
+        chat = desk.find(conversation or "", language)
         changes = _changes(chat.card if chat else None, int(rival or 0), typed)
         async for updates in self._settle(
             request, chat, ref, Consent(agreed=True, changes=changes)
@@ -287,8 +305,8 @@ class Page:
     async def _decline(
         self, request: gr.Request, conversation: str, ref: str
     ) -> AsyncIterator[Updates]:
-        desk, say = self._desk(request)
-        chat = desk.find(conversation or "", say)
+        desk, language = self._desk(request)
+        chat = desk.find(conversation or "", language)
         async for updates in self._settle(request, chat, ref, Consent(agreed=False)):
             yield updates
 

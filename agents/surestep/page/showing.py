@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from surestep import events
+from surestep.language.sentences import Language
 from surestep.page.desk import Turn
-from surestep.page.words import Words
 from surestep.panel.result import PanelResult
 from surestep.text.formatting import as_text, one_line
 from surestep.text.markdown import literal
@@ -53,7 +53,7 @@ def _grid(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     )
 
 
-def _step(event: events.Event, say: Words) -> str:
+def _step(event: events.Event, language: Language) -> str:
     match event:
         case events.Thought(text=said) | events.Notice(text=said):
             return one_line(said, 300)
@@ -62,25 +62,26 @@ def _step(event: events.Event, say: Words) -> str:
                 "call": one_line(call.text),
                 "result": one_line(call.error or call.observation),
             }
-            return say("went_wrong" if call.error else "gave", **words)
+            return language.say("page.went_wrong" if call.error else "gave", **words)
         case events.Checked(passed=False, reason=reason) | events.Corrected(advice=reason):
-            return say("sent_back", reason=one_line(reason))
-        case events.Nested(agent=agent, event=inner) if line := _step(inner, say):
+            return language.say("page.sent_back", reason=one_line(reason))
+        case events.Nested(agent=agent, event=inner) if line := _step(inner, language):
             return f"{agent}: {line}"
     return ""
 
 
-def _doing(turn: Turn, say: Words) -> str:
+def _doing(turn: Turn, language: Language) -> str:
     """What is being waited for, and for how long."""
-    doing, since = turn.doing or say("starting"), 0.0
+    doing, since = turn.doing or language.say("page.starting"), 0.0
     for event in turn.log:
         match event.innermost if isinstance(event, events.Nested) else event:
             case events.ModelCalled(judges=judges, at=since):
-                doing = say({"": "reading", "query": "query"}.get(judges, "checking"))
+                kind = {"": "reading", "query": "query"}.get(judges, "checking")
+                doing = language.say(f"page.{kind}")
             case events.ToolStarted(request=request, at=since):
-                doing = say("running", tool=request.tool)
+                doing = language.say("page.running", tool=request.tool)
             case events.ApprovalNeeded():
-                doing, since = say("waiting"), 0.0
+                doing, since = language.say("page.waiting"), 0.0
     seconds = time.time() - since if since else 0
     return f"{doing}…" + f" {seconds:.0f} s" * (seconds >= 2)
 
@@ -112,7 +113,7 @@ def _verdict(result: PanelResult) -> str:
     return "\n\n".join([_answer(result.summary), f"**{text(result.verdict)}**", "\n".join(sides)])
 
 
-def _tables(reply: Reply, downloads: Downloads, say: Words) -> Iterator[Message]:
+def _tables(reply: Reply, downloads: Downloads, language: Language) -> Iterator[Message]:
     for call in (call for call in reply.calls if set(call.working) & set(reply.working)):
         rows, more = rows_in(call.observation)
         cells = (["" if cell is None else as_text(cell) for cell in row.values()] for row in rows)
@@ -120,51 +121,65 @@ def _tables(reply: Reply, downloads: Downloads, say: Words) -> Iterator[Message]
             f"[{file.suffix[1:].upper()}](download/{file.parts[-3]}/{file.name})"
             for file in downloads(call)
         )
-        parts = [rows and _grid(rows[0], cells), more and say("more_rows", count=f"{more:,}")]
-        parts.append(links and f"{say('download')}: {links}")
+        parts = [
+            rows and _grid(rows[0], cells),
+            more and language.say("page.more_rows", count=f"{more:,}"),
+        ]
+        parts.append(links and f"{language.say('page.download')}: {links}")
         if rows:
             yield _said("\n\n".join(str(part) for part in parts if part))
 
 
-def _ending(reply: Reply, downloads: Downloads, say: Words) -> Iterator[Message]:
+def _ending(reply: Reply, downloads: Downloads, language: Language) -> Iterator[Message]:
     is_a_panel_s = isinstance(reply, PanelResult) and not reply.pending
     notes = [_verdict(reply) if is_a_panel_s else _answer(reply.text, reply.unsupported)]  # type: ignore[arg-type]
     if reply.unsupported:
-        notes.append(f"⚠ {text(say('unsupported', values=', '.join(reply.unsupported)))}")
+        notes.append(
+            f"⚠ {text(language.say('page.unsupported', values=', '.join(reply.unsupported)))}"
+        )
     notes += [f"⚠ {STATUS_NOTES[reply.status]}"] if reply.status in STATUS_NOTES else []
     yield _said("\n\n".join(notes))
-    yield from _tables(reply, downloads, say)
+    yield from _tables(reply, downloads, language)
     for source in reply.sources:
         name = re.sub(r"[^\w .,()-]", " ", str(source))
-        yield _said(text(source.text), f"{say('sources')}: {name}")
+        yield _said(text(source.text), f"{language.say('page.sources')}: {name}")
 
 
-def messages(turn: Turn, downloads: Downloads, say: Words, *, has_card: bool) -> Iterator[Message]:
+def messages(
+    turn: Turn, downloads: Downloads, language: Language, *, has_card: bool
+) -> Iterator[Message]:
     if turn.question:
-        pressed = {"yes": say("confirm"), "no": say("decline")}
+        pressed = {"yes": language.say("page.confirm"), "no": language.say("page.decline")}
         yield {"role": "user", "content": text(pressed.get(turn.question, turn.question))}
     last = turn.log[-1] if turn.log else None
     reply = last.reply if isinstance(last, events.TurnFinished) else None
     is_a_note = isinstance(last, events.Notice) and len(turn.log) == 1
-    steps = [f"- {text(line)}" for event in turn.log if (line := _step(event, say))]
+    steps = [f"- {text(line)}" for event in turn.log if (line := _step(event, language))]
     if reply and reply.trace_url:
-        steps.append(f"\n[{say('trace')}]({reply.trace_url})")
+        steps.append(f"\n[{language.say('page.trace')}]({reply.trace_url})")
     if not turn.is_over:
         yield _said(
-            "\n".join(steps), re.sub(r"[<>\[\]!`]", "", _doing(turn, say)), status="pending"
+            "\n".join(steps), re.sub(r"[<>\[\]!`]", "", _doing(turn, language)), status="pending"
         )
     elif steps:
-        yield _said(steps[0][2:]) if is_a_note else _said("\n".join(steps), say("steps"))
+        yield (
+            _said(steps[0][2:])
+            if is_a_note
+            else _said("\n".join(steps), language.say("page.steps"))
+        )
     yield from _members(turn.log)
     if reply and not has_card:
-        yield from _ending(reply, downloads, say)
+        yield from _ending(reply, downloads, language)
     elif not turn.is_over and (draft := _streamed(turn.log)):
         yield _said(_answer(draft))
     elif turn.is_over and not (reply or is_a_note):
-        yield _said(f"⚠ {text(turn.error or say('stopped'))}")
+        yield _said(f"⚠ {text(turn.error or language.say('page.stopped'))}")
     changes = turn.changes if turn.is_over else []
-    told = [f"- {_SIGNS[c.outcome]} {say(c.outcome)}: {text(c.text)}" for c in changes]
-    yield from [_said("\n".join(told), say("changed"), status="")] if told else ()
+    told = [
+        f"- {_SIGNS[c.outcome]} {language.say('page.' + c.outcome)}: {text(c.text)}"
+        for c in changes
+    ]
+    yield from [_said("\n".join(told), language.say("page.changed"), status="")] if told else ()
 
 
 def chart_rows(turn: Turn) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from surestep.errors import UsageError
-from surestep.page.words import Words
+from surestep.language.sentences import Language
 from surestep_tools import ToolError, document_tools, table_tools
 from surestep_tools.documents import reading
 from surestep_tools.tables import files as table_files
@@ -19,18 +19,18 @@ def names_in(folder: Path) -> list[str]:
     return sorted(file.name for kind in _KINDS for file in (folder / kind).glob("*"))
 
 
-def take(file: Path, folder: Path, say: Words) -> None:
+def take(file: Path, folder: Path, language: Language) -> None:
     """Move it into the conversation's folder, if it can be read."""
     name = re.sub(r"[^\w. ()-]", "_", file.name).lstrip(".")
     kind = next((kind for kind, ends in _KINDS.items() if file.suffix.lower() in ends), None)
     try:
         if kind is None:
             ends = dict.fromkeys(end for each in _KINDS.values() for end in each)
-            raise UsageError(say("wrong_kind", name=name, kinds=" ".join(ends)))
+            raise UsageError(language.say("page.wrong_kind", name=name, kinds=" ".join(ends)))
         if file.stat().st_size > LARGEST_MB * 2**20:
-            raise UsageError(say("too_large", name=name, size=LARGEST_MB))
+            raise UsageError(language.say("page.too_large", name=name, size=LARGEST_MB))
         if not (table_tools(file) if kind == "tables" else reading.pages(file)):
-            raise UsageError(say("no_text", name=name))
+            raise UsageError(language.say("page.no_text", name=name))
         (folder / kind).mkdir(parents=True, exist_ok=True)
         shutil.move(file, folder / kind / name)
     except (ToolError, reading.UnreadableError) as error:

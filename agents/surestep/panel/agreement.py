@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise
 
-from surestep.protocols import prompts
-from surestep.protocols.language import is_negated
+from surestep.language.clauses import is_negated, word_lists
 
 _TOKEN = re.compile(
     r"(?<![a-z\d])-?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)|[^\W\d_\u3400-\u9fff]+|\w|!(?==)"
@@ -54,7 +53,7 @@ def _plain(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _tokens(text: str) -> tuple[str, ...]:
-    spelt = prompts.load("language")["numbers"]
+    spelt = word_lists()["numbers"]
     found = (str(spelt.get(token, token)) for token in _TOKEN.findall(_plain(text)))
     return tuple(re.sub(r",|\.0+$", "", token) for token in found)
 

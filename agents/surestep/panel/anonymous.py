@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from surestep.protocols.budget import cut_to, estimate_tokens
 from surestep.text.formatting import to_json
+from surestep.text.tokens import cut_to, estimate_tokens
 from surestep.types import MemberAnswer
 
 _LETTERS = [*ascii_uppercase, *(a + b for a in ascii_uppercase for b in ascii_uppercase)]

@@ -8,23 +8,24 @@ from functools import partial
 from typing import Any, cast
 
 from llama_index.core.llms import LLM
+from workflows.handler import WorkflowHandler
 
 from surestep import events
-from surestep.agent.base import Agent, Thread, checked_question, to_the_end
+from surestep.agent.base import Agent, Thread, checked_question
+from surestep.agent.event_stream import EventStream
 from surestep.agent.react_agent import build_agent
-from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope, consent_in
 from surestep.consent import ledger, preview
 from surestep.consent.replies import Consent, edited, nothing_held
 from surestep.drawing.graph import Ends, Graph
 from surestep.errors import ServiceError, UsageError
 from surestep.events import Event
+from surestep.language.detection import language_of
 from surestep.models.base import Model
 from surestep.models.scripted import ScriptedLLM
 from surestep.panel.members import SUMMARISER, Member, all_failed, members_from
 from surestep.panel.result import PanelResult
 from surestep.panel.workflow import PanelWorkflow, Rules
-from surestep.protocols.language import language_of
 from surestep.protocols.steps import Exchange, Waiting
 from surestep.sources.outcomes import with_calls
 from surestep.system.console import note
@@ -79,10 +80,10 @@ class PanelConversation(Thread):
             raise
 
     def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
-        relay = Relay(within, verbose=self.panel.verbose)
-        return relay.read(partial(self._ask, message, within, relay))
+        stream = EventStream(within, verbose=self.panel.verbose)
+        return stream.read(partial(self._ask, message, within, stream))
 
-    async def _ask(self, message: str, within: Scope | None, relay: Relay) -> Reply:
+    async def _ask(self, message: str, within: Scope | None, stream: EventStream) -> Reply:
         panel, question = self.panel, checked_question(message)
         if within:
             within.refuse_output(panel.name)
@@ -104,18 +105,18 @@ class PanelConversation(Thread):
         )
         rules = Rules(panel.members, panel.rounds, panel.timeout, panel.summarisers)
         workflow = self._workflow = PanelWorkflow(
-            rules, question, self._chats, missed, scope, relay, settling
+            rules, question, self._chats, missed, scope, stream, settling
         )
-        relay.emit(events.TurnStarted(question=said, agent=panel.name, conversation=self.id))
-        await relay.caught_up()
+        stream.emit(events.TurnStarted(question=said, agent=panel.name, conversation=self.id))
+        await stream.caught_up()
         with unobserved():
             handler = workflow.run()
-        await to_the_end(handler)
+        await _to_the_end(handler)
         result = workflow.result()
         if not result.positions:
             error = ServiceError(all_failed({a.name: a.error for a in result.answers}))
             raise with_calls(error, result.calls, language_of(question))
-        return relay.finish(self._with_what_is_held(result))
+        return stream.finish(self._with_what_is_held(result))
 
     def _settling(self, message: str, within: Scope | None) -> tuple[Waiting, Consent] | None:
         consent, waiting = consent_in(message, within), self._last and self._last.waiting
@@ -273,3 +274,15 @@ def build_panel(
         description=description,
         verbose=verbose,
     )
+
+
+async def _to_the_end(handler: WorkflowHandler) -> None:
+    """Await a workflow's run, which by itself would go on when its caller is cancelled."""
+    ending = asyncio.ensure_future(handler.stop_event_result())
+    try:
+        await asyncio.shield(ending)
+    except asyncio.CancelledError:
+        # Otherwise asyncio would print the error with which a cancelled run ends.
+        ending.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+        await handler.cancel_run()
+        raise

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from surestep.language.detection import language_of
 from surestep.panel import agreement
 from surestep.panel.anonymous import Masks
-from surestep.panel.words import phrase
 from surestep.system.console import usage_line
 from surestep.text.formatting import one_line
 from surestep.text.markdown import literal, quote
@@ -47,15 +47,15 @@ class PanelResult(Reply):
         said = {answer.name: answer.text for answer in answers if answer.text}
         reading = masks.read(summariser.text if summariser else "")
         finding, groups, doubtful = _weigh(said, reading.groups, question)
-        notes = [phrase(question, finding)] if said else []
-        notes += [phrase(question, "rounds", count=rounds)] * (rounds > 1)
-        notes += [phrase(question, "doubtful")] * doubtful
-        notes += [phrase(question, "trimmed")] * reading.trimmed
+        notes = [language_of(question).say(f"panel.{finding}")] if said else []
+        notes += [language_of(question).say("panel.rounds", count=rounds)] * (rounds > 1)
+        notes += [language_of(question).say("panel.doubtful")] * doubtful
+        notes += [language_of(question).say("panel.trimmed")] * reading.trimmed
         # After the first round, members speak of each other by letter.
         answers = [_with_names(answer, masks) if answer.earlier else answer for answer in answers]
         said = {answer.name: answer.text for answer in answers if answer.text}
         if error := summariser and summariser.error:
-            notes.append(phrase(question, "no_summary", cause=one_line(error, 400)))
+            notes.append(language_of(question).say("panel.no_summary", cause=one_line(error, 400)))
         result = cls(
             text="",
             question=question,
@@ -77,10 +77,16 @@ class PanelResult(Reply):
         """What a reader should know beside a member's answer."""
         found = [STATUS_NOTES[answer.status]] if answer.status in STATUS_NOTES else []
         if answer.changed:
-            found.append(phrase(self.question, "changed", before=one_line(answer.earlier[0], 120)))
+            found.append(
+                language_of(self.question).say(
+                    "panel.changed", before=one_line(answer.earlier[0], 120)
+                )
+            )
         if answer.error:
             key = "failed_later" if answer.text else "failed"
-            found.append(phrase(self.question, key, cause=one_line(answer.error, 400)))
+            found.append(
+                language_of(self.question).say(f"panel.{key}", cause=one_line(answer.error, 400))
+            )
         return found
 
     def _as_text(self) -> str:
@@ -89,8 +95,10 @@ class PanelResult(Reply):
             lines = [*answer.text.splitlines(), *(f"({note})" for note in self.remarks(answer))]
             # Indented, so that no answer can pose as another member's.
             entries.append(f"{answer.name}: " + "\n  ".join(lines))
-        summary = [f"{phrase(self.question, 'summary')}\n{self.summary}"] * bool(self.summary)
-        own = "\n".join([phrase(self.question, "own_answers"), *entries])
+        summary = [f"{language_of(self.question).say('panel.summary')}\n{self.summary}"] * bool(
+            self.summary
+        )
+        own = "\n".join([language_of(self.question).say("panel.own_answers"), *entries])
         return "\n\n".join([self.verdict, *summary, own]).strip()
 
     def to_markdown(self) -> str:

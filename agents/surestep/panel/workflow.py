@@ -11,21 +11,21 @@ from llama_index.core.workflow import Context, StartEvent, StopEvent, step
 
 from surestep import events
 from surestep.agent.base import Agent, Chat
+from surestep.agent.endings import last_resort
+from surestep.agent.event_stream import EventStream
 from surestep.agent.journal import StepPath
-from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
 from surestep.consent.replies import Consent
 from surestep.errors import SurestepError, cause_of
 from surestep.events import Event
+from surestep.language.detection import language_of
 from surestep.panel import agreement
 from surestep.panel.anonymous import Masks
 from surestep.panel.clocks import Clocks
 from surestep.panel.members import MOST_MEMBERS, SUMMARISER, Member
 from surestep.panel.result import PanelResult
-from surestep.panel.words import phrase, worked_example
-from surestep.protocols.budget import estimate_tokens
-from surestep.protocols.ending import last_resort
 from surestep.protocols.steps import Waiting
+from surestep.text.tokens import estimate_tokens
 from surestep.types import Call, MemberAnswer, Reply, Usage, changes_in, usage_of
 
 _USUAL_ROOM = 6000
@@ -60,13 +60,13 @@ class PanelWorkflow(workflow.Workflow):
         chats: Mapping[str, Chat],
         missed: Mapping[str, str],
         scope: Scope,
-        relay: Relay,
+        stream: EventStream,
         settling: tuple[Waiting, Consent] | None = None,
     ) -> None:
         """`settling` is what the members have held for this question, and the user's reply."""
         super().__init__(timeout=None)
         self._panel, self._question, self._chats = panel, question, chats
-        self._missed, self._scope, self._relay, self._emit = missed, scope, relay, relay.emit
+        self._missed, self._scope, self._stream, self._emit = missed, scope, stream, stream.emit
         self._agents = {member.name: member.agent for member in panel.members if member.agent}
         self._answers = {m.name: MemberAnswer(name=m.name, error=m.error) for m in panel.members}
         self._consents: dict[str, Consent] = {}
@@ -119,9 +119,11 @@ class PanelWorkflow(workflow.Workflow):
         elif self._round > 1:
             room, small = await self._capacity(self._agents[name])
             key, cap = ("reconsider_plainly", _BRIEF) if small else ("reconsider", None)
-            task = phrase(task, key, question=task, answers=self._masks.quoted(room, without=name))
+            task = language_of(task).say(
+                f"panel.{key}", question=task, answers=self._masks.quoted(room, without=name)
+            )
         elif name in self._missed:
-            task = phrase(task, "missed", question=task, earlier=self._missed[name])
+            task = language_of(task).say("panel.missed", question=task, earlier=self._missed[name])
         now = await self._ask(name, self._chats[name], task, cap)
         self._answers[name] = now if self._round == 1 else self._revised(now)
         self._emit(events.MemberFinished(answer=self._answers[name]))
@@ -146,8 +148,10 @@ class PanelWorkflow(workflow.Workflow):
         summary = MemberAnswer(name=SUMMARISER, error="no model is at hand. Name a summarizer.")
         for agent in self._panel.summarisers(working):
             room, small = await self._capacity(agent)
-            task = phrase(question, "summarise", question=question, answers=masks.quoted(room))
-            chat = agent.conversation(worked_example(question) if small else ())
+            task = language_of(question).say(
+                "panel.summarise", question=question, answers=masks.quoted(room)
+            )
+            chat = agent.conversation(_worked_example(question) if small else ())
             cap = _BRIEF // 2 * len(self._said) if small else None
             summary = await self._ask(SUMMARISER, chat, task, cap)
             self._summarising += summary.usage
@@ -195,7 +199,7 @@ class PanelWorkflow(workflow.Workflow):
             instructions=self._scope.instructions,
             path=path,
             consent=self._consents.pop(name, None),
-            trace=self._relay.trace.nested(name, name),
+            trace=self._stream.trace.nested(name, name),
         )
         log: list[Event] = []
         self._clocks.start(name)
@@ -218,7 +222,7 @@ class PanelWorkflow(workflow.Workflow):
                 error = f"timed out after {limit:g} s. Raise the panel's timeout."
             elif (reply := turn.result()).status == "out_of_time":
                 error = "its deadline passed before it answered."
-            elif reply.text == last_resort(task, reply.calls):
+            elif reply.text == last_resort(language_of(task), reply.calls):
                 error = f"it reached no answer ({reply.status.replace('_', ' ')})."
             else:
                 details = {"status": reply.status, "calls": reply.calls, "usage": reply.usage}
@@ -240,3 +244,10 @@ class PanelWorkflow(workflow.Workflow):
         completions = [event.completion for event in log if isinstance(event, events.ModelReplied)]
         usage = usage_of(completions, time.monotonic() - started)
         return MemberAnswer(name=name, error=error, calls=calls, usage=usage)
+
+
+def _worked_example(question: str) -> list[tuple[str, str]]:
+    """An earlier turn for a summariser to copy the form of."""
+    say = language_of(question).say
+    parts = {part: say(f"panel.example_{part}") for part in ("question", "answers")}
+    return [("user", say("panel.summarise", **parts)), ("assistant", say("panel.example_summary"))]

@@ -6,7 +6,7 @@ from surestep.protocols.native import Native
 from surestep.protocols.react import React
 from surestep.protocols.reading import read_reply
 from surestep.protocols.steps import Acted, Answer, Calls, Decision, Exchange, Retry, StepInput
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.types import Completion, Message, ModelFacts, Prompt, Request
 
 __all__ = [

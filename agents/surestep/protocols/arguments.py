@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from surestep.prompts import say
 from surestep.protocols.literals import (
     Arguments,
     UnreadableError,
@@ -19,8 +20,7 @@ from surestep.protocols.literals import (
     WrittenNumber,
     read_value,
 )
-from surestep.protocols.prompts import say
-from surestep.protocols.tool_schema import Schema, ToolSchema, with_nulls
+from surestep.schemas.tool_schema import Schema, ToolSchema, with_nulls
 from surestep.text.formatting import one_line, to_json
 from surestep.types import Request
 

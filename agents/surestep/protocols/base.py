@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.protocols.steps import Answer, Decision, Retry, StepInput
 from surestep.text.formatting import clip
 from surestep.types import Completion, Message, ModelFacts, Prompt
@@ -32,6 +32,10 @@ class StepProtocol(ABC):
     """How a step travels between the loop and the model."""
 
     name: str
+    native_calls = False
+    """Tools go in the request's own field, so a call can follow any words, and cannot be barred."""
+    starts_replies = False
+    """It writes the start of each reply, after a long prompt. A reply fits no other prompt."""
 
     @abstractmethod
     def render(self, view: StepInput) -> Prompt:

@@ -13,7 +13,7 @@ from surestep.protocols.literals import (
     WrittenCall,
 )
 from surestep.protocols.markup import CALL_TAG, CLOSING, read_form, skip
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 
 Tools = Mapping[str, ToolSchema]
 

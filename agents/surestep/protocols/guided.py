@@ -4,7 +4,9 @@ from collections.abc import Generator, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from surestep.protocols import guard, prompts, quoting, sums
+from surestep import prompts
+from surestep.language.sentences import by_language
+from surestep.protocols import quoting, repeats, sums
 from surestep.protocols.arguments import find_tool
 from surestep.protocols.base import (
     Ask,
@@ -16,12 +18,11 @@ from surestep.protocols.base import (
     user,
 )
 from surestep.protocols.labels import LINE_LABEL, unwrap
-from surestep.protocols.language import users_language
 from surestep.protocols.literals import WrittenCall
 from surestep.protocols.react import React
 from surestep.protocols.reading import Written, answer_so_far, checked, read_written
 from surestep.protocols.steps import Acted, Answer, Calls, Retry, StepInput
-from surestep.protocols.tool_schema import Schema, ToolSchema, for_grammar
+from surestep.schemas.tool_schema import Schema, ToolSchema, for_grammar
 from surestep.text.formatting import call_text, one_line
 from surestep.types import Completion, Message, ModelFacts, Prompt
 
@@ -36,6 +37,7 @@ class Guided(StepProtocol):
     """ReAct text after worked examples, with each reply started for the model."""
 
     name = "guided"
+    starts_replies = True
 
     def render(self, view: StepInput) -> Prompt:
         return _prompt(view, _THOUGHT) if view.tools else React().render(view)
@@ -102,8 +104,8 @@ class Guided(StepProtocol):
 
 def _is_idle(calls: Calls, view: StepInput) -> bool:
     first = calls.requests[0]
-    repeats = all(guard.repeats(calls.requests, view.acted, view.all_tools))
-    return repeats or guard.feeds_itself(first, view.calls) or sums.is_done_again(first, view)
+    repeated = all(repeats.among(calls.requests, view.acted, view.all_tools))
+    return repeated or repeats.feeds_itself(first, view.calls) or sums.is_done_again(first, view)
 
 
 def _may_decline(view: StepInput) -> bool:
@@ -159,15 +161,15 @@ def _innermost(calls: Iterable[WrittenCall]) -> list[WrittenCall]:
 
 def _answer(view: StepInput, thought: str, start: str = "") -> Dialogue:
     """Left to itself, the model would answer in the language of the last example or result."""
-    language = users_language(view).thought
+    language = view.language.thought
     thought = thought.partition(_phrase("in_language"))[0]
-    for sentences in prompts.load("replies").values():  # It may have copied an example's.
+    for sentences in by_language().values():  # It may have copied an example's.
         thought = thought.replace(sentences["thought"], "")
     thought = one_line(f"{one_line(thought, 300)} {language}", 600)
     prefill = f"{_THOUGHT} {thought}\nAnswer: {start}".rstrip()
     text, completion = yield from _write(view, prefill)
     if not isinstance(found := read_written(text, view.tools), Answer):
-        opening = users_language(view).start("answer")
+        opening = view.language.start("answer")
         if view.told and opening and not start:  # The same prompt would get the same blank.
             return (yield from _answer(view, thought, opening))
         return Retry(advice=prompts.say("no_step"))

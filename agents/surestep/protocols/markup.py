@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from surestep.protocols import prompts
+from surestep import prompts
 from surestep.protocols.literals import (
     Arguments,
     CutShortError,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from surestep.protocols import prompts
+from surestep import prompts
 from surestep.protocols.base import (
     Ask,
     Dialogue,
@@ -26,7 +26,7 @@ from surestep.protocols.literals import (
 from surestep.protocols.quoting import without_step_marks
 from surestep.protocols.reading import answer_so_far, checked, read_reply
 from surestep.protocols.steps import Calls, Decision, Retry, Step, StepInput
-from surestep.protocols.tool_schema import wire_name
+from surestep.schemas.tool_schema import wire_name
 from surestep.text.formatting import as_text
 from surestep.types import Completion, Message, Prompt, Request
 
@@ -35,6 +35,7 @@ class Native(StepProtocol):
     """Tools go in the request's own field, and calls come back in the reply's."""
 
     name = "native"
+    native_calls = True
 
     def render(self, view: StepInput) -> Prompt:
         rules = (

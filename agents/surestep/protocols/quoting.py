@@ -3,7 +3,7 @@
 import json
 import re
 
-from surestep.protocols import prompts
+from surestep import prompts
 from surestep.protocols.labels import LINE_LABEL
 from surestep.protocols.steps import StepInput
 from surestep.types import Prompt

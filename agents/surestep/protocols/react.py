@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from surestep.protocols import prompts, quoting
+from surestep import prompts
+from surestep.protocols import quoting
 from surestep.protocols.base import (
     Ask,
     Dialogue,

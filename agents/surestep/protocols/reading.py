@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from surestep.prompts import say
 from surestep.protocols import call_forms
 from surestep.protocols.arguments import WrongCallError, check_call, find_tool
 from surestep.protocols.call_forms import Tools
@@ -18,7 +19,6 @@ from surestep.protocols.labels import (
 )
 from surestep.protocols.literals import CutShortError, UnreadableError, WrittenCall
 from surestep.protocols.markup import CALL_TAG, has_leftovers, read_form
-from surestep.protocols.prompts import say
 from surestep.protocols.steps import Answer, Calls, Decision, Retry
 from surestep.text.formatting import as_text
 

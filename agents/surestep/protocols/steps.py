@@ -7,8 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from surestep.protocols.prompts import say
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.language.detection import to_answer_in
+from surestep.language.sentences import Language
+from surestep.prompts import say
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.text.formatting import to_json
 from surestep.types import Call, Held, ModelFacts, Record, Request, Status
 
@@ -173,6 +175,12 @@ class StepInput:
         lines = "\n".join(f"- {to_json(example.question)}: {made}" for example, made in pairs)
         parts = [self.date_line, lines and say("taught", examples=lines)]
         return "\n\n".join(filter(None, [*parts, say("must_call") * self.has_to_call]))
+
+    @property
+    def language(self) -> Language:
+        """The one that the answer should be in."""
+        earlier = (past.question for past in reversed(self.history[-3:]))
+        return to_answer_in(self.instructions, self.question, *earlier)
 
     @property
     def briefing(self) -> str:

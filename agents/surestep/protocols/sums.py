@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from surestep.protocols.steps import StepInput
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.text.formatting import as_text, leaves
 from surestep.types import Request
 

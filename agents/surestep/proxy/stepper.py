@@ -6,20 +6,19 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from surestep import events
-from surestep.agent import own_tools
+from surestep.agent import budget, loop, own_tools, settling
+from surestep.agent.conversation_state import ConversationState
+from surestep.agent.event_stream import EventStream
 from surestep.agent.output_schema import output_class
 from surestep.agent.react_agent import ReActAgent
-from surestep.agent.relay import Relay
-from surestep.agent.run_context import Lasting, RunContext
 from surestep.agent.scope import Scope
 from surestep.agent.turn import Turn
 from surestep.agent.turn_state import TurnState
+from surestep.agent.typed_output import output_of, with_output
 from surestep.checks.effects import changes_by_sql, known_effect
 from surestep.consent import held_turns
 from surestep.events import Event
-from surestep.protocols import budget
-from surestep.protocols.language import is_question
+from surestep.language.clauses import is_question
 from surestep.protocols.steps import Acted, Calls
 from surestep.proxy.notes import Note, Notes
 from surestep.proxy.requests import ProxyRequest
@@ -47,38 +46,35 @@ class Stepper:
         opening = turn_of(asked, self._notes, allowance)
         cap = None if tools else asked.longest_reply  # A call that was cut would be of no use.
         scope = Scope(longest_reply=cap, trace=TurnTrace.continuing(headers))
-        context = RunContext(_session(opening.state), Lasting(), Relay(scope, verbose=False), scope)
-        return context.relay.read(partial(self._take, asked, tools, opening, context))
+        stream = EventStream(scope, verbose=False)
+        return stream.read(partial(self._take, asked, tools, opening, scope, stream))
 
     async def _take(
         self,
         asked: ProxyRequest,
         tools: dict[str, CheckedTool],
         opening: Opening,
-        context: RunContext,
+        scope: Scope,
+        stream: EventStream,
     ) -> Reply:
         state = opening.state
-        context.relay.emit(
-            events.TurnStarted(
-                question=state.question, agent=self._agent.name, conversation=context.conversation
-            )
-        )
         known = len(state.steps)
         finals = {name: tools.pop(name) for name in list(tools) if gives_the_answer(name)}
         allowed = () if asked.tool_choice == "none" else asked.must_call or finals
         finals = {name: tool for name, tool in finals.items() if name in allowed}
         only_answer = asked.tool_choice == "none" or (bool(finals) and len(asked.must_call) == 1)
         # A model that is sent tools in its provider's own form cannot be kept from calling them.
-        is_native = self._agent.protocol_for(await self._agent.model.facts()).name == "native"
+        is_native = self._agent.protocol_for(await self._agent.model.facts()).native_calls
         offered = () if only_answer and is_native and not state.acted else tuple(tools.values())
-        turn = await self._agent.open_turn(state, offered, context.within, context)
-        turn.only_answer, turn.must_call = only_answer, () if finals else asked.must_call
+        conversation = ConversationState(_session(state))
+        turn = await self._agent.open_turn(state, offered, conversation, stream, scope)
+        state.only_answer, state.must_call = only_answer, () if finals else asked.must_call
         await _note_writes(turn)
         if opening.settling:
-            turn.settle(*opening.settling)
+            settling.settle(turn, *opening.settling)
         while not state.reply:
-            await turn.decide()
-            own_tools.run(state, turn.actor.tools, turn.speaker.facts)
+            await loop.decide(turn)
+            own_tools.run(state, turn.tools, turn.model.facts)
             if state.to_run:
                 break
             state.record()  # Whatever it has is held, was declined or has been served here.
@@ -92,7 +88,7 @@ class Stepper:
             else:
                 reply = await _answer(turn, reply, asked, finals, opening.objection)
             self._notes.keep(opening.thread, _as_remembered(reply), note())
-            return context.relay.finish(reply)
+            return stream.finish(reply)
         calls = _to_hand_over(
             state, at_once=asked.parallel_tool_calls is not False or bool(state.agreed)
         )
@@ -106,7 +102,7 @@ class Stepper:
             waiting=state.what_waits(),
         )
         self._notes.keep(state.question, handed[0].id, whole)
-        return context.relay.finish(Handover.of(handed, state))
+        return stream.finish(Handover.of(handed, state))
 
 
 def _session(state: TurnState) -> str:
@@ -122,10 +118,10 @@ def _to_hand_over(state: TurnState, *, at_once: bool) -> Calls:
 
 async def _note_writes(turn: Turn) -> None:
     """The messages do not say which of the client's calls were writes, or how those went."""
-    state, judge = turn.state, await turn.judge(turn.speaker)
+    state, judge = turn.state, await turn.judge(turn.model)
 
     def noted(call: Call) -> Call:
-        tool = turn.actor.tools.get(call.tool)
+        tool = turn.tools.get(call.tool)
         effect = known_effect(tool.schema, judge) if tool else "no"
         if call.refused or (effect == "no" and not (tool and changes_by_sql(call, tool.schema))):
             return call
@@ -152,10 +148,10 @@ async def _answer(
     if finals and not state.asks and (asked.must_call or not is_question(reply.text)):
         said = f"{reply.text}\n{objection}".strip()
         name = next(iter(finals)) if len(finals) == 1 else await _fitting(turn, finals, said)
-        output = await turn.output(finals[name].metadata.fn_schema or BaseModel, said)
+        output = await output_of(turn, finals[name].metadata.fn_schema or BaseModel, said)
         request = Request(tool=name, args=output.model_dump(mode="json"))
         return Handover.of([request.with_id()], state)
-    return await turn.typed(reply, asked.output_cls) if asked.output_cls else reply
+    return await with_output(turn, reply, asked.output_cls) if asked.output_cls else reply
 
 
 def _as_text(reply: Reply, finals: dict[str, CheckedTool], state: TurnState) -> Reply:
@@ -172,7 +168,7 @@ async def _fitting(turn: Turn, finals: dict[str, CheckedTool], answer: str) -> s
     forms = "\n".join(tool.schema.line for tool in finals.values())
     fields = {"form": {"enum": list(finals), "description": forms}}
     choice = output_class({"type": "object", "properties": fields, "required": ["form"]})
-    return str((await turn.output(choice, answer)).model_dump()["form"])
+    return str((await output_of(turn, choice, answer)).model_dump()["form"])
 
 
 def _as_remembered(reply: Reply) -> str:

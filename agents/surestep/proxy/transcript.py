@@ -10,7 +10,7 @@ from typing import Any
 from surestep.agent.turn_state import TurnState
 from surestep.consent import held_turns
 from surestep.consent.replies import Consent, plain_reply
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.protocols.steps import Acted, Calls, Exchange, Waiting
 from surestep.proxy import smolagents
 from surestep.proxy.notes import Note, Notes

@@ -13,7 +13,7 @@ from a2a import helpers, types
 from a2a.client import A2ACardResolver, Client, ClientCallContext, ClientConfig, ClientFactory
 
 from surestep.errors import ServiceError, SurestepError, UsageError, describe
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.remote import wire
 from surestep.remote.peer_answers import Answered, Gathered
 from surestep.system.process import is_loopback

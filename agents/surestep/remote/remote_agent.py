@@ -9,14 +9,14 @@ from typing import Any
 
 from surestep import events
 from surestep.agent.base import Agent, Thread, checked_question
+from surestep.agent.event_stream import EventStream
 from surestep.agent.memory import read_history
-from surestep.agent.relay import Relay
 from surestep.agent.scope import Scope
 from surestep.consent.replies import edited, nothing_held
 from surestep.drawing.graph import Ends, Graph
 from surestep.errors import SurestepError
 from surestep.events import Event
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.protocols.steps import Exchange, Waiting
 from surestep.remote import wire
 from surestep.remote.peer import LOOP, Peer, Question
@@ -52,10 +52,10 @@ class RemoteConversation(Thread):
         self._exchange = None
 
     def astream(self, message: str, *, within: Scope | None = None) -> AsyncGenerator[Event, None]:
-        relay = Relay(within, verbose=self.agent.verbose)
-        return relay.read(partial(self._ask, message, within, relay))
+        stream = EventStream(within, verbose=self.agent.verbose)
+        return stream.read(partial(self._ask, message, within, stream))
 
-    async def _ask(self, message: str, within: Scope | None, relay: Relay) -> Reply:
+    async def _ask(self, message: str, within: Scope | None, stream: EventStream) -> Reply:
         text, history, began = checked_question(message), self._history, time.monotonic()
         name = await in_thread(lambda: self.agent.name)
         if within:
@@ -64,18 +64,18 @@ class RemoteConversation(Thread):
             if not (waiting := self._exchange and self._exchange.waiting):
                 raise nothing_held()
             edited(waiting, within.consent, {})
-        relay.emit(events.TurnStarted(question=text, agent=name, conversation=self.id))
-        await relay.caught_up()
+        stream.emit(events.TurnStarted(question=text, agent=name, conversation=self.id))
+        await stream.caught_up()
         path = Scope.below(within, None, name).path.child("remote")
         caller = wire.Caller.of(within, history, path.key)
-        question = Question(text, caller, self._last, relay.trace.headers())
+        question = Question(text, caller, self._last, stream.trace.headers())
         loop = asyncio.get_running_loop()
 
         calls: list[Call] = []
 
         def on_call(call: Call) -> None:
             calls.append(call)
-            loop.call_soon_threadsafe(relay.emit, events.PeerCalled(call=call))
+            loop.call_soon_threadsafe(stream.emit, events.PeerCalled(call=call))
 
         async def ask() -> Answered:
             seconds = within.seconds_left if within else None
@@ -97,8 +97,8 @@ class RemoteConversation(Thread):
                 answered,
                 Exchange(question=text, answer=reply.text, waiting=held),
             )
-        relay.emit(events.AnswerDelta(text=reply.text))
-        return relay.finish(reply)
+        stream.emit(events.AnswerDelta(text=reply.text))
+        return stream.finish(reply)
 
 
 class RemoteAgent(Agent):

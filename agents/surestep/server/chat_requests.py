@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from surestep.agent.output_schema import output_class
 from surestep.agent.scope import Scope
 from surestep.errors import UsageError
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.server.registry import RefusedError
 from surestep.text.formatting import valid_unicode
 

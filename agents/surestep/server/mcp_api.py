@@ -18,8 +18,8 @@ from surestep.agent.base import Thread, reply_of
 from surestep.agent.scope import Scope
 from surestep.consent.replies import Consent
 from surestep.errors import SurestepError, UsageError
-from surestep.protocols.prompts import say
-from surestep.protocols.tool_schema import wire_name
+from surestep.prompts import say
+from surestep.schemas.tool_schema import wire_name
 from surestep.server.guard import VISIT
 from surestep.server.registry import AgentRegistry, RefusedError
 from surestep.text.formatting import suggest

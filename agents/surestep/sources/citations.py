@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from surestep.protocols.language import written_in
-from surestep.protocols.relevance import words
+from surestep.language.detection import written_in
+from surestep.language.relevance import words
 from surestep.sources.matching import Source, source_of
 from surestep.sources.values import values_in
 from surestep.types import Passage

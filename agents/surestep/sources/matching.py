@@ -8,7 +8,7 @@ from decimal import Decimal, localcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
-from surestep.protocols import prompts
+from surestep.language.clauses import word_lists
 from surestep.protocols.steps import Exchange
 from surestep.sources import outcomes
 from surestep.sources.calculations import operands
@@ -108,7 +108,7 @@ def _ranges(wanted: Amount, around: str) -> list[tuple[Decimal, Decimal]]:
     """The numbers that this could be a rounding of, each as a value and how far it may be off."""
     values = [(wanted.value, wanted.step)]
     values += [(wanted.value / 100, wanted.step / 100)] * wanted.percent
-    language = prompts.load("language")
+    language = word_lists()
     if wanted.value and re.search(language["hedges"], around):
         # "About 1,400" is rounded at its last digit that is not 0, but never by over a tenth.
         coarse = Decimal(10) ** int(wanted.value.normalize().as_tuple().exponent)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal
 
-from surestep.protocols.language import affirmed
-from surestep.protocols.relevance import vocabulary, words
+from surestep.language.clauses import affirmed
+from surestep.language.relevance import vocabulary, words
 from surestep.protocols.steps import Exchange
-from surestep.protocols.tool_schema import Schema, ToolSchema
+from surestep.schemas.tool_schema import Schema, ToolSchema
 from surestep.sources import picks
 from surestep.sources.outcomes import found_nothing
 from surestep.sources.parameters import IS_RUN, given, is_free_text, is_id, options_of

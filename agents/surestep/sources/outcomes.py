@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from surestep.errors import SurestepError
-from surestep.protocols.language import Language
-from surestep.protocols.prompts import say
-from surestep.protocols.relevance import words
+from surestep.language.relevance import words
+from surestep.language.sentences import Language
+from surestep.prompts import say
 from surestep.text.formatting import as_text, leaves, one_line
 from surestep.text.secrets import redact
 from surestep.types import Call, Change, Outcome, Request, changes_in

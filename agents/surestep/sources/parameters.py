@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from surestep.protocols.tool_schema import Schema, ToolSchema
+from surestep.schemas.tool_schema import Schema, ToolSchema
 from surestep.sources.values import kind_of
 from surestep.text.formatting import as_text
 

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from surestep.protocols.language import affirmed, has_words_for
+from surestep.language.clauses import affirmed, has_words_for
 from surestep.sources.parameters import IS_PROSE
 from surestep.sources.records import Place, Row
 from surestep.sources.said import Terms, terms

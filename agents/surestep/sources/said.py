@@ -7,8 +7,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from surestep.protocols.language import has_words_for, written_in
-from surestep.protocols.relevance import words
+from surestep.language.clauses import has_words_for
+from surestep.language.detection import written_in
+from surestep.language.relevance import words
 from surestep.sources.values import Amount, Value, kind_of, narrow, spelt_numbers, values_in
 from surestep.text.formatting import as_text, leaves, occurs
 

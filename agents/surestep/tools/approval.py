@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from surestep.errors import describe
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.system.loops import in_thread
 from surestep.types import Request
 

@@ -9,11 +9,11 @@ from llama_index.core.tools import ToolOutput
 from workflows.runtime.types.results import WaitingForEvent
 
 from surestep.errors import describe
-from surestep.protocols.budget import cut_to
-from surestep.protocols.prompts import say
+from surestep.prompts import say
 from surestep.sources import outcomes
 from surestep.text.formatting import clip, valid_unicode
 from surestep.text.secrets import hide_keys, redact
+from surestep.text.tokens import cut_to
 from surestep.tools.results import passages_in, working_in
 from surestep.types import Call, Request
 from surestep_tools import ToolError

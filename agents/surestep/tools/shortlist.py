@@ -3,13 +3,14 @@
 from collections.abc import Generator
 from dataclasses import replace
 
-from surestep.protocols import prompts, relevance
+from surestep import prompts
+from surestep.language import relevance
 from surestep.protocols.base import Ask, StepProtocol, assistant, system, user
-from surestep.protocols.budget import estimate_tokens
 from surestep.protocols.labels import unwrap
 from surestep.protocols.steps import StepInput
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.text.formatting import to_json
+from surestep.text.tokens import estimate_tokens
 from surestep.types import Completion, Prompt
 
 _FOR_SMALL_MODELS = 12
@@ -29,7 +30,7 @@ def shortlist(
 
     def cost(name: str) -> int:
         tool = view.tools[name]
-        return estimate_tokens(to_json(tool.native) if protocol.name == "native" else tool.line)
+        return estimate_tokens(to_json(tool.native) if protocol.native_calls else tool.line)
 
     if len(view.tools) <= limit and (len(view.tools) == 1 or sum(map(cost, view.tools)) <= room):
         return list(view.tools)

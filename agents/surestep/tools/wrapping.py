@@ -8,7 +8,6 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from llama_index.core.base.base_query_engine import BaseQueryEngine
 from llama_index.core.base.base_retriever import BaseRetriever
@@ -27,23 +26,21 @@ from llama_index.core.tools.types import DefaultToolFnSchema
 from pydantic import BaseModel, ValidationError
 
 from surestep.errors import UsageError, describe
-from surestep.protocols.prompts import say
-from surestep.protocols.simple_schema import simplify
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.prompts import say
+from surestep.schemas.simple_schema import simplify
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.system.loops import in_thread, run_blocking, run_on
 from surestep.text.formatting import call_text, to_json
-from surestep.tools import restored, signatures
+from surestep.tools import signatures
 from surestep.tools.options import ToolOptions, options_of
 from surestep.tools.results import as_output
+from surestep.tools.workflow_link import link_of
 
 Invoke = Callable[[dict[str, Any]], Awaitable[Any]]
-Runner = Callable[[str, dict[str, Any], Any], Awaitable[ToolOutput | None]]
 
 HANDOFF = "handoff"  # The tool that `AgentWorkflow` adds.
 _CONTEXT = "surestep_context"
 
-runners: WeakKeyDictionary[Any, Runner] = WeakKeyDictionary()
-"""What runs the calls of the turn in progress, by the store of its workflow."""
 time_limit: ContextVar[asyncio.Timeout] = ContextVar("surestep_time_limit")
 """That of the running tool, which stands still while a person thinks."""
 
@@ -88,13 +85,11 @@ class CheckedTool(FunctionTool):
         """A workflow calls this with its `Context`, by which the call finds its turn."""
         given = dict(zip(self.schema.properties, args, strict=False)) | kwargs
         ctx = given.pop(self.ctx_param_name or "", None)
-        runner = runners.get(ctx.store) if ctx else None
-        if runner and (output := await runner(self.schema.name, given, ctx)):
+        link = link_of(ctx) if ctx else None
+        if link and link.run and (output := await link.run(self.schema.name, given, ctx)):
             return output
         run, call = partial(self.output, given, ctx), call_text(self.schema.name, given)
-        return await (
-            restored.once(ctx, call, run) if ctx and not self.options.repeatable else run()
-        )
+        return await (link.once(ctx, call, run) if link and not self.options.repeatable else run())
 
     async def output(self, args: dict[str, Any], ctx: Any) -> ToolOutput:
         """Check the arguments, and run the tool itself."""

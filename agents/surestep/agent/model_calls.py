@@ -3,96 +3,79 @@
 import asyncio
 from collections.abc import Generator
 from contextlib import aclosing
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any, TypeVar, cast
 
 from surestep import events
 from surestep.agent.call_context import current_call
-from surestep.agent.relay import Relay
-from surestep.agent.scope import Scope
+from surestep.agent.turn import ModelInUse, Turn
 from surestep.agent.turn_state import TurnState
 from surestep.errors import ModelError, SurestepError
-from surestep.models.base import Model
-from surestep.protocols.base import Ask, StepProtocol
+from surestep.prompts import say
+from surestep.protocols.base import Ask
 from surestep.protocols.labels import unwrap
-from surestep.protocols.prompts import say
 from surestep.protocols.quoting import without_turn_marks
 from surestep.system.loops import drain
 from surestep.text.formatting import one_line
 from surestep.tracing.inner import unobserved
-from surestep.types import Completion, Message, ModelFacts, Prompt
+from surestep.types import Completion, Message, Prompt
 
 T = TypeVar("T")
 # A draft is read from its start, so a long one is read again only when it has grown by this much.
 _GROWTH = 1.02
 
 
-@dataclass(frozen=True)
-class Speaker:
-    """A model as it takes part in a turn."""
-
-    model: Model
-    facts: ModelFacts
-    protocol: StepProtocol
-
-
-async def talk(
-    dialogue: Generator[Any, Any, T], speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
+async def converse(
+    turn: Turn, dialogue: Generator[Any, Any, T], model: ModelInUse | None = None
 ) -> T:
-    """Answer each `Ask` with a completion, pass each event on, and give the dialogue's result."""
-    completion = None
+    """Drive a protocol or a check, which yields each `Ask` or event, and give its result."""
+    model, completion = model or turn.model, None
     while True:
         try:
             wish = dialogue.send(completion)
         except StopIteration as stop:
             return cast("T", stop.value)
         if isinstance(wish, Ask):
-            completion = await (_judge if wish.judges else call_model)(
-                wish, speaker, state, scope, relay
-            )
+            completion = await (_judge if wish.judges else call_model)(turn, wish, model)
         else:
             completion = None
-            relay.emit(wish)
+            turn.emit(wish)
 
 
-async def _judge(
-    ask: Ask, speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
-) -> Completion:
+async def _judge(turn: Turn, ask: Ask, model: ModelInUse) -> Completion:
     """A judgement that fails has no opinion. A server that is down fails the next step too."""
-    if speaker.facts.name not in state.failed_judges:
+    if model.facts.name not in turn.state.failed_judges:
         try:
-            return await call_model(ask, speaker, state, scope, relay)
+            return await call_model(turn, ask, model)
         except SurestepError as error:
-            state.failed_judges.add(speaker.facts.name)
-            relay.emit(events.ModelReplied(completion=Completion()))
-            relay.emit(events.Notice(text=say("no_judgement", error=one_line(str(error)))))
+            turn.state.failed_judges.add(model.facts.name)
+            turn.emit(events.ModelReplied(completion=Completion()))
+            turn.emit(events.Notice(text=say("no_judgement", error=one_line(str(error)))))
     return Completion()
 
 
-async def call_model(
-    ask: Ask, speaker: Speaker, state: TurnState, scope: Scope, relay: Relay
-) -> Completion:
+async def call_model(turn: Turn, ask: Ask, model: ModelInUse) -> Completion:
     """The one place where a model is called. It raises `TimeoutError` at the deadline."""
+    state, scope = turn.state, turn.scope
     prompt = without_turn_marks(ask.prompt)
     if scope.expired:
         raise TimeoutError
     if cap := scope.parent and scope.parent.longest_reply:
         prompt = prompt.model_copy(update={"max_tokens": min(cap, prompt.max_tokens or cap)})
-    if state.pictures and speaker.facts.pictures and not ask.judges:
+    if state.pictures and model.facts.pictures and not ask.judges:
         prompt = _with_pictures(prompt, state)
-    relay.emit(
+    turn.emit(
         events.ModelCalled(
-            model=speaker.facts.name,
-            provider=speaker.facts.provider,
-            protocol=speaker.protocol.name,
+            model=model.facts.name,
+            provider=model.facts.provider,
+            protocol=model.protocol.name,
             prompt=prompt,
-            queue=speaker.facts.queue,
+            queue=model.facts.queue,
             judges=ask.judges,
         )
     )
-    await relay.caught_up()
+    await turn.stream.caught_up()
     loop = asyncio.get_running_loop()
     arrivals: asyncio.Queue[None] = asyncio.Queue()
     pieces: list[str] = []
@@ -106,10 +89,10 @@ async def call_model(
         current_call.set(None)  # The tool that asked this agent counts the whole reply's tokens.
         # Another worker may have kept a judgement, so each is known by its own prompt.
         path = scope.path.child(*(("judgement", prompt) if ask.judges else ("model", None)))
-        work = partial(speaker.model.complete, prompt, on_text)
+        work = partial(model.client.complete, prompt, on_text)
         with unobserved():
             async with asyncio.timeout(scope.seconds_left):
-                return await path.run(Completion, work, speaker.facts.name)
+                return await path.run(Completion, work, model.facts.name)
 
     task = asyncio.ensure_future(complete())
     seen, settled = 0, False
@@ -120,13 +103,13 @@ async def call_model(
                 draft = ask.preview("".join(pieces[:seen]))
                 settled = settled or bool(draft and ask.is_settled and ask.is_settled(draft))
                 for event in state.show(draft, settled=settled):
-                    relay.emit(event)
+                    turn.emit(event)
     state.completions.append(task.result())
-    relay.emit(events.ModelReplied(completion=task.result()))
+    turn.emit(events.ModelReplied(completion=task.result()))
     if not ask.judges and _only_thought(task.result()):
         raise ModelError(
-            f"{speaker.facts.name} was still thinking at its cap of "
-            f"{prompt.max_tokens or speaker.facts.max_output:,} tokens, and wrote no reply.\n"
+            f"{model.facts.name} was still thinking at its cap of "
+            f"{prompt.max_tokens or model.facts.max_output:,} tokens, and wrote no reply.\n"
             "Raise the cap (--max-tokens, or max_tokens= in Python), or turn its thinking off."
         )
     return task.result()

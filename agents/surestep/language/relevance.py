@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 
 import snowballstemmer
 
-from surestep.protocols import prompts
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.language.clauses import word_lists
+from surestep.schemas.tool_schema import ToolSchema
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[^\W\d_{_UNSPACED}]++(?!\d)|(?=([{_UNSPACED}]{{2}}))")
@@ -18,12 +18,12 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 @cache
 def _common() -> frozenset[str]:
-    return frozenset(prompts.load("language")["common"].split())
+    return frozenset(word_lists()["common"].split())
 
 
 @lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
-    word = prompts.load("language")["plurals"].get(word, word)
+    word = word_lists()["plurals"].get(word, word)
     return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer is not thread-safe.
 
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from surestep.protocols.steps import Acted
-from surestep.protocols.tool_schema import ToolSchema
+from surestep.schemas.tool_schema import ToolSchema
 from surestep.text.formatting import plain
 from surestep.types import Call, Request
 
 
-def repeats(
+def among(
     requests: Sequence[Request], steps: Sequence[Acted], tools: Mapping[str, ToolSchema]
 ) -> list[bool]:
     """For each request, whether running it would only repeat earlier work.

@@ -1,58 +1,21 @@
-"""Which language the user writes in, and the fixed sentences for it."""
+"""Which language a text is in."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from surestep.protocols import prompts
-from surestep.protocols.steps import StepInput
+from surestep.language.sentences import Language, by_language
 from surestep.text.formatting import is_chinese
 
 _SAMPLE = 600
 _SHORTEST_JUDGED = 24
 _WORDS = re.compile(r"[^\W\d_]+")
-_CLAUSE_END = re.compile(r"[,.](?=\s|$)|[;!?，。；！？\n]| (?:but|so) ")
-_QUESTION_MARK = re.compile(r"[?？؟](?![\w=])|？")
-_JOB_END = re.compile(" (?:and|then) |然后|并且")
 _WORDS_IN_A_TITLE = 6
 _SURE = 0.5
 _SURE_OF_ANOTHER = 0.9
 # Chinese characters are in Japanese too, so its own syllables are looked for first.
 _SCRIPTS = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7af]"}
-
-
-@dataclass(frozen=True)
-class Language:
-    code: str
-    is_open: bool = False
-    """Whether the answer may rightly be in another."""
-
-    @property
-    def _sentences(self) -> dict[str, str]:
-        return dict(prompts.load("replies").get(self.code, {}))
-
-    @property
-    def name(self) -> str:
-        """In English, for a prompt."""
-        if self.is_open:
-            return "the language asked for"
-        return self._sentences.get("name", "the user's language")
-
-    @property
-    def thought(self) -> str:
-        """A resolve to answer in it. Said in that language, it is kept to far more often."""
-        own = None if self.is_open else self._sentences.get("thought")
-        return own or f"I answer in {self.name}."
-
-    def start(self, key: str) -> str:
-        """Words to begin an answer with, if there are any in this language."""
-        return self._sentences.get(f"{key}_start", "")
-
-    def say(self, key: str, /, **values: object) -> str:
-        """A fixed sentence, in English if there is none in this language."""
-        return (self._sentences or prompts.load("replies")["en"])[key].format(**values)
 
 
 @cache
@@ -74,7 +37,7 @@ def written_in(text: str) -> str | None:
     if is_chinese(text):
         return "zh"
     ranked = _identifier().rank(text)
-    known = [(code, chance) for code, chance in ranked if code in prompts.load("replies")]
+    known = [(code, chance) for code, chance in ranked if code in by_language()]
     if ranked[0][1] > _SURE_OF_ANOTHER:
         return str(ranked[0][0])
     # Among a hundred languages a short text is never sure, so it is placed among the common ones.
@@ -88,40 +51,12 @@ def language_of(*messages: str) -> Language:
     return Language(next(filter(None, map(written_in, messages)), "en"))
 
 
-def users_language(view: StepInput) -> Language:
+def to_answer_in(instructions: str, question: str, *earlier: str) -> Language:
     """It is left open if one is named, as in "answer in French" or "translate into German"."""
-    said = f"{view.instructions} {view.question[:_SAMPLE]}".lower()
-    known = prompts.load("replies").values()
+    said = f"{instructions} {question[:_SAMPLE]}".lower()
+    known = by_language().values()
     named = any(words[key].lower() in said for words in known for key in ("name", "own_name"))
-    messages = (view.question, *(past.question for past in reversed(view.history[-3:])))
-    return Language(language_of(*messages).code, is_open=named)
-
-
-def is_question(text: str) -> bool:
-    return bool(_QUESTION_MARK.search(text))
-
-
-def has_words_for(kind: str, text: str) -> bool:
-    """By the usual words of the common languages, which are in language.toml."""
-    return bool(re.search(prompts.load("language")[kind], text.lower()))
-
-
-def is_negated(text: str) -> bool:
-    return has_words_for("negations", text)
-
-
-def affirmed(text: str) -> str:
-    """Without its clauses that are negated."""
-    return ", ".join(clause for clause in clauses(text) if not is_negated(clause))
-
-
-def clauses(text: str) -> list[str]:
-    return [clause.strip() for clause in _CLAUSE_END.split(text)]
-
-
-def jobs(text: str) -> list[str]:
-    """Its clauses, cut again wherever a second order could begin."""
-    return [part for clause in clauses(text) for part in _JOB_END.split(clause) if part]
+    return Language(language_of(question, *earlier).code, is_open=named)
 
 
 def is_written_in(language: Language, answer: str, results: Sequence[str]) -> bool:

@@ -4,41 +4,25 @@ A server that is sent too much drops the oldest messages without a word, and in 
 that can be the question. So what goes is chosen here.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from surestep.errors import TooLongError
 from surestep.protocols.steps import Acted, Exchange, Retry, Step, StepInput
-from surestep.text.formatting import clip, to_json
+from surestep.text.formatting import to_json
+from surestep.text.tokens import cut_to, estimate_tokens
 from surestep.types import ModelFacts, Prompt
 
-# About one token each: part of a word, a digit, a punctuation mark, a run of white space.
-_PIECE = re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}|\s{2,8}|[^ ]")
 _PER_MESSAGE = 6
 _LONGEST_RESULT = 16_000
 _SHORTEST_RESULT = 16
 _LONGEST_COUNTED = 200_000
 
 
-def estimate_tokens(text: str) -> int:
-    """A little more than most tokenizers count. Some spend 2 on a Chinese character."""
-    extra_bytes = len(text.encode(errors="replace")) - len(text)
-    return _PIECE.subn("", text)[1] + extra_bytes * 2 // 3
-
-
 def prompt_tokens(prompt: Prompt) -> int:
     texts = [message.content + "".join(map(str, message.calls)) for message in prompt.messages]
     texts += map(to_json, prompt.tools)
     return sum(estimate_tokens(text) + _PER_MESSAGE for text in texts)
-
-
-def cut_to(text: str, tokens: int) -> str:
-    """`text`, visibly cut if it is over `tokens`."""
-    limit = min(len(text), tokens * 5)
-    while limit and (used := estimate_tokens(text[:limit])) > tokens:
-        limit = min(limit - 1, limit * tokens // used)
-    return clip(text, limit)
 
 
 def result_allowance(model: ModelFacts) -> int:
@@ -105,3 +89,8 @@ def _cut(step: Step, tokens: int) -> Step:
         skipped=step.skipped,
         original=step.original,
     )
+
+
+def forgetting(turns: int) -> str:
+    which = "turn no longer fits" if turns == 1 else f"{turns} turns no longer fit"
+    return f"The first {which} in the model's context."

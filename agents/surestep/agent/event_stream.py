@@ -1,20 +1,23 @@
 """Getting a turn's events from the task that does the work to whoever reads them."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Coroutine
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from contextlib import aclosing, contextmanager
 from typing import Any
 
 from surestep.agent.call_context import current_call
 from surestep.agent.scope import Scope
+from surestep.agent.turn_state import TurnState
+from surestep.errors import SurestepError
 from surestep.events import Event, TurnFinished
+from surestep.sources.outcomes import with_calls
 from surestep.system.console import print_step
 from surestep.system.loops import drain
 from surestep.tracing.spans import TurnTrace
 from surestep.types import Reply
 
 
-class Relay:
+class EventStream:
     """Tells a turn's events to its trace, the terminal and its reader, if it has one."""
 
     def __init__(self, within: Scope | None, *, verbose: bool) -> None:
@@ -24,10 +27,6 @@ class Relay:
         self._asking_tool = current_call.get() if is_direct else None
         self._unread: asyncio.Queue[Event] | None = None
         self.listener: Callable[[Event], None] | None = None
-
-    @property
-    def is_read(self) -> bool:
-        return self._unread is not None
 
     def emit(self, event: Event) -> None:
         if self._unread is not None:
@@ -45,6 +44,17 @@ class Relay:
         """Wait for the reader, so that one who has left sets off no further tool or model call."""
         if self._unread is not None:
             await self._unread.join()
+
+    @contextmanager
+    def failing(self, state: TurnState) -> Iterator[None]:
+        """An error in here ends the trace, and names the calls that had finished."""
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, SurestepError):
+                with_calls(error, state.calls, state.language)
+            self.trace.abandon(error)
+            raise
 
     def finish(self, reply: Reply) -> Reply:
         """End the trace, and give the reply with its link."""

@@ -1,0 +1,1 @@
+"""Telling the user's language, reading its words, and every fixed sentence in it."""

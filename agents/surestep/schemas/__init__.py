@@ -1,0 +1,1 @@
+"""A tool as a model is shown it."""
