@@ -17,7 +17,7 @@ import folders
 import llama_server
 from surestep import get_local_ollama
 
-_RELEASE = "4c47e3f"
+_RELEASE = "02ae1fb"
 _QUESTION = "What is 20+(2*4)?"
 
 

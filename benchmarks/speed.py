@@ -6,14 +6,19 @@ It uses the timed records that `make accuracy` has left, and a llama-server for 
 """
 
 import argparse
+import os
 import statistics
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import httpx
 
+import conversations
 import folders
 import llama_server
 from parts import PARTS
@@ -21,9 +26,12 @@ from records import Log, TurnRecord
 from running import Runner
 from surestep import build_agent, events
 from surestep.text.formatting import call_text
+from surestep.types import Usage
 from surestep_tools.demo import add, get_weather, multiply
 
 _TURNS = 10
+_FIVE_TOOLS = conversations.TUNING / "kennels.toml"
+_ORDER = "Cancel Pepper's stay."
 
 
 def tokens(url: str, text: str) -> list[int]:
@@ -85,6 +93,18 @@ def long_conversation(url: str, model: str) -> None:
     print(f"turn {_TURNS}: {again} tokens read again, {again / sent[-1]:.1%} of its {sent[-1]:,}")
 
 
+def first_turn(url: str, model: str, **options: Any) -> None:
+    """A look-up and a write on a fresh home, and then on a warm one. Only counts are taken."""
+    llm, counts = Runner(model, url, cache=False).llm, []
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, SURESTEP_HOME=home):
+        for _ in range(2):
+            agent = build_agent(conversations.ToolSet(_FIVE_TOOLS).tools[:5], llm, **options)
+            reply = agent.chat(_ORDER)
+            usage = reply.usage + (agent.confirm().usage if reply.pending else Usage())
+            counts.append(f"{usage.model_calls} calls and {usage.prompt_tokens:,} prompt tokens")
+    print(f"a look-up and a write {options}: fresh {counts[0]}, warm {counts[1]}: {reply.calls}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--model", choices=llama_server.MODELS, required=True)
@@ -95,6 +115,8 @@ def main() -> None:
         url = args.url or stack.enter_context(llama_server.serving(args.model, 1))
         over_the_limit(url, args.results / args.model)
         long_conversation(url, args.model)
+        first_turn(url, args.model)
+        first_turn(url, args.model, profile="strong", protocol="react")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from surestep.types import Completion, Prompt
 from surestep_tools.demo import add
 
 _STEPS = 200
+_LOOPS = ("Thought: I need to add.\n", "Answer: It is 3.\n", "Action: add(a=1, b=2)\n", "1. So.\n")
 
 
 def saying(pieces: list[str]) -> ReActAgent:
@@ -36,10 +37,10 @@ def saying(pieces: list[str]) -> ReActAgent:
     return agent
 
 
-def cpu_seconds(pieces: list[str]) -> float:
+def cpu_seconds(pieces: list[str], start: str = "Answer:") -> float:
     times = []
     for _ in range(3):
-        agent, started = saying(["Answer:", *pieces]), time.process_time()
+        agent, started = saying([start, *pieces]), time.process_time()
         list(agent.stream("Go on."))
         times.append(time.process_time() - started)
     return statistics.median(times)
@@ -49,6 +50,9 @@ def long_replies() -> None:
     for name, word in (("streamed", lambda n: f" w{n}"), ("looping", lambda n: f" w{n % 7}")):
         short, long = (cpu_seconds(list(map(word, range(size)))) for size in (400, 4000))
         print(f"CPU for 4,000 tokens, {name}: {long:.2f} s, {long / short:.1f} times that for 400")
+    for line in _LOOPS:
+        short, long = (cpu_seconds([line * size], start="") for size in (400, 4000))
+        print(f"CPU for 4,000 of {line!r} in one piece: {long:.2f} s, {long / short:.1f} times")
 
 
 async def proxy_step() -> None:

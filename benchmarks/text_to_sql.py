@@ -103,7 +103,7 @@ def main() -> None:
         url = args.url or stack.enter_context(llama_server.serving(args.model, 4))
         os.environ.update(llama_server.environment(url))
         llm = resolve_llm(f"openai:{args.model}")
-        pool = stack.enter_context(ThreadPoolExecutor(4))
+        pool = stack.enter_context(ThreadPoolExecutor(1))
         done = pool.map(lambda own: outcomes(args.path, own, llm, args), sets)
         counts = Counter(outcome for each in done for outcome in each)
     print(f"{args.model}: {dict(counts.most_common())} of {len(cases)}")

@@ -33,6 +33,8 @@ class ModelCalled(_Event):
     queue: str = ""
     judges: str = ""
     """What a check is asking, if the call is a check's."""
+    once: bool = False
+    """It is a probe, or about a tool, and is not asked of this model again."""
 
 
 class ModelReplied(_Event):
@@ -215,3 +217,18 @@ class Changes:
                 changes = call.changes
         self._found |= {(change.id, change.text): change for change in changes}
         return self.so_far
+
+
+class PersonsTime:
+    """How long a turn has stood still for a person, as its events tell."""
+
+    def __init__(self) -> None:
+        self.seconds, self._since = 0.0, 0.0
+
+    def add(self, event: Event) -> float:
+        """The seconds of the wait that this event ends."""
+        waited = event.at - self._since if self._since else 0
+        inner = event.innermost if isinstance(event, Nested) else event
+        self.seconds += waited
+        self._since = event.at if isinstance(inner, ApprovalNeeded) else 0
+        return waited

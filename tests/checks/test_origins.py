@@ -107,8 +107,8 @@ def test_an_option_that_was_not_named_runs_only_if_it_wins(opinion, runs):
     @tool(read_only=False)
     def lamp(level: Literal["low", "high"], on: bool): ...
 
-    llm = Large(replies=[action("lamp", level="low", on=True)], opinions={"option": opinion})
-    assert bool(build_agent([lamp], llm).chat("把灯调暗").changes) == runs
+    llm = Large(replies=[action("lamp", level="low", on=True)], opinions={"ordered": opinion})
+    assert bool(build_agent([lamp], llm, checks={"asked": False}).chat("把灯调暗").changes) == runs
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_a_judgement_that_cannot_be_read_lets_no_undeclared_tool_run(made, messa
     office = Office()
     for each in office.tools:
         each.surestep_options = {}
-    opinions = dict.fromkeys(("reads", "ordered", "option"), said)
+    opinions = dict.fromkeys(("reads", "ordered"), said)
     assert office.agent(*script(made), opinions=opinions).chat(message).calls == []
     assert office.writes == []
 

@@ -103,3 +103,10 @@ def test_a_config_s_servers_and_indexes_are_left_alone_unless_asked_for(cli, oll
     assert not Path("started").exists()
     cli("doctor", "--trust", "--load")
     assert Path("started").exists()
+
+
+def test_a_model_whose_server_is_down_does_not_pass(cli, monkeypatch, dead_url):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{dead_url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    ran = cli("doctor", "-m", "openai:any")
+    assert (ran.code, "✓ model" in ran.out, dead_url in ran.out) == (1, False, True)

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surestep.agent.toolbox import check_tools
+from surestep.protocols import labels
 from surestep.protocols.literals import read_value
+from surestep.protocols.markup import CALL_TAG
 from surestep.protocols.reading import read_reply
 from surestep.protocols.steps import Answer, Calls, Retry
 
@@ -276,3 +278,16 @@ PARTS += [*"{}[]()\"',:=\n 1a", "add", "search", "now", "None", "kwargs", '"name
 @given(st.lists(st.sampled_from(PARTS), max_size=14).map("".join))
 def test_any_reply_gives_a_decision(text):
     assert isinstance(read_reply(text, TOOLS), Calls | Answer | Retry)
+
+
+def test_a_reply_that_loops_is_searched_once_and_not_again_at_each_line():
+    class Counting:
+        calls = 0
+
+        def search(self, text, at):
+            self.calls += 1
+            return CALL_TAG.search(text, at)
+
+    pattern, text = Counting(), "Thought: So.\n" * 50 + "<tool_call>"
+    found = {labels.search(pattern, text, at).start() for at in range(0, 650, 13)}
+    assert (found, pattern.calls, labels.search(pattern, text, 655)) == ({650}, 1, None)

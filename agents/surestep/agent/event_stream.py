@@ -9,7 +9,7 @@ from surestep.agent.call_context import current_call
 from surestep.agent.scope import Scope
 from surestep.agent.turn_state import TurnState
 from surestep.errors import SurestepError
-from surestep.events import Event, TurnFinished
+from surestep.events import Event, PersonsTime, TurnFinished
 from surestep.sources.outcomes import with_calls
 from surestep.system.console import print_step
 from surestep.system.loops import drain
@@ -26,6 +26,7 @@ class EventStream:
         self._verbose = verbose and is_direct
         self._asking_tool = current_call.get() if is_direct else None
         self._unread: asyncio.Queue[Event] | None = None
+        self._waited = PersonsTime()
         self.listener: Callable[[Event], None] | None = None
 
     def emit(self, event: Event) -> None:
@@ -36,6 +37,7 @@ class EventStream:
         self._note(event)
 
     def _note(self, event: Event) -> None:
+        self._waited.add(event)
         self.trace.add(event)
         if self._verbose:
             print_step(event)
@@ -57,7 +59,10 @@ class EventStream:
             raise
 
     def finish(self, reply: Reply) -> Reply:
-        """End the trace, and give the reply with its link."""
+        """End the trace, and give the reply with its link. A person's time is not the turn's."""
+        seconds = max(reply.usage.seconds - self._waited.seconds, 0)
+        usage = reply.usage.model_copy(update={"seconds": seconds})
+        reply = reply.model_copy(update={"usage": usage})
         self._note(TurnFinished(reply=reply))
         if self._asking_tool:
             self._asking_tool.usage += reply.usage

@@ -11,6 +11,7 @@ from surestep import events
 from surestep.agent.call_context import current_call
 from surestep.agent.turn import ModelInUse, Turn
 from surestep.agent.turn_state import TurnState
+from surestep.checks.judge import text_of
 from surestep.errors import ModelError, SurestepError
 from surestep.prompts import say
 from surestep.protocols.base import Ask
@@ -47,7 +48,11 @@ async def _judge(turn: Turn, ask: Ask, model: ModelInUse) -> Completion:
     """A judgement that fails has no opinion. A server that is down fails the next step too."""
     if model.facts.name not in turn.state.failed_judges:
         try:
-            return await call_model(turn, ask, model)
+            asking = partial(call_model, turn, ask, model)
+            if not ask.once:
+                return await asking()
+            kept = await model.client.judgements()
+            return await kept.shared(text_of(ask.prompt), asking, turn.scope.seconds_left)
         except SurestepError as error:
             turn.state.failed_judges.add(model.facts.name)
             turn.emit(events.ModelReplied(completion=Completion()))
@@ -73,6 +78,7 @@ async def call_model(turn: Turn, ask: Ask, model: ModelInUse) -> Completion:
             prompt=prompt,
             queue=model.facts.queue,
             judges=ask.judges,
+            once=ask.once,
         )
     )
     await turn.stream.caught_up()

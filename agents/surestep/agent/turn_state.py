@@ -235,10 +235,11 @@ class TurnState(BaseModel):
 
     def starting(self) -> list[Event]:
         requests = self.pending.requests if self.pending else ()
+        left_out = {*self.skipped, *self.held}
         return [
             events.ToolStarted(request=r, change=next(iter(self.underway.get(r.id, ())), None))
             for r in requests
-            if r.id not in (*self.skipped, *self.held)
+            if r.id not in left_out
         ]
 
     def refusals(self) -> list[Event]:

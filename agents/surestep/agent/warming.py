@@ -1,4 +1,4 @@
-"""Having a local model read its long prompt while the person types the first question."""
+"""Having a local model read its long prompt, and answer the probes, while the person types."""
 
 import asyncio
 from contextlib import suppress
@@ -10,9 +10,8 @@ from surestep.agent.loop import choose_tools
 from surestep.agent.model_calls import converse
 from surestep.agent.react_agent import ReActAgent
 from surestep.agent.turn_state import TurnState
-from surestep.checks.facts import Facts
 from surestep.checks.review import Checking
-from surestep.checks.step import checked_step
+from surestep.checks.step import calibration, checked_step
 from surestep.events import Event
 from surestep.protocols.base import Ask
 from surestep.system.loops import background_loop, run_blocking
@@ -49,19 +48,20 @@ class WarmUp:
             tools, unheard = await agent.get_tools(), _Unheard(None, verbose=False)
             turn = await agent.open_turn(state, tools, ConversationState(), unheard)
             await choose_tools(turn)
-            await converse(
-                turn, self._up_to_the_first_step(await turn.facts_for_checks(turn.model))
-            )
+            step = await turn.facts_for_checks(turn.model)
+            await converse(turn, self._until_stopped(checked_step(step)))
+            await converse(turn, self._until_stopped(calibration(step)))
 
-    def _up_to_the_first_step(self, facts: Facts) -> Checking[None]:
-        """The checks' probes come before it, and their scores are kept."""
-        step, completion = checked_step(facts), None
-        while not self._stopping:
-            wish = step.send(completion)
-            if isinstance(wish, Ask) and not wish.judges:
-                yield replace(wish, prompt=wish.prompt.model_copy(update={"max_tokens": 1}))
-                return
-            completion = yield wish
+    def _until_stopped(self, dialogue: Checking[object]) -> Checking[None]:
+        """Up to its first step, of which one token is written. The probes' scores are kept."""
+        completion = None
+        with suppress(StopIteration):
+            while not self._stopping:
+                wish = dialogue.send(completion)
+                if isinstance(wish, Ask) and not wish.judges:
+                    yield replace(wish, prompt=wish.prompt.model_copy(update={"max_tokens": 1}))
+                    return
+                completion = yield wish
 
 
 class _Unheard(EventStream):

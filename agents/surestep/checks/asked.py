@@ -70,7 +70,7 @@ def outright(facts: Facts, call: Proposal) -> Verdict:
 def ordered(facts: Facts, call: Proposal) -> Judging[Verdict]:
     name, fault, choices = call.tool.name, "other_action", None
     if not facts.profile.calibrated:
-        opinion = yield from facts.judge.opinion("ordered", _case(facts, call))
+        opinion = yield from facts.judge.opinion("ordered", case_for(facts, call))
     elif (opinion := (yield from is_an_order(facts))) == "no":
         fault, choices = "not_asked", facts.untried() * (not facts.view.calls)
     elif opinion == "yes" and (meant := (yield from _action(facts, name))) != name:
@@ -87,7 +87,7 @@ def ordered(facts: Facts, call: Proposal) -> Judging[Verdict]:
     return Revise(fault, {"tool": name}, choices, otherwise=Hold("order"))
 
 
-def _case(facts: Facts, call: Proposal) -> str:
+def case_for(facts: Facts, call: Proposal) -> str:
     view = facts.view
     talk = [f"User: {past.question}\nAssistant: {past.answer}" for past in view.history[-3:]]
     results = "\n".join(f"{c.text} -> {c.observation}" for c in facts.known.all_calls[-8:][::-1])
@@ -116,7 +116,8 @@ def _action(facts: Facts, proposed: str) -> Judging[str | None]:
     lines = [f"{name}: {one_line(tool.description, 200)}" for name, tool in tools.items()]
     texts = [f"{facts.request}\nAction: {line}" for line in lines]
     # Two opinions that agree need not be as clear as one.
-    prompt = facts.protocol.goal_prompt(replace(facts.shown, steps=()), list(facts.view.tools))
+    start = replace(facts.shown, steps=())
+    prompt = facts.guided and facts.guided.goal_prompt(start, list(facts.view.tools))
     picked = find_tool((yield Ask(prompt, judges="goal")).text, tools) if prompt else None
     is_the_goal = picked is tools[proposed] and len(tools) > 1
     at = yield from facts.judge.best("means", texts, clearly=not is_the_goal)
@@ -127,10 +128,10 @@ def _action(facts: Facts, proposed: str) -> Judging[str | None]:
 
 def _is_faint(facts: Facts) -> Judging[bool]:
     """Whether a plain order and a plain question get nearly the same odds in its own prompt."""
-    if not (facts.view.model.token_probs and facts.protocol.intent_prompt(facts.shown)):
+    guided = facts.guided
+    if not (facts.view.model.token_probs and guided and guided.intent_prompt(facts.shown)):
         return False
-    probe = partial(facts.protocol.intent_probe, facts.view.model)
-    scale = yield from facts.judge.scale("orders", probe)
+    scale = yield from facts.judge.scale("orders", guided.intent_probe)
     return not scale or scale[1] - scale[0] < _FAINT_BELOW
 
 
@@ -160,11 +161,10 @@ def _lean(facts: Facts) -> Judging[float | None]:
     """First in the model's own prompt, where it costs one token, and then apart if need be."""
     view, judge = replace(facts.shown, steps=(), closing=False, ordered=None), facts.judge
     prior = -_QUESTION_WEIGHT if is_question(view.question) else _QUESTION_WEIGHT
-    first = None
-    if (prompt := facts.protocol.intent_prompt(view)) and not (yield from _is_faint(facts)):
-        probe = partial(facts.protocol.intent_probe, view.model)
+    first, guided = None, facts.guided
+    if guided and (prompt := guided.intent_prompt(view)) and not (yield from _is_faint(facts)):
         middle = wording("orders")["middle_in_prompt"]
-        first = yield from judge.lean_on("orders", prompt, probe, middle)
+        first = yield from judge.lean_on("orders", prompt, guided.intent_probe, middle)
     # There it copies the last turn's verdict, which no probe allows for.
     last = view.history[-1].ordered if view.history else None
     if first is not None and last == (first > 0) and (last or prior > 0):

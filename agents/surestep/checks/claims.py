@@ -5,7 +5,7 @@ from surestep.checks.judge import CLEAR_FROM, Judging, opinion_of
 from surestep.checks.persist import undone
 from surestep.checks.verdicts import PASS, Revise, Say, Verdict
 from surestep.language import relevance
-from surestep.language.clauses import is_question
+from surestep.language.clauses import is_negated, is_question
 from surestep.prompts import say
 from surestep.protocols.steps import Answer
 from surestep.sources.outcomes import account
@@ -54,6 +54,8 @@ def true(facts: Facts, answer: Answer) -> Judging[Verdict]:
     is_done = any(change.outcome == "done" for change in last)
     if told and told.start and told.fault != "language" and not is_done:
         return PASS if answer.text.startswith(told.start) else instead
+    if is_done and not (failure or is_refused or undone(facts)) and _names_them(facts, answer):
+        return PASS
     lean = yield from facts.judge.lean("claims", answer.text)
     opinion, denies = opinion_of(lean), (lean or 0) <= -CLEAR_FROM
     if is_done:  # A small model cannot tell which of two changes an answer speaks of.
@@ -72,3 +74,10 @@ def true(facts: Facts, answer: Answer) -> Judging[Verdict]:
     if tells_of_the_past and not (facts.faults or is_refused):
         return PASS
     return Revise("unchanged", {}, [], "failed" * bool(view.ordered), instead)
+
+
+def _names_them(facts: Facts, answer: Answer) -> bool:
+    """Whether it has each word of each write's name, and no "not", and so denies none."""
+    names, said = [relevance.words(c.tool) for c in facts.changes], relevance.words(answer.text)
+    is_plain = not (is_negated(answer.text) or is_question(answer.text))
+    return is_plain and all(frozenset() < name <= said for name in names)

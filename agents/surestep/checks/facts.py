@@ -14,6 +14,7 @@ from surestep.language import relevance
 from surestep.language.clauses import is_question
 from surestep.language.sentences import Language
 from surestep.protocols.base import StepProtocol
+from surestep.protocols.guided import Guided
 from surestep.protocols.steps import Exchange, Retry, StepInput
 from surestep.schemas.tool_schema import ToolSchema
 from surestep.sources.origins import Known, Origin
@@ -65,6 +66,11 @@ class Facts:
     @cached_property
     def language(self) -> Language:
         return self.view.language
+
+    @property
+    def guided(self) -> Guided | None:
+        """The protocol, if a question can be put within its prompt, which a server has read."""
+        return self.protocol if isinstance(self.protocol, Guided) else None
 
     def tools_that(self, *, write: bool) -> list[str]:
         """Of those that are shown. One that is not known to read counts as a write."""

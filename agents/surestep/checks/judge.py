@@ -3,14 +3,16 @@
 import math
 import re
 import typing
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 from typing import Any, Literal, TypeVar
 
 from surestep import prompts
+from surestep.checks.calibrations import digest, scores_of
 from surestep.protocols.base import Ask, assistant, system, user
+from surestep.protocols.guided import Guided
 from surestep.protocols.labels import unwrap
 from surestep.types import Completion, Message, ModelFacts, Prompt
 
@@ -29,6 +31,7 @@ _TRUSTED_FROM = 0.85
 _DOUBT = 0.06
 # In log odds.
 _WINS_BY = 1
+_OF_TOOLS = ("writes", "posts")
 
 
 class Kept(typing.Protocol):
@@ -107,21 +110,40 @@ class Judge:
         ranked = fmean(high > low for high in scores["yes"] for low in scores["no"])
         return (fmean(scores["no"]), fmean(scores["yes"])) if ranked >= _TRUSTED_FROM else None
 
+    def all_probes(self, guided: Guided) -> Iterator[tuple[str, list[Prompt]]]:
+        """Each kind's, in the order in which they are asked."""
+        kinds = [kind for kind in prompts.load("judgements") if kind != "plain"]
+        renders: list[tuple[str, Render]] = [("orders", guided.intent_probe)]
+        for kind in kinds:
+            after = () if kind in _OF_TOOLS else self.probes_after
+            renders.append((kind, partial(self._prompt, kind, after)))
+        for kind, render in renders:
+            probes = wording(kind)["probes"]
+            yield kind, [render(probe) for probe in (*probes["no"], *probes.get("yes", ()))]
+
+    def calibrate(self, guided: Guided) -> Judging[None]:
+        """Ask now what would otherwise be asked when a question is first needed."""
+        for kind, probes in self.all_probes(guided):
+            for prompt in probes:
+                yield from self._score(kind, prompt, keep=True)
+
     def _score(self, kind: str, prompt: Prompt, *, keep: bool) -> Judging[float]:
         """The log odds of yes, or 0 if there is no telling."""
-        question = "\n".join(message.content for message in prompt.messages)
+        question = text_of(prompt)
         # Within a turn a question is the same one, whatever it is put after.
         key = f"{self.model.name} {kind} {hash(tuple(m.content for m in prompt.messages[-3:]))}"
-        if keep and (score := self.kept.get(question)):
+        if keep and (score := self.kept.get(question) or self.kept.get(digest(question))):
             return score
         if key not in self.recent or (keep and self.recent[key]):
             if self.calibrated:
                 odds = {"max_tokens": 1, "odds_after": ""} if self.model.token_probs else {}
                 prompt = prompt.model_copy(update={"max_tokens": 8} | odds)
-            completion = yield Ask(prompt, judges=kind)
+            completion = yield Ask(prompt, judges=kind, once=keep)
             self.recent[key] = log_odds(kind, completion) if self.calibrated else _word(completion)
             if keep and self.recent[key]:
                 self.kept.keep(question, self.recent[key])
+                for known in scores_of(question, completion.odds).items():
+                    self.kept.keep(*known)
         return self.recent[key]
 
     def _prompt(self, kind: str, after: tuple[Message, ...], text: str) -> Prompt:
@@ -136,6 +158,10 @@ class Judge:
         if len(text) > _LONGEST:  # A request is at the start or the end of a long text.
             text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
         return Prompt(messages=(*messages, user(text), *([assistant(prefill)] if prefill else [])))
+
+
+def text_of(prompt: Prompt) -> str:
+    return "\n".join(message.content for message in prompt.messages)
 
 
 def wording(kind: str) -> dict[str, Any]:

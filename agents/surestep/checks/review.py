@@ -107,6 +107,7 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
     """The calls are passed on as they are. If one is sent back, so is the whole step."""
     view, found = facts.view, Reviewed(calls)
     repeated = repeats.among(calls.requests, view.acted, view.all_tools)
+    first = {request.text: at for at, request in reversed(list(enumerate(calls.requests)))}
     for at, request in enumerate(calls.requests):
         tool, confirming = view.all_tools[request.tool], facts.confirming[request.tool]
         is_guarded = {"asked", "values"} & facts.checks.keys() or confirming == "always"
@@ -119,7 +120,7 @@ def _calls(facts: Facts, calls: Calls) -> Checking[Reviewed]:
             found.briefs[at] = briefs.brief_for(facts, request, tool)
         if repeated[at] and len(view.must_call) != 1:
             # It does not run, unless a strong model means it twice and the user agrees.
-            is_meant = request.text in (r.text for r in calls.requests[:at]) and not view.must_call
+            is_meant = first[request.text] < at and not view.must_call
             can_ask = is_guarded and confirming != "never" and not facts.profile.wary
             if writes and is_meant and can_ask:
                 found.doubts[at] = Proposal(request, tool, True, (), ()), [Hold("repeat")]

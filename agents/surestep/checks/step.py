@@ -36,6 +36,13 @@ def checked_step(facts: Facts) -> Checking[tuple[Reviewed, bool | None]]:
     return (yield from review(facts, decision)), facts.view.ordered
 
 
+def calibration(facts: Facts) -> Checking[None]:
+    """Every probe that a later step could need."""
+    if facts.guided and facts.checks and facts.profile.calibrated and facts.view.model.token_probs:
+        only_reads = not facts.tools_that(write=True)
+        yield from _with(facts, only_reads=only_reads).judge.calibrate(facts.guided)
+
+
 def _ordered(facts: Facts) -> Checking[bool | None]:
     """Whether the user wants a change, unless nothing could be changed or it is unsure."""
     if not facts.tools_that(write=True):
@@ -48,7 +55,9 @@ def _ordered(facts: Facts) -> Checking[bool | None]:
 
 def _with(facts: Facts, **found: Any) -> Facts:
     shown = replace(facts.shown, **found)
-    after, fixed = facts.protocol.so_far(shown) if shown.model.one_cache else ((), ())
+    after, fixed = (
+        facts.guided.so_far(shown) if facts.guided and shown.model.one_cache else ((), ())
+    )
     judge = replace(facts.judge, after=after, probes_after=fixed)
     return replace(facts, view=replace(facts.view, **found), shown=shown, judge=judge)
 

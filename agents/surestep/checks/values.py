@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import combinations
 
+from surestep.checks import asked
 from surestep.checks.facts import Facts, Proposal
 from surestep.checks.judge import Judging
 from surestep.checks.verdicts import PASS, Hold, Revise, Say, Verdict
@@ -68,11 +69,11 @@ def _is_worked_out(facts: Facts, origin: Origin) -> bool:
 
 def _wins(facts: Facts, call: Proposal, origin: Origin) -> Judging[bool]:
     """Whether the model, asked just that, clearly takes this option."""
+    if not facts.profile.calibrated:
+        return (yield from facts.judge.opinion("ordered", asked.case_for(facts, call))) == "yes"
     options = list(dict.fromkeys([origin.value, *options_of(origin.field)]))
     start = f"{facts.request}\n{call.tool.name}({origin.parameter}="
     texts = [f"{start}{to_json(option)})" for option in options]
-    if not facts.profile.calibrated:
-        return (yield from facts.judge.opinion("option", f"{texts[0]}\n{call.tool.line}")) == "yes"
     return (
         len(texts) <= _MOST_RANKED
         and (yield from facts.judge.best("option", texts, clearly=True)) == 0

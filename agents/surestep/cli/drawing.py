@@ -38,17 +38,27 @@ _OUTCOMES = {
 }
 
 
+def _purpose(asked: events.ModelCalled) -> str:
+    if asked.once:
+        return f"getting to know {asked.model} and the tools, which is done once"
+    doing = {"": "is reading and thinking", "query": "is writing a query"}
+    return f"{asked.model} {doing.get(asked.judges, 'is checking a step')}"
+
+
 class _Progress:
     """What is happening now: the answer so far, the running calls, or the wait for the model."""
 
     def __init__(self) -> None:
         self._answer = ""
         self._running: dict[str, str] = {}
+        self._doing = "getting the model ready"
         self._spinner = Spinner("dots", style="cyan")
         self._started = time.monotonic()
 
     def add(self, event: Event) -> None:
         match event:
+            case events.ModelCalled():
+                self._doing = _purpose(event)
             case events.AnswerDelta(text=text):
                 self._answer += text
             case events.AnswerWithdrawn():
@@ -67,7 +77,7 @@ class _Progress:
             # A live display cannot redraw what has scrolled off the screen.
             lines = styled(self._answer[-8000:]).wrap(stderr, stderr.width)
             return Group(*lines[2 - stderr.height :])
-        doing = one_line(", ".join(self._running.values())) or "thinking"
+        doing = one_line(", ".join(self._running.values())) or self._doing
         self._spinner.text = styled(f"{doing} ({time.monotonic() - self._started:.0f} s)", "dim")
         return self._spinner
 

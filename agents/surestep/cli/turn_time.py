@@ -32,8 +32,9 @@ def _model_calls(log: Sequence[Event]) -> Iterator[_ModelCall]:
 
 def _tool_seconds(log: Sequence[Event]) -> float:
     """Calls side by side count once."""
-    total, running, since = 0.0, 0, 0.0
+    total, running, since, person = 0.0, 0, 0.0, events.PersonsTime()
     for event in log:
+        total -= person.add(event) * (running > 0)
         if isinstance(event, events.ToolStarted | events.ToolFinished):
             total += (event.at - since) * (running > 0)
             running, since = running + (1 if event.type == "tool_started" else -1), event.at
@@ -51,8 +52,10 @@ def spent(log: Sequence[Event]) -> str:
             seconds["reading prompts"] += reading
             seconds["writing"] += call.seconds - reading
     seconds["tools"] = _tool_seconds(log)
-    seconds["the rest"] = log[-1].at - log[0].at - sum(seconds.values())
+    waited = sum(map(events.PersonsTime().add, log))
+    seconds["the rest"] = log[-1].at - log[0].at - waited - sum(seconds.values())
     ranked = sorted(seconds.items(), key=lambda item: -item[1])
+    ranked.append(("besides waiting for you", waited))
     return ", ".join(f"{name} {time:.1f} s" for name, time in ranked if time >= 0.05)
 
 

@@ -29,6 +29,10 @@ class _Branch:
     nested: dict[str, "_Branch"] = field(default_factory=dict)
     asked: tuple[Tree, events.ModelCalled] | None = None
     shown: Sequence[Message] = ()
+    step: Tree | None = None
+    """The latest, which the checks that follow are about."""
+    checks: Tree | None = None
+    judged: list[float] = field(default_factory=list)
 
     def leaf(self, under: Tree, label: str, text: str, style: str = "") -> None:
         body = styled(text.strip() if self.full else clip(text.strip(), _SHORT), style)
@@ -38,10 +42,15 @@ class _Branch:
         match event:
             case events.TurnStarted(question=question):
                 self.leaf(self.tree, "question", question, "bold")
-            case events.ModelCalled(judges=judges) if judges and not self.full:
-                self.asked = None  # Its check's verdict says more.
+            case events.ModelCalled(judges=judges) if judges not in ("", "query"):
+                node = self._checks().add(styled(judges, "magenta")) if self.full else Tree("")
+                self.asked = (node, event)
+                if self.full:
+                    self._prompt(node, event.prompt.messages)
             case events.ModelCalled():
-                self.asked = (self.tree.add(styled(f"model {event.model}", "magenta")), event)
+                self.step = self.tree.add(styled(f"model {event.model}", "magenta"))
+                self.checks, self.judged = None, []
+                self.asked = (self.step, event)
                 self._prompt(self.asked[0], event.prompt.messages)
                 if self.full and event.prompt.tools:
                     self.leaf(self.asked[0], "tools", to_json(event.prompt.tools))
@@ -60,7 +69,7 @@ class _Branch:
                 self.leaf(self.tree, event.type, text, "yellow")
             case events.Checked(check=check, passed=passed, reason=reason):
                 verdict, style = ("passed", "green") if passed else ("failed", "yellow")
-                self.leaf(self.tree, f"check {check} {verdict}", reason, style)
+                self.leaf(self._checks(), f"check {check} {verdict}", reason, style)
             case events.MemberFinished(answer=answer) if answer.error:
                 self.leaf(self.tree, answer.name, answer.error, "red")
             case events.Nested(under=under, agent=agent, event=inner):
@@ -70,6 +79,11 @@ class _Branch:
                 self.nested[under].add(inner)
             case events.TurnFinished(reply=reply):
                 self._answer(reply)
+
+    def _checks(self) -> Tree:
+        if self.checks is None:
+            self.checks = (self.step or self.tree).add(styled("checks", "dim"))
+        return self.checks
 
     def _prompt(self, node: Tree, messages: Sequence[Message]) -> None:
         new = next((i for i, m in enumerate(messages) if m not in self.shown[i : i + 1]), 0)
@@ -91,15 +105,19 @@ class _Branch:
         if self.asked is None:
             return
         node, asked = self.asked
+        if asked.judges not in ("", "query"):
+            self.judged.append(at - asked.at)
+            calls = f"{len(self.judged)} model call{'s' * (len(self.judged) > 1)}"
+            self._checks().label = styled(f"checks · {calls} · {sum(self.judged):.1f} s", "dim")
         cached = f" ({completion.cached_tokens:,} cached)" if completion.cached_tokens else ""
         tokens = f"{completion.prompt_tokens:,} tokens in{cached}"
         tokens += f", {completion.completion_tokens:,} out"
-        node.label = styled(f"model {asked.model}", "magenta")
+        node.label = styled(asked.judges or f"model {asked.model}", "magenta")
         node.label += styled(f" · {asked.protocol} · {at - asked.at:.1f} s · {tokens}", "dim")
         if completion.thinking:
             self.leaf(node, "thinking", completion.thinking)
-        calls = (f"{name}({to_json(args)})" for _, name, args in completion.calls)
-        self.leaf(node, "reply", "\n".join([completion.text, *calls]), "green")
+        made = (f"{name}({to_json(args)})" for _, name, args in completion.calls)
+        self.leaf(node, "reply", "\n".join([completion.text, *made]), "green")
 
     def _answer(self, reply: Reply) -> None:
         node = self.tree.add(styled(f"{reply.status}: ", "dim") + styled(reply.text, "bold"))

@@ -19,9 +19,10 @@ from surestep.system.home import home
 from surestep.system.loops import run_blocking
 from surestep.tracing import phoenix
 from surestep.tracing.setup import collector_page
-from surestep.types import ModelFacts, Record
+from surestep.types import Record
 
 _GB = 1e9
+_SECONDS_TO_ANSWER = 10
 _DISK_FOR_A_MODEL = 12 * _GB
 _SMALLEST_USEFUL_CONTEXT = 4096
 
@@ -85,7 +86,12 @@ def _local(spec: str | None, context_window: int | None) -> Iterator[Finding]:
 
 
 def _model(spec: str | None, context_window: int | None) -> Iterator[Finding]:
-    facts: ModelFacts = run_blocking(model_for(resolve_llm(spec, context_window)).facts())
+    model = model_for(resolve_llm(spec, context_window))
+    try:  # Any status will do. No key is sent, and nothing is paid for.
+        httpx.get(model.address, timeout=_SECONDS_TO_ANSWER)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise model.explain(ConnectionError(error), midway=False) from None
+    facts = run_blocking(model.facts())
     tuned = " (tuned)" if facts.tuned else ""
     yield Finding(
         topic="model", text=f"{facts.name}; auto uses {choose_protocol('auto', facts).name}{tuned}"

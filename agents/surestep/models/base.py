@@ -79,6 +79,7 @@ class Model:
         self.llm = llm
         self.streaming = streaming
         self._facts: ModelFacts | None = None
+        self._finding = asyncio.Lock()
         self._judgements: Judgements | None = None
         remember_secret(key if isinstance(key := getattr(llm, "api_key", None), str) else None)
 
@@ -95,9 +96,15 @@ class Model:
         return f"{self.provider}:{self.name}"
 
     async def facts(self) -> ModelFacts:
-        if self._facts is None:
-            self._facts = await in_thread(self._tuned_facts)
+        return self._facts or await run_on("models", self._facts_once())
+
+    async def _facts_once(self) -> ModelFacts:
+        async with self._finding:  # Turns that start together share the server's probes.
+            self._facts = self._facts or await self._probed_facts()
         return self._facts
+
+    async def _probed_facts(self) -> ModelFacts:
+        return await in_thread(self._tuned_facts)
 
     def _tuned_facts(self) -> ModelFacts:
         facts, tuned = self.find_facts(), tuning.tuned_protocols()
@@ -115,7 +122,8 @@ class Model:
     async def judgements(self) -> Judgements:
         """What this model has judged before. Finding its identity can take a request."""
         if self._judgements is None:
-            self._judgements = await in_thread(lambda: Judgements(self.identity()))
+            found = await in_thread(lambda: Judgements(self.identity()))
+            self._judgements = self._judgements or found
         return self._judgements
 
     def identity(self) -> str:

@@ -56,13 +56,12 @@ class CompatibleModel(OpenAIModel):
             return f"{self._listed['id']} {meta.get('n_params')} {meta.get('size')}"
         return super().identity()
 
-    async def facts(self) -> ModelFacts:
-        if self._facts is None:
-            facts = await in_thread(self._tuned_facts)
-            self._facts = await self._probed(facts) if facts.self_hosted else facts
-            if "loaded" in self._quirks:  # The probes have loaded the model.
-                self._facts = _within(self._facts, await in_thread(self._served_context))
-        return self._facts
+    async def _probed_facts(self) -> ModelFacts:
+        facts = await super()._probed_facts()
+        facts = await self._probed(facts) if facts.self_hosted else facts
+        if "loaded" in self._quirks:  # The probes have loaded the model.
+            return _within(facts, await in_thread(self._served_context))
+        return facts
 
     def _served_context(self) -> int:
         """If the server does not say, it is its default, or else what the user says it is."""

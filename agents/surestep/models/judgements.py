@@ -1,10 +1,14 @@
 """What a model has judged once and need not judge again, such as whether a tool writes."""
 
+import asyncio
 import hashlib
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 
 from surestep.errors import SurestepError
 from surestep.system.home import home, home_path, write_atomically
+from surestep.types import Completion
 
 _FOLDER = "judgements"
 
@@ -18,6 +22,24 @@ class Judgements:
     def __init__(self, identity: str) -> None:
         self._identity = identity
         self._known: dict[str, float] = {}
+        self._underway: dict[str, Future[Completion | None]] = {}
+
+    async def shared(
+        self, question: str, ask: Callable[[], Awaitable[Completion]], patience: float | None
+    ) -> Completion:
+        """The reply that another turn is waiting for already, on any thread, or else our own."""
+        own: Future[Completion | None] = Future()
+        while (other := self._underway.setdefault(question, own)) is not own:
+            async with asyncio.timeout(patience):
+                if theirs := await asyncio.shield(asyncio.wrap_future(other)):
+                    return theirs
+        reply = None
+        try:
+            reply = await ask()
+            return reply
+        finally:
+            del self._underway[question]
+            own.set_result(reply)
 
     def _name(self, question: str) -> str:
         return hashlib.sha256(f"{self._identity}\n{question}".encode(errors="replace")).hexdigest()

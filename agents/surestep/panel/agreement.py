@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise
 
-from surestep.language.clauses import is_negated, word_lists
+from surestep.language.clauses import is_negated
+from surestep.sources.values import with_plain_numbers
 
 _TOKEN = re.compile(
-    r"(?<![a-z\d])-?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)|[^\W\d_\u3400-\u9fff]+|\w|!(?==)"
+    r"(?<![a-z\d])-?\d+(?:\.\d+)?|[^\W\d_\u3400-\u9fff]+|\w|!(?==)"
     r"|[^\w\s.,;:!?'\"“”。、]"
 )
 _LABELLED = re.compile(r"(?:conclusion|final answer|结论)\W{0,2}:\W*?([\w-].*)")
@@ -53,9 +54,7 @@ def _plain(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _tokens(text: str) -> tuple[str, ...]:
-    spelt = word_lists()["numbers"]
-    found = (str(spelt.get(token, token)) for token in _TOKEN.findall(_plain(text)))
-    return tuple(re.sub(r",|\.0+$", "", token) for token in found)
+    return tuple(_TOKEN.findall(with_plain_numbers(_plain(text))))
 
 
 def _numbers(words: frozenset[str]) -> set[str]:

@@ -1,13 +1,13 @@
 """What every protocol provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from surestep.prompts import say
 from surestep.protocols.steps import Answer, Decision, Retry, StepInput
 from surestep.text.formatting import clip
-from surestep.types import Completion, Message, ModelFacts, Prompt
+from surestep.types import Completion, Message, Prompt
 
 _SHOWN_OF_A_LONG_REPLY = 300
 
@@ -23,6 +23,8 @@ class Ask:
     """The kind of judgement, if a check is asking."""
     is_settled: Callable[[str], bool] | None = None
     """Tells whether the checks would let that part through."""
+    once: bool = False
+    """The judgement is kept for good, so turns that need it at the same time share one call."""
 
 
 Dialogue = Generator[Ask, Completion, Decision]
@@ -44,28 +46,6 @@ class StepProtocol(ABC):
     @abstractmethod
     def step(self, view: StepInput) -> Dialogue:
         """Yield each model call that the step needs, be sent its reply, and return the decision."""
-
-    def intent_prompt(self, view: StepInput) -> Prompt | None:
-        """A prompt that starts like the step's, and asks whether the user wants a change.
-
-        A server reads only its last few tokens. Without one, the checks ask on their own.
-        """
-        return None
-
-    def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
-        """The same for a message whose answer is known, to find which way the model leans."""
-        raise NotImplementedError
-
-    def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
-        """A prompt like that, to which the reply is the name of the tool that an order is for."""
-        return None
-
-    def so_far(self, view: StepInput) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
-        """The messages that the step's prompt starts with, and those of them that never change.
-
-        With them, the checks put their questions after what a server has already read.
-        """
-        return (), ()
 
 
 def system(*parts: str) -> Message:

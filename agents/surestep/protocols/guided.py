@@ -24,7 +24,7 @@ from surestep.protocols.reading import Written, answer_so_far, checked, read_wri
 from surestep.protocols.steps import Acted, Answer, Calls, Retry, StepInput
 from surestep.schemas.tool_schema import Schema, ToolSchema, for_grammar
 from surestep.text.formatting import call_text, one_line
-from surestep.types import Completion, Message, ModelFacts, Prompt
+from surestep.types import Completion, Message, Prompt
 
 _THOUGHT = "Thought:"
 _DRAFT_TOKENS = 256
@@ -43,21 +43,25 @@ class Guided(StepProtocol):
         return _prompt(view, _THOUGHT) if view.tools else React().render(view)
 
     def intent_prompt(self, view: StepInput) -> Prompt | None:
+        """It starts like the step's, and asks whether the user wants a change."""
         if not (view.tools and view.model.continues):
             return None
         return Prompt(messages=(*_conversation(view), assistant(_orders()["prefill"])))
 
-    def intent_probe(self, model: ModelFacts, message: str) -> Prompt:
+    def intent_probe(self, message: str) -> Prompt:
+        """The same for a message whose answer is known, to find which way the model leans."""
         asked = _question(message, _phrase("tools", tools=_orders()["tools"]))
         return Prompt(messages=(*_examples(False), asked, assistant(_orders()["prefill"])))
 
     def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
+        """One to which the reply is the name of the tool that an order is for."""
         if not (view.model.continues and view.model.schemas):
             return None
         prefill = f"{_THOUGHT} {_phrase('goal')} "
         return _prompt(view, prefill, {"enum": [*tools, _NO_TOOL]})
 
     def so_far(self, view: StepInput) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+        """What a server has read by now, and the part of it that never changes."""
         if not (view.tools and view.model.continues):
             return (), ()
         return _prompt(view, f"{_THOUGHT} {_phrase('pause')}").messages, _examples(view.only_reads)

@@ -1,6 +1,7 @@
 """Finding ReAct's labels however they are dressed, and what is wrapped round a reply."""
 
 import re
+from functools import lru_cache
 
 from surestep.protocols.markup import without_channels
 
@@ -52,8 +53,22 @@ def kind_of(label: re.Match[str]) -> str:
     return next(kind for kind in _WORDS if label[kind])
 
 
+@lru_cache(maxsize=16)
+def _last_search(pattern: re.Pattern[str], text: str) -> list[tuple[int, re.Match[str] | None]]:
+    return [(len(text) + 1, None)]
+
+
+def search(pattern: re.Pattern[str], text: str, at: int) -> re.Match[str] | None:
+    """`pattern.search`, for one who asks at each line of a long text: no part is searched twice."""
+    last = _last_search(pattern, text)
+    start, found = last[0]
+    if at < start or (found and at > found.start()):
+        last[0] = at, (found := pattern.search(text, at))
+    return found
+
+
 def next_label(text: str, at: int, *, inline: bool) -> re.Match[str] | None:
-    found = [LINE_LABEL.search(text, at), INLINE_LABEL.search(text, at) if inline else None]
+    found = [search(LINE_LABEL, text, at), search(INLINE_LABEL, text, at) if inline else None]
     return min(filter(None, found), key=lambda label: label.start(), default=None)
 
 
@@ -82,9 +97,14 @@ def unwrap(text: str) -> tuple[str, str]:
     text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
     own, text = without_channels(text)
     thinking = [own] if own else []
-    while (block := _THINK.search(text)) and not _inside_answer(text[: block.start()]):
+    kept, at = "", 0
+    for block in _THINK.finditer(text):
+        between = text[at : block.start()]
+        if between.strip() and _inside_answer(kept + between):
+            break
         thinking.append(block[1].strip())
-        text = text[: block.start()] + text[block.end() :]
+        kept, at = kept + between, block.end()
+    text = kept + text[at:]
     # Some chat templates write the opening tag themselves, so only the closing one arrives.
     if (end := _THINK_END.search(text)) and end[0].replace("/", "") not in text[: end.start()]:
         before, after = text[: end.start()], text[end.end() :]

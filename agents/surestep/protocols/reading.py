@@ -15,6 +15,7 @@ from surestep.protocols.labels import (
     first_label,
     kind_of,
     next_label,
+    search,
     unwrap,
 )
 from surestep.protocols.literals import CutShortError, UnreadableError, WrittenCall
@@ -127,13 +128,13 @@ def _next_marker(text: str, at: int, *, labelled: bool) -> tuple[re.Match[str], 
     label = next_label(text, at, inline=True)
     while label and label.re is not LINE_LABEL:
         # In mid-line, "Answer:" may be part of a thought, and in prose only a whole call counts.
-        mid_thought = label["answer"] and LINE_LABEL.search(text, label.end())
+        mid_thought = label["answer"] and search(LINE_LABEL, text, label.end())
         if not mid_thought and (
-            labelled or (label["action"] and INPUT_LABEL.search(text, label.end()))
+            labelled or (label["action"] and search(INPUT_LABEL, text, label.end()))
         ):
             break
         label = next_label(text, label.end(), inline=True)
-    tag = CALL_TAG.search(text, at)
+    tag = search(CALL_TAG, text, at)
     if tag and not (label and label.start() <= tag.start()):
         return tag, "tag"
     return (label, kind_of(label)) if label else None
@@ -157,7 +158,7 @@ def _check_nothing_is_left(call: WrittenCall, text: str, at: int, tools: Tools) 
     ends = (
         m.start() for m in LINE_LABEL.finditer(text, at) if kind_of(m) not in ("thought", "input")
     )
-    tag = CALL_TAG.search(text, at)
+    tag = search(CALL_TAG, text, at)
     rest = text[at : min(next(ends, len(text)), tag.start() if tag else len(text))]
     if re.search(r"(?i)\{\s*[^\s}]|\w=|^\W*action", rest):
         raise UnreadableError("its arguments are not on an Action Input line straight after it")

@@ -26,9 +26,10 @@ def among(
         and (length == 1 or laps[-length:] == laps[-2 * length : -length])
         for length in range(1, len(laps) + 1)
     )
+    first = {key: index for index, key in reversed(list(enumerate(keys)))}
     return [
         not tools[request.tool].repeatable
-        and (circling or key in keys[:index] or _still_current(key, past, tools))
+        and (circling or first[key] < index or _still_current(key, past, tools))
         for index, (request, key) in enumerate(zip(requests, keys, strict=True))
     ]
 

@@ -76,7 +76,8 @@ class Acted(Record):
     @property
     def ran(self) -> list[Call]:
         """The calls that were not repeats."""
-        return [call for call in self.calls if call.id not in self.skipped]
+        skipped = set(self.skipped)
+        return [call for call in self.calls if call.id not in skipped]
 
 
 Step = Acted | Retry

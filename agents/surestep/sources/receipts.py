@@ -33,10 +33,11 @@ def check(
 ) -> tuple[list[Receipt], list[str]]:
     """The receipts, and the values that have none."""
     answer = blanked(answer)  # Part of a key would not be recognised later.
-    sources, markers = sources_of(question, calls, history, instructions), list_markers(answer)
+    sources = sources_of(question, calls, history, instructions)
+    markers = {at for marker in list_markers(answer) for at in marker}
     receipts, unsupported = [], []
     for value in values_in(answer):
-        if any(value.start in marker for marker in markers):
+        if value.start in markers:
             continue
         written = answer[value.start : value.end]
         if source := source_of(value, answer, sources):

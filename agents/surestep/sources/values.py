@@ -198,6 +198,16 @@ def counts_in_digits(text: str, language: str) -> str:
     return _CHINESE_COUNT.sub(lambda run: str(next(spelt_numbers(run[0]), run[0])), text)
 
 
+def with_plain_numbers(text: str) -> str:
+    """With each number in its one plainest spelling, so that "1,200.0" and "1.2k" are the same."""
+    text, parts, at = alpha2digit(text[:_LONGEST_SPELT], "en", 0) + text[_LONGEST_SPELT:], [], 0
+    for value in values_in(text):
+        if isinstance(amount := value.readings[0], Amount):
+            parts += [text[at : value.start], f"{amount.value.normalize():f}", "%" * amount.percent]
+            at = value.end
+    return "".join([*parts, text[at:]])
+
+
 def with_clock_times(text: str) -> str:
     """With the hours of Chinese on the clock, as 17:30 is for 下午五点半."""
 

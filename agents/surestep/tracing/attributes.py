@@ -26,6 +26,9 @@ def labelled(details: Attributes, labels: Attributes) -> Attributes:
     return labels | details | {Names.METADATA: to_json(both)}
 
 
+GROUP: Attributes = {_KIND: "CHAIN"}
+
+
 def turn_started(event: events.TurnStarted, name: str) -> Attributes:
     return {_KIND: "AGENT", Names.AGENT_NAME: name, Names.INPUT_VALUE: event.question}
 

@@ -20,6 +20,8 @@ from surestep.tracing.destination import Destination
 # No call id or member's name can be mistaken for these.
 _TURN = "\0turn"
 _MODEL = "\0model"
+_CHECKS = "\0checks"
+_PERSON = "\0person"
 _W3C = TraceContextTextMapPropagator()
 _TOOL_SESSION = context.create_key("surestep session of the running tool")
 SESSION = SpanAttributes.SESSION_ID
@@ -46,6 +48,7 @@ class TurnTrace:
         self._labels = dict(get_attributes_from_context())
         self._session = session or tool_session() or str(self._labels.get(SESSION, ""))
         self._open: dict[str, Span] = {}
+        self._step: Span | None = None
         self._nested: dict[str, TurnTrace] = {}
 
     @classmethod
@@ -96,13 +99,28 @@ class TurnTrace:
             self._session = self._session or event.conversation
         if self._destination is None:
             return
+        self._end(_PERSON, {}, event.at)
+        is_a_check_s = isinstance(event, events.ModelCalled) and event.judges not in ("", "query")
+        if not (is_a_check_s or isinstance(event, events.ModelReplied | events.Checked)):
+            self._end(_CHECKS, {}, event.at)
         match event:
             case events.TurnStarted():
                 name = self._name or event.agent
                 self._start(_TURN, name, attributes.turn_started(event, name), event.at)
+            case events.ModelCalled() if is_a_check_s:
+                if _CHECKS not in self._open:  # They are about the latest step, or the question.
+                    self._start(_CHECKS, "checks", attributes.GROUP, event.at, self._step)
+                name, details = (
+                    f"{event.model} judges {event.judges}",
+                    attributes.model_called(event),
+                )
+                self._start(_MODEL, name, details, event.at, self._open[_CHECKS])
             case events.ModelCalled():
-                name = f"{event.model} judges {event.judges}" if event.judges else event.model
+                name = f"{event.model} writes a query" if event.judges else event.model
                 self._start(_MODEL, name, attributes.model_called(event), event.at)
+                self._step = self._open[_MODEL]
+            case events.ApprovalNeeded():
+                self._start(_PERSON, "waiting for the user", attributes.GROUP, event.at)
             case events.ModelReplied(completion=completion):
                 self._end(_MODEL, attributes.model_replied(completion), event.at)
             case events.ToolStarted(request=request):
@@ -147,10 +165,17 @@ class TurnTrace:
         if span := self._open.get(_TURN):
             span.add_event(name, {"message": message}, _nanoseconds(at))
 
-    def _start(self, key: str, name: str, details: attributes.Attributes, at: float) -> None:
+    def _start(
+        self,
+        key: str,
+        name: str,
+        details: attributes.Attributes,
+        at: float,
+        under: Span | None = None,
+    ) -> None:
         if self._destination is None:
             return
-        parent = self._open.get(_TURN, self._under)
+        parent = under or self._open.get(_TURN, self._under)
         span = self._open[key] = self._destination.tracer.start_span(
             name,
             context=set_span_in_context(parent) if parent else context.Context(),

@@ -91,6 +91,8 @@ class Engine:
         self._db = duckdb.connect(config=dict(_SETTINGS))  # type: ignore[arg-type]
         with suppress(duckdb.InvalidInputException):  # Jupyter without ipywidgets has no bar.
             self._db.execute("SET enable_progress_bar = false")
+        with suppress(duckdb.CatalogException):  # A key can be a number here and text there.
+            self._db.execute("SET GLOBAL old_implicit_casting = true")
         for name, frame in () if isinstance(source, Path) else source.items():
             self._take(name, frame)
         for path in _files(source):
