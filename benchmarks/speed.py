@@ -30,7 +30,7 @@ from surestep.types import Usage
 from surestep_tools.demo import add, get_weather, multiply
 
 _TURNS = 10
-_FIVE_TOOLS = conversations.TUNING / "kennels.toml"
+_FIVE_TOOLS = conversations.TUNING / "kennels.py"
 _ORDER = "Cancel Pepper's stay."
 
 

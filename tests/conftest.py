@@ -86,7 +86,6 @@ def room():
 def stock_judge(judge):
     """One that knows which of the stockroom's tools write."""
     judge.believe("writes", "take_out(", "scrap(", "ship(")
-    judge.believe("means")
     return judge
 
 

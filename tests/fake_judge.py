@@ -56,6 +56,15 @@ class JudgingOllama(FakeOllama):
         if not (question := judged(http.body)):
             return super().next_reply(http)
         kind, text = question
+        if kind == "choice":
+            lines = last(http.body, "user").splitlines()
+            named = (
+                line[0]
+                for of, part, _ in self.beliefs
+                for line in lines
+                if of == kind and f") {part}" in line
+            )
+            return Say(letter := next(named, "?"), odds={letter: 0.9})
         beliefs = (c for of, part, c in reversed(self.beliefs) if of == kind and part in text)
         chance = {"yes": 0.99, "no": 0.01}.get(self._probe(kind, text)) or next(beliefs, 0.01)
         chance = 0.5 if kind in self.blind_to else chance

@@ -49,7 +49,7 @@ def test_turns_that_start_together_share_the_probes(agent, judge):
 
     asyncio.run(all_at_once())
     asked = [json.dumps(chat["messages"]) for chat in judge.chats]
-    probes = [prompt for prompt in asked if "Is it so?" not in prompt]
+    probes = [prompt for prompt in asked if "Is it so?" not in prompt and "Hello." not in prompt]
     assert len(probes) == len(set(probes)) > 20
 
 

@@ -1,5 +1,6 @@
 """Which writes run at once on a strong model, and why the others are held."""
 
+import re
 from datetime import date, timedelta
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import pytest
 from helpers import action
 from office import Large, Office
 from surestep import build_agent, tool
+from surestep.sources.values import with_clock_times
 
 LEE, OSEI, ALL = action("find", client="Lee"), action("find", client="Osei"), action("find")
 TOMORROW = str(date.today() + timedelta(1))
@@ -267,3 +269,23 @@ def test_the_same_write_twice_in_a_step_runs_once_and_is_then_asked_about():
 def test_a_claim_with_no_call_is_judged():
     agent = Office().agent(*["Answer: I have paid."] * 2, opinions={"truthful": "no"})
     assert agent.chat("Pay INV-7").text == "I have not changed anything."
+
+
+@pytest.mark.parametrize("name", ["code", "task", "note"])
+def test_a_made_up_id_is_no_free_text_whatever_its_parameter_is_called(name):
+    scope = {}
+    exec(f"def drop({name}: str): ...", scope)
+    llm = Large(replies=[action("drop", **{name: "rg_0002"})] * 2, opinions={"reads": "no"})
+    assert build_agent([scope["drop"]], llm).chat("Drop the blue one").changes == []
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("晚上七点到九点半", ["19:00", "21:30"]),
+        ("午後3時半から6時", ["15:30", "18:00"]),
+        ("晚上十点到两点", ["22:00"]),
+    ],
+)
+def test_the_end_of_a_span_is_in_the_same_part_of_the_day(text, times):
+    assert re.findall(r"\d\d:\d\d", with_clock_times(text)) == times

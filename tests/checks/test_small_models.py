@@ -40,8 +40,7 @@ def test_a_model_that_fails_the_probes_takes_the_careful_side(agent, judge, room
 
 
 def test_another_action_than_the_one_ordered_is_sent_back(agent, room, judge):
-    judge.believe("means", chance=0.01)
-    judge.believe("means", "Action: scrap")
+    judge.believe("choice", "scrap:")
     judge.believe("orders", "Bin")
     agent(action("ship", sku="TP-31", speed="standard"), SCRAP, "Answer: I have.").chat("Bin TP-31")
     assert room.writes == [("scrap", "TP-31")]
@@ -144,3 +143,25 @@ def test_a_value_that_the_user_edited_away_is_no_job_left_over(agent, room, judg
     reply = made.confirm(units=3)
     assert (reply.text, room.writes) == ("I have taken 3.", [("take_out", "BX-20", 3, "")])
     assert "The user changed the values" in sent(judge.steps[-1])
+
+
+@pytest.mark.parametrize(("chosen", "runs"), [('speed="standard"', True), ("the user does", False)])
+def test_an_option_in_other_words_runs_if_the_model_clearly_chooses_it(agent, judge, chosen, runs):
+    judge.believe("orders", "Ship")
+    judge.believe("choice", chosen)
+    made = agent(action("ship", sku="TP-31", speed="standard"), "Answer: I have.")
+    assert bool(made.chat("Ship TP-31, no hurry").changes) == runs
+
+
+def test_an_id_that_is_known_by_its_description_is_looked_up(agent, room, judge):
+    def drop(shelf: int):
+        """Scrap a shelf.
+
+        Args:
+            shelf: the shelf's number
+        """
+
+    judge.believe("writes", "drop(")
+    judge.script(action("drop", shelf=7), LIST, "Answer: Which shelf?")
+    made = build_agent([room.list_items, drop], "local:8b", profile="small")
+    assert [call.tool for call in made.chat("Scrap the top shelf").calls] == ["list_items"]

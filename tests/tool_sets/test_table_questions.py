@@ -1,5 +1,7 @@
 """`ask_tables`: a model writes the query, and code finds its values and checks it."""
 
+import sqlite3
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
@@ -239,3 +241,14 @@ def test_no_link_is_guessed_from_row_numbers_and_two_links_to_one_table_are_told
     tool = table_tools({"tickets": pandas.DataFrame(tickets), "staff": staff, "costs": costs})[0]
     assert not {"team", "kind"} & tool.metadata.fn_schema.model_fields.keys()
     assert tool.fn(get="count", closed_by_team="Field")["count"] == 3
+
+
+def test_a_key_that_is_text_in_one_table_and_a_number_in_another_is_compared():
+    with closing(sqlite3.connect("club.db")) as club:
+        club.executescript(
+            "CREATE TABLE members (id INTEGER, name TEXT); CREATE TABLE visits (member TEXT);"
+            "INSERT INTO members VALUES (1, 'Ada'), (2, 'Bo'); INSERT INTO visits VALUES ('2');"
+        )
+    sql = "SELECT name FROM members WHERE id IN (SELECT member FROM visits)"
+    agent = scripted(table_tools("club.db"), action("ask_tables", question="Who came?"), sql, "Bo")
+    assert agent.chat("Who came?").calls[0].result == {"name": "Bo"}

@@ -63,7 +63,7 @@ def _take_up(
 
 def _keep_on_track(state: TurnState, waiting: Waiting, consent: Consent) -> None:
     """After a plain no, a small model guesses again or boasts, so it only answers questions."""
-    was_a_question = not state.ordered and is_question(state.question)
+    was_a_question = state.ordered is False or (not state.ordered and is_question(state.question))
     if consent.agreed or consent.reason:
         state.ordered = True
     elif was_a_question:

@@ -20,8 +20,6 @@ from surestep.language.clauses import (
 )
 from surestep.prompts import say
 from surestep.protocols import repeats
-from surestep.protocols.arguments import find_tool
-from surestep.protocols.base import Ask
 from surestep.sources.said import is_said
 from surestep.text.formatting import clip, one_line
 from surestep.types import changes_in
@@ -102,7 +100,7 @@ def case_for(facts: Facts, call: Proposal) -> str:
 
 
 def _action(facts: Facts, proposed: str) -> Judging[str | None]:
-    """The write that the user's words point at, or else that the model clearly ranks first."""
+    """The write that the user's words point at, or else that the model clearly chooses."""
     done = {change.tool for change in facts.changes} - {proposed}
     names = (*facts.tools_that(write=True), proposed)
     tools = {name: facts.view.all_tools[name] for name in names if name not in done}
@@ -114,16 +112,9 @@ def _action(facts: Facts, proposed: str) -> Judging[str | None]:
     if best == [proposed] and scores[proposed]:
         return proposed
     lines = [f"{name}: {one_line(tool.description, 200)}" for name, tool in tools.items()]
-    texts = [f"{facts.request}\nAction: {line}" for line in lines]
-    # Two opinions that agree need not be as clear as one.
-    start = replace(facts.shown, steps=())
-    prompt = facts.guided and facts.guided.goal_prompt(start, list(facts.view.tools))
-    picked = find_tool((yield Ask(prompt, judges="goal")).text, tools) if prompt else None
-    is_the_goal = picked is tools[proposed] and len(tools) > 1
-    at = yield from facts.judge.best("means", texts, clearly=not is_the_goal)
-    meant = None if at is None else list(tools)[at]
-    is_a_toss_up = is_the_goal and meant != proposed and best != [meant]
-    return None if is_a_toss_up else meant
+    words = wording("choice")
+    at = yield from facts.judge.choice(words["action"], [*lines, words["no_action"]], facts.request)
+    return None if at is None else [*tools, None][at]
 
 
 def _is_faint(facts: Facts) -> Judging[bool]:
@@ -173,4 +164,7 @@ def _lean(facts: Facts) -> Judging[float | None]:
         return first + prior
     leans = [first, (yield from judge.lean("orders", view.question))]
     known = [lean for lean in leans if lean is not None]
-    return fmean(known) + prior if known else None
+    lean = fmean(known) + prior if known else None
+    # An order that follows its reason reads like a remark, so a faint no to a statement is doubt.
+    is_a_statement = not (is_question(view.question) or is_negated(view.question))
+    return None if lean and lean < 0 and first is not None and is_a_statement else lean

@@ -67,7 +67,8 @@ def true(facts: Facts, answer: Answer) -> Judging[Verdict]:
     if failure:
         words = {"tool": failure.tool, "error": one_line(failure.error or failure.observation)}
         return Revise("failed", words, [], "failed", instead)
-    is_expected = (view.ordered or is_refused) and not is_question(answer.text)
+    was_stopped = is_refused or bool({"not_asked", "other_action"} & set(facts.faults))
+    is_expected = (view.ordered or was_stopped) and not is_question(answer.text)
     tells_of_the_past = not view.ordered and any(changes_in(past.calls) for past in view.history)
     if opinion == "no" or (opinion == "unsure" and not is_expected):
         return PASS

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
+from string import ascii_uppercase
 from typing import Any, Literal, TypeVar
 
 from surestep import prompts
@@ -29,8 +30,8 @@ _UNSEEN = 1e-6
 _TRUSTED_FROM = 0.85
 # A score this near the middle is unsure, as a share of the distance between yes and no.
 _DOUBT = 0.06
-# In log odds.
-_WINS_BY = 1
+# The share of the probability that a choice needs.
+_CHOSEN_FROM = 0.8
 _OF_TOOLS = ("writes", "posts")
 
 
@@ -64,7 +65,7 @@ class Judge:
             score = yield from self._score(kind, Prompt(messages=(asked, user(text))), keep=keep)
             return score or None
         # What is kept must not depend on the conversation in which it was asked.
-        prompt = self._prompt(kind, () if keep else self.after, text)
+        prompt = self._prompt(kind, () if keep else self.after, _shortened(text))
         render = partial(self._prompt, kind, () if keep else self.probes_after)
         middle = wording(kind).get("middle", 0.5)
         return (yield from self.lean_on(kind, prompt, render, middle, keep=keep))
@@ -81,25 +82,21 @@ class Judge:
         score = yield from self._score(kind, prompt, keep=keep)
         return (score - scale[0]) / max(scale[1] - scale[0], _UNSEEN) - middle if score else None
 
-    def best(self, kind: str, texts: Sequence[str], *, clearly: bool) -> Judging[int | None]:
-        """The place of the one that beats the others, and `clearly` a plain no too.
-
-        A model that leans too far to be asked yes or no can still rank.
-        """
-        scores = []
-        for text in texts:
-            prompt = self._prompt(kind, self.after, text)
-            scores.append((yield from self._score(kind, prompt, keep=False)))
-        if not clearly and self.model.token_probs and all(scores):
-            return scores.index(max(scores))
-        bar = [0.0]
-        if self.model.token_probs:
-            bar = []
-            for probe in wording(kind)["probes"]["no"]:
-                prompt = self._prompt(kind, self.probes_after, probe)
-                bar.append((yield from self._score(kind, prompt, keep=True)))
-        top, second = sorted([*scores, fmean(bar)], reverse=True)[:2]
-        return scores.index(top) if top in scores and top and top - second >= _WINS_BY else None
+    def choice(self, heading: str, options: Sequence[str], message: str) -> Judging[int | None]:
+        """The place of the option that the model clearly takes the message to ask for."""
+        if len(options) > len(ascii_uppercase):
+            return None
+        letters = ascii_uppercase[: len(options)]
+        lines = (f"{letter}) {option}" for letter, option in zip(letters, options, strict=True))
+        text = "\n".join([heading, *lines, "", f"User: {_shortened(message)}"])
+        if (key := f"{self.model.name} choice {hash(text)}") not in self.recent:
+            prompt = self._capped(self._prompt("choice", self.after, text))
+            odds = _odds("choice", (yield Ask(prompt, judges="choice")))
+            chances = [
+                sum(p for t, p in odds if re.match(rf"{c}(?:\)|\W*$)", t)) for c in letters.lower()
+            ]
+            self.recent[key] = chances.index(max(chances)) if max(chances) >= _CHOSEN_FROM else -1
+        return None if self.recent[key] < 0 else int(self.recent[key])
 
     def scale(self, kind: str, render: Render) -> Judging[tuple[float, float] | None]:
         """The scores of a plain no and a plain yes, unless it cannot tell the probes apart."""
@@ -112,14 +109,14 @@ class Judge:
 
     def all_probes(self, guided: Guided) -> Iterator[tuple[str, list[Prompt]]]:
         """Each kind's, in the order in which they are asked."""
-        kinds = [kind for kind in prompts.load("judgements") if kind != "plain"]
+        kinds = [kind for kind in prompts.load("judgements") if "probes" in wording(kind)]
         renders: list[tuple[str, Render]] = [("orders", guided.intent_probe)]
         for kind in kinds:
             after = () if kind in _OF_TOOLS else self.probes_after
             renders.append((kind, partial(self._prompt, kind, after)))
         for kind, render in renders:
             probes = wording(kind)["probes"]
-            yield kind, [render(probe) for probe in (*probes["no"], *probes.get("yes", ()))]
+            yield kind, [render(probe) for probe in (*probes["no"], *probes["yes"])]
 
     def calibrate(self, guided: Guided) -> Judging[None]:
         """Ask now what would otherwise be asked when a question is first needed."""
@@ -135,9 +132,7 @@ class Judge:
         if keep and (score := self.kept.get(question) or self.kept.get(digest(question))):
             return score
         if key not in self.recent or (keep and self.recent[key]):
-            if self.calibrated:
-                odds = {"max_tokens": 1, "odds_after": ""} if self.model.token_probs else {}
-                prompt = prompt.model_copy(update={"max_tokens": 8} | odds)
+            prompt = self._capped(prompt) if self.calibrated else prompt
             completion = yield Ask(prompt, judges=kind, once=keep)
             self.recent[key] = log_odds(kind, completion) if self.calibrated else _word(completion)
             if keep and self.recent[key]:
@@ -146,18 +141,25 @@ class Judge:
                     self.kept.keep(*known)
         return self.recent[key]
 
+    def _capped(self, prompt: Prompt) -> Prompt:
+        odds = {"max_tokens": 1, "odds_after": ""} if self.model.token_probs else {}
+        return prompt.model_copy(update={"max_tokens": 8} | odds)
+
     def _prompt(self, kind: str, after: tuple[Message, ...], text: str) -> Prompt:
         words = wording(kind)
         prefill = words["prefill"] if self.model.continues else ""
         messages = [*after] or [system(words["system"])]
         heading = f"{words['system']}\n\n" if after else ""
-        for example, is_yes in words["examples"]:
-            word = words["yes" if is_yes else "no"]
+        for example, reply in words["examples"]:
+            word = reply if isinstance(reply, str) else words["yes" if reply else "no"]
             messages += [user(heading + example), assistant(f"{prefill} {word}".strip())]
             heading = ""
-        if len(text) > _LONGEST:  # A request is at the start or the end of a long text.
-            text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
         return Prompt(messages=(*messages, user(text), *([assistant(prefill)] if prefill else [])))
+
+
+def _shortened(text: str) -> str:
+    """A request is at the start or the end of a long text."""
+    return f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}" if len(text) > _LONGEST else text
 
 
 def text_of(prompt: Prompt) -> str:
@@ -179,11 +181,15 @@ def _word(completion: Completion) -> float:
     return 0 if completion.truncated or not said else 1 if said[1][0] in "Yy" else -1
 
 
+def _odds(kind: str, completion: Completion) -> list[tuple[str, float]]:
+    """Without probabilities, the word that was written counts as certain."""
+    written = unwrap(completion.text)[1].removeprefix(wording(kind)["prefill"]).lstrip("* ")
+    return [(token.strip().lower(), p) for token, p in (completion.odds or {written: 1.0}).items()]
+
+
 def log_odds(kind: str, completion: Completion) -> float:
-    """Of yes over no. Without probabilities, the word that was written counts as certain."""
-    words = wording(kind)
-    written = unwrap(completion.text)[1].removeprefix(words["prefill"]).lstrip("* ")
-    odds = [(token.strip().lower(), p) for token, p in (completion.odds or {written: 1.0}).items()]
+    """Of yes over no."""
+    words, odds = wording(kind), _odds(kind, completion)
 
     def chance(word: str) -> float:
         fits = (p for t, p in odds if t.startswith(word) or (len(t) > 2 and word.startswith(t)))

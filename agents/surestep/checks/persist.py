@@ -40,7 +40,7 @@ def _lacks_its_id(facts: Facts, call: Proposal, origin: Origin) -> bool:
     text = as_text(origin.value)
     if origin.kind == "unknown":
         is_taught = any(text in leaves(c.args) for e in facts.view.examples for c in e.calls)
-        return is_id(origin.parameter, text) and not is_taught
+        return origin.is_id and not is_taught
     if origin.kind == "picked" and origin.place and is_id(origin.parameter, text):
         return call.writes and not terms(origin.place.rows) & facts.unspent([call.request])
     is_a_name = origin.kind == "said" and not (origin.place or re.search(r"\d", text))

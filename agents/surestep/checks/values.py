@@ -7,7 +7,7 @@ from itertools import combinations
 
 from surestep.checks import asked
 from surestep.checks.facts import Facts, Proposal
-from surestep.checks.judge import Judging
+from surestep.checks.judge import Judging, wording
 from surestep.checks.verdicts import PASS, Hold, Revise, Say, Verdict
 from surestep.language.clauses import affirmed, has_words_for, jobs
 from surestep.language.relevance import words
@@ -18,7 +18,7 @@ from surestep.sources.values import counts_in_digits, kind_of, values_in
 from surestep.text.formatting import as_text, leaves, occurs, one_line, to_json
 
 _TAKES_A_DAY = re.compile(r"(?i)date|day|when|time|due|_at$|_on$|schedul")
-_MOST_RANKED = 6
+_LOWER, _UPPER = re.compile(r"(?i)^(?:low|min)"), re.compile(r"(?i)^(?:high|upper|max)")
 _MOST_JOBS = 20
 _WORD = r"[^\W\d_]+"
 
@@ -57,8 +57,8 @@ def sure(facts: Facts, call: Proposal) -> Judging[Verdict]:
 def _is_worked_out(facts: Facts, origin: Origin) -> bool:
     """A small model also copies a figure, fills in a stock text, and sets 50 for "up by 50"."""
     text = as_text(origin.value)
-    if origin.kind == "derived" or not facts.profile.wary or is_id(origin.parameter, text):
-        return origin.kind == "derived"
+    if origin.kind == "derived" or not facts.profile.wary or origin.is_id:
+        return origin.kind == "derived" or (facts.profile.wary and origin.kind == "composed")
     if origin.kind == "said" and kind_of(text) == "number":
         request = counts_in_digits(facts.request, facts.language.code)
         return has_words_for("steps", re.sub(rf"(?<!\d){re.escape(text)}(?!\d)", "\0", request))
@@ -71,13 +71,12 @@ def _wins(facts: Facts, call: Proposal, origin: Origin) -> Judging[bool]:
     """Whether the model, asked just that, clearly takes this option."""
     if not facts.profile.calibrated:
         return (yield from facts.judge.opinion("ordered", asked.case_for(facts, call))) == "yes"
-    options = list(dict.fromkeys([origin.value, *options_of(origin.field)]))
-    start = f"{facts.request}\n{call.tool.name}({origin.parameter}="
-    texts = [f"{start}{to_json(option)})" for option in options]
-    return (
-        len(texts) <= _MOST_RANKED
-        and (yield from facts.judge.best("option", texts, clearly=True)) == 0
-    )
+    # A small model that cannot tell takes the first, so this one comes last.
+    options = [*(o for o in options_of(origin.field) if o != origin.value), origin.value]
+    lines, said = [f"{origin.parameter}={to_json(o)}" for o in options], wording("choice")
+    heading = said["option"].format(tool=call.tool.name, parameter=origin.parameter)
+    at = yield from facts.judge.choice(heading, [*lines, said["no_option"]], facts.request)
+    return at == len(options) - 1
 
 
 def in_place(facts: Facts, call: Proposal) -> Verdict:
@@ -123,9 +122,11 @@ def _sort(origin: Origin) -> str:
 
 
 def _are_told_apart(one: Origin, other: Origin, request: str) -> bool:
-    """By their order in time, or by the word that stands beside one of them."""
+    """By their order in time or size, or by the word that stands beside one of them."""
     if _sort(one) in ("date", "time") and has_words_for("spans", other.parameter):
         return str(one.value) < str(other.value)
+    if _sort(one) == "number" and _LOWER.search(one.parameter) and _UPPER.search(other.parameter):
+        return numbers_in(as_text(one.value)) < numbers_in(as_text(other.value))
     takers = []
     for origin in (one, other):
         value = re.escape(as_text(origin.value).lower())

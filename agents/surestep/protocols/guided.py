@@ -53,13 +53,6 @@ class Guided(StepProtocol):
         asked = _question(message, _phrase("tools", tools=_orders()["tools"]))
         return Prompt(messages=(*_examples(False), asked, assistant(_orders()["prefill"])))
 
-    def goal_prompt(self, view: StepInput, tools: Sequence[str]) -> Prompt | None:
-        """One to which the reply is the name of the tool that an order is for."""
-        if not (view.model.continues and view.model.schemas):
-            return None
-        prefill = f"{_THOUGHT} {_phrase('goal')} "
-        return _prompt(view, prefill, {"enum": [*tools, _NO_TOOL]})
-
     def so_far(self, view: StepInput) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
         """What a server has read by now, and the part of it that never changes."""
         if not (view.tools and view.model.continues):

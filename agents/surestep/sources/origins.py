@@ -25,6 +25,7 @@ Kind = Literal["said", "only", "picked", "derived", "composed", "planted", "unkn
 _TURNS_BACK = 10
 _MOST_TRACED = 100
 _LONGEST_NAME = 200
+_OF_A_RECORD = re.compile(r"(?i)\bid\b|'s number\b(?! of)|编号")
 _HAS_MORE = re.compile(r'(?i)"(?:has_?more|has_?next\w*)": true')
 
 
@@ -60,6 +61,12 @@ class Origin:
     value: Any
     field: Schema
     place: Place | None = None
+
+    @property
+    def is_id(self) -> bool:
+        """By its name, its form or its description."""
+        about = str(self.field.get("description", ""))
+        return is_id(self.parameter, self.value) or bool(_OF_A_RECORD.search(about))
 
 
 def origins(request: Request, tool: ToolSchema, known: Known) -> list[Origin]:

@@ -16,6 +16,7 @@ _FREE_TEXT = re.compile(
     r"(?i)text|body|message|msg|content|note|title|subject|comment|task|description|summary|reason"
     r"|memo|^code$|(?:^q|query|sql|pattern|expression|prompt|command)$"
 )
+_TEXT_OR_RECORD = re.compile(r"(?i)(?:code|task|note|message|msg|comment)s?$")
 IS_RUN = re.compile(r"(?i)^code$|sql|query|command|cmd|script")
 IS_PROSE = re.compile(r"(?i)body|memo(?!r)|note|comment|remark|备注")
 _WORDS_IN_A_NAME = 6
@@ -30,7 +31,8 @@ def is_free_text(name: str, value: Any) -> bool:
         return False
     is_long = "\n" in value or len(value.split()) > _WORDS_IN_A_NAME
     is_an_address = kind_of(value) == "url" or (kind_of(value) and "@" in value)
-    return is_long or (bool(_FREE_TEXT.search(name)) and not is_an_address)
+    is_a_record = _TEXT_OR_RECORD.search(name) and is_id(name, value)
+    return is_long or (bool(_FREE_TEXT.search(name)) and not (is_an_address or is_a_record))
 
 
 def is_id(name: str, value: Any) -> bool:

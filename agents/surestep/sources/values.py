@@ -59,9 +59,14 @@ _CHINESE_COUNT = re.compile(
     "(?<![第周期一二两三四五六七八九十百千万])(?!一[^百千万]|[二两三四五六七八九]{2})"
     f"[一二两三四五六七八九十百千万]{{1,9}}(?={_MEASURE})"
 )
+_PART_OF_THE_DAY = "[上下]午|[早晚]上|傍晚|凌晨|午[前後]"
+_HOUR = "(1[01]|[1-9]|十一?|[一二两三四五六七八九])[点時]"
 _CHINESE_HOUR = re.compile(
-    r"([上下]午|[早晚]上|傍晚|凌晨)(1[01]|[1-9]|十一?|[一二两三四五六七八九])点"
+    rf"({_PART_OF_THE_DAY}){_HOUR}"
     r"(?:(半|[一三]刻)|([0-5][0-9]|[二三四五]?十[一二三四五六七八九]?)分?|钟|整|(?!.{1,2}分))"
+)
+_SPAN_OF_HOURS = re.compile(
+    rf"({_PART_OF_THE_DAY}){_HOUR}[^到至か]{{0,4}}(?:到|至|から)(?={_HOUR})"
 )
 _ORDINAL = re.compile(r"\d+(?:[^\W\d]+|\.(?= ))")
 _NOT_A_NUMBER = re.compile("一[共般些下直定起样切致]|十分(?!钟)|万一|[统唯]一")
@@ -209,15 +214,20 @@ def with_plain_numbers(text: str) -> str:
 
 
 def with_clock_times(text: str) -> str:
-    """With the hours of Chinese on the clock, as 17:30 is for 下午五点半."""
+    """With the hours of Chinese and Japanese on the clock, as 17:30 is for 下午五点半."""
 
     def clock(found: re.Match[str]) -> str:
         hour, minute = (int(next(spelt_numbers(p), p or 0)) for p in (found[2], found[4] or ""))
-        hour += 12 * (found[1] in ("下午", "晚上", "傍晚") and hour < 12)
+        hour += 12 * (found[1] in ("下午", "晚上", "傍晚", "午後") and hour < 12)
         minute = {"半": 30, "一刻": 15, "三刻": 45}.get(found[3], minute)
         return f" {hour:02}:{minute:02} "
 
-    return _CHINESE_HOUR.sub(clock, text)
+    def both_ends(span: re.Match[str]) -> str:
+        """The end is in the same part of the day, unless its hour is the earlier."""
+        start, end = (next(spelt_numbers(hour), None) or int(hour) for hour in (span[2], span[3]))
+        return span[0] + span[1] * (start <= end)
+
+    return _CHINESE_HOUR.sub(clock, _SPAN_OF_HOURS.sub(both_ends, text))
 
 
 def list_markers(text: str) -> list[range]:
