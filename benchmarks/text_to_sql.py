@@ -12,7 +12,6 @@ import json
 import os
 import sqlite3
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import groupby
 from pathlib import Path
@@ -94,17 +93,16 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     parser.add_argument("--model", choices=llama_server.MODELS, default="granite")
     parser.add_argument("--url", help="a llama-server that already runs the model")
-    parser.add_argument("--sample", type=int, default=100, metavar="N")
+    parser.add_argument("--sample", type=int, default=67, metavar="N")
     parser.add_argument("--tuning", action="store_true", help="use that third, and show misses")
     args = parser.parse_args()
     cases = chosen(args.path, args.sample, tuning=args.tuning)
     sets = [list(own) for _, own in groupby(cases, lambda case: case["db_id"])]
     with ExitStack() as stack:
-        url = args.url or stack.enter_context(llama_server.serving(args.model, 4))
+        url = args.url or stack.enter_context(llama_server.serving(args.model, 1))
         os.environ.update(llama_server.environment(url))
         llm = resolve_llm(f"openai:{args.model}")
-        pool = stack.enter_context(ThreadPoolExecutor(1))
-        done = pool.map(lambda own: outcomes(args.path, own, llm, args), sets)
+        done = (outcomes(args.path, own, llm, args) for own in sets)
         counts = Counter(outcome for each in done for outcome in each)
     print(f"{args.model}: {dict(counts.most_common())} of {len(cases)}")
 

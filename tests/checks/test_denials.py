@@ -51,7 +51,7 @@ def test_the_documents_are_searched_before_i_don_t_know(tables, documents, ollam
 def test_a_small_model_s_question_goes_where_it_judges_the_answer_to_be(tables, documents, judge):
     judge.believe("records", "bills")
     judge.script(" count(*) FROM bills WHERE client = 'Acme'", " Acme has 3 bills.")
-    judge.script(" It is 27 days.")
+    judge.script(" That answers the question.", " It is 27 days.")
     agent = build_agent([*tables, *documents], "small:2b")
     [call] = agent.chat("How many bills has acme?").calls
     assert str(call) == 'ask_tables(question="How many bills has acme?") -> {"count of rows": 3}'

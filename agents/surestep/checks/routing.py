@@ -10,7 +10,6 @@ from surestep.protocols import sums
 from surestep.protocols.steps import Calls
 from surestep.schemas.tool_schema import ToolSchema
 from surestep.sources.outcomes import found_nothing
-from surestep.sources.values import values_in
 from surestep.text.formatting import is_chinese
 from surestep.types import Request
 
@@ -74,11 +73,8 @@ def routed(facts: Facts, call: Proposal) -> Judging[Verdict]:
 
 
 def is_answered(facts: Facts) -> bool:
-    """Whether one look-up has answered the whole question. Left to go on, the model would stray."""
+    """Whether the tables have answered the whole question. Left to go on, the model would stray."""
     view = facts.view
-    if view.told or len(view.calls) != 1 or not _ways_in(facts):
+    if view.told or len(view.calls) != 1 or not (view.calls[0].working and _ways_in(facts)):
         return False
-    [call] = view.calls
-    # A passage may give only the rate, for a figure or a record that the question names.
-    is_whole = call.working or (call.passages and not any(values_in(view.question)))
-    return bool(is_whole) and not found_nothing(call) and _is_only_a_look_up(facts)
+    return not found_nothing(view.calls[0]) and _is_only_a_look_up(facts)

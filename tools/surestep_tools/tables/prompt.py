@@ -1,6 +1,5 @@
 """What a model is shown to write a query: the tables, and what code has found in the question."""
 
-import os
 import tomllib
 from collections.abc import Iterator
 from functools import cache
@@ -19,9 +18,7 @@ _ROOM = 6000  # In characters, for the tables.
 
 @cache
 def fixed_part() -> tuple[str, Exchanges]:
-    words = tomllib.loads(
-        files(__package__).joinpath(os.environ.get("PROMPT", "prompt.toml")).read_text("utf-8")
-    )
+    words = tomllib.loads(files(__package__).joinpath("prompt.toml").read_text("utf-8"))
     return words["task"], [(each["question"], each["sql"]) for each in words["examples"]]
 
 
@@ -34,7 +31,7 @@ def _text(value: object) -> str:
 
 
 def _column(table: Joined, name: str, field: Field) -> str:
-    column, link = field.column, None if os.environ.get("WIDE") else table.links.get(name)
+    column, link = field.column, table.links.get(name)
     if field.term:
         return f"{_name(name)} BOOLEAN, -- true if {short(field.term, 200)}"
     line = f"{_name(name)} {column.kind.upper()}"
@@ -49,11 +46,7 @@ def _column(table: Joined, name: str, field: Field) -> str:
 
 
 def _table(table: Joined) -> str:
-    own = [
-        _column(table, name, field)
-        for name, field in table.fields.items()
-        if field.is_own or os.environ.get("WIDE")
-    ]
+    own = [_column(table, name, field) for name, field in table.fields.items() if field.is_own]
     return "\n  ".join([f"CREATE TABLE {_name(table.name)} (", *own]).removesuffix(",") + "\n);"
 
 
