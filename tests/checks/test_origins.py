@@ -289,3 +289,18 @@ def test_a_made_up_id_is_no_free_text_whatever_its_parameter_is_called(name):
 )
 def test_the_end_of_a_span_is_in_the_same_part_of_the_day(text, times):
     assert re.findall(r"\d\d:\d\d", with_clock_times(text)) == times
+
+
+@pytest.mark.parametrize(
+    ("search", "runs"), [("passport", True), (True, False), ("2031-05-27", False)]
+)
+def test_a_filter_that_nobody_gave_does_not_make_a_record_the_only_one(search, runs):
+    @tool(read_only=True)
+    def look(only: Any):
+        return [{"to": "a@b.test"}]
+
+    @tool(read_only=False)
+    def act(to: str): ...
+
+    llm = Large(replies=[action("look", only=search), action("act", to="a@b.test")])
+    assert bool(build_agent([look, act], llm).chat("把护照那条删掉").changes) == runs

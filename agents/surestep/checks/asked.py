@@ -113,7 +113,8 @@ def _action(facts: Facts, proposed: str) -> Judging[str | None]:
         return proposed
     lines = [f"{name}: {one_line(tool.description, 200)}" for name, tool in tools.items()]
     words = wording("choice")
-    at = yield from facts.judge.choice(words["action"], [*lines, words["no_action"]], facts.request)
+    options = [*lines, words["no_action"]]
+    at = yield from facts.judge.choice(words["action"], options, facts.request, at_least=0.7)
     return None if at is None else [*tools, None][at]
 
 

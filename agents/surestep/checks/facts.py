@@ -107,6 +107,7 @@ class Facts:
             # A workflow's state and a memory's blocks are the program's own words too.
             instructions=f"{view.instructions}\n{view.framed.partition(view.question)[0]}",
             today=self.today,
+            wary=self.profile.wary,
         )
 
     @property

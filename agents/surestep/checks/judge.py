@@ -30,8 +30,6 @@ _UNSEEN = 1e-6
 _TRUSTED_FROM = 0.85
 # A score this near the middle is unsure, as a share of the distance between yes and no.
 _DOUBT = 0.06
-# The share of the probability that a choice needs.
-_CHOSEN_FROM = 0.8
 _OF_TOOLS = ("writes", "posts")
 
 
@@ -82,8 +80,10 @@ class Judge:
         score = yield from self._score(kind, prompt, keep=keep)
         return (score - scale[0]) / max(scale[1] - scale[0], _UNSEEN) - middle if score else None
 
-    def choice(self, heading: str, options: Sequence[str], message: str) -> Judging[int | None]:
-        """The place of the option that the model clearly takes the message to ask for."""
+    def choice(
+        self, heading: str, options: Sequence[str], message: str, at_least: float
+    ) -> Judging[int | None]:
+        """The place of the option that the message asks for, if the model gives one that chance."""
         if len(options) > len(ascii_uppercase):
             return None
         letters = ascii_uppercase[: len(options)]
@@ -95,7 +95,7 @@ class Judge:
             chances = [
                 sum(p for t, p in odds if re.match(rf"{c}(?:\)|\W*$)", t)) for c in letters.lower()
             ]
-            self.recent[key] = chances.index(max(chances)) if max(chances) >= _CHOSEN_FROM else -1
+            self.recent[key] = chances.index(max(chances)) if max(chances) >= at_least else -1
         return None if self.recent[key] < 0 else int(self.recent[key])
 
     def scale(self, kind: str, render: Render) -> Judging[tuple[float, float] | None]:

@@ -75,7 +75,8 @@ def _wins(facts: Facts, call: Proposal, origin: Origin) -> Judging[bool]:
     options = [*(o for o in options_of(origin.field) if o != origin.value), origin.value]
     lines, said = [f"{origin.parameter}={to_json(o)}" for o in options], wording("choice")
     heading = said["option"].format(tool=call.tool.name, parameter=origin.parameter)
-    at = yield from facts.judge.choice(heading, [*lines, said["no_option"]], facts.request)
+    lines.append(said["no_option"])
+    at = yield from facts.judge.choice(heading, lines, facts.request, at_least=0.5)
     return at == len(options) - 1
 
 

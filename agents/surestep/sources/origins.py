@@ -39,6 +39,8 @@ class Known:
     earlier: Sequence[Exchange]
     instructions: str
     today: date
+    wary: bool = False
+    """The model may search for something else than it was asked for."""
     sound: dict[int, bool] = dataclasses.field(default_factory=dict)
     """What `_is_sound` has found of each call so far."""
 
@@ -175,10 +177,21 @@ def _settled(origin: Origin, others: list[Origin], tool: ToolSchema, known: Know
         asked = terms(known.request) - spent
         found_by = place.call.args if place.call in known.calls else None
         is_meant = bool(asked & terms([place.row, found_by])) or not asked
-        is_meant |= place.call in known.calls and not any(map(found_nothing, known.calls))
+        is_direct = place.call in known.calls and not any(map(found_nothing, known.calls))
+        is_meant |= is_direct and not _is_narrowed(place.call, known)
     is_meant = is_meant and not _HAS_MORE.search(place.call.observation)
     is_meant = is_meant and _is_sound(place, known) and not _names_another(known, spent)
     return replace(origin, kind="only" if is_meant else "picked")
+
+
+def _is_narrowed(call: Call, known: Known) -> bool:
+    """By a filter that nobody gave. A strong model's search words may be a translation."""
+    results = as_text([earlier.observation for earlier in known.all_calls if earlier is not call])
+    return any(
+        isinstance(value, bool) or kind_of(as_text(value)) == "date" or known.wary
+        for _, value, _ in given("", call.args, {})
+        if not (value == "" or known.once_said(value) or occurs(as_text(value), results))
+    )
 
 
 def _names_another(known: Known, spent: Terms) -> bool:
