@@ -17,7 +17,8 @@ from llama_index.core.embeddings import BaseEmbedding
 
 from helpers import action, scripted
 from released import surface
-from surestep import Runs, Worker, tool
+from surestep import History, Runs, Worker, tool
+from surestep.history.keeping import keep
 from surestep_tools import document_tools
 from surestep_tools.demo import add
 
@@ -63,6 +64,15 @@ def store_runs():
         runs.submit("你好", id="queued")
 
 
+def store_chats():
+    """A taught example, a saved conversation and a recording of its turn."""
+    agent = scripted([add], action("add", a=20, b=8), "It is 28.")
+    agent.teach("两个数的和", ["add(a=1, b=2)"])
+    chat = History("chats.db").named(agent, "user-17")
+    chat.chat("What is 20+8?")
+    return keep(chat.turns[-1], chat.details, [], name="sum", expected=[]).recording
+
+
 def keep_database(source, target):
     with closing(sqlite3.connect(source)) as database:
         database.execute("VACUUM INTO 'whole.db'")
@@ -83,6 +93,9 @@ def main(folder):
     keep_database(next(Path("home/documents").glob("*.db")), folder / "index.db.gz")
     store_runs()
     keep_database("runs.db", folder / "runs.db.gz")
+    shutil.copy(store_chats(), folder / "recording.json")
+    shutil.copytree("home/examples", folder / "examples", ignore=shutil.ignore_patterns("*.lock"))
+    keep_database("chats.db", folder / "history.db.gz")
     shutil.rmtree(scratch)
 
 
