@@ -65,8 +65,7 @@ def test_the_own_data_notebook(ollama, tmp_path):
     shown = outputs_of("own_data.ipynb")
     assert '"total amount": 72.5' in shown
     assert "days_between_deliveries = 14 ← search_documents" in shown
-    assert "suppliers.md" in shown
-    assert "market.md" not in shown
+    assert re.findall(r"Source: (\w+\.md)", shown) == ["suppliers.md"]
 
 
 def test_the_readme_s_first_example(ollama, capsys):

@@ -1,14 +1,18 @@
 import asyncio
+import inspect
 import json
+import re
 import threading
 
 import pytest
 from llama_index.core.agent.workflow import AgentStream, AgentWorkflow
+from llama_index.core.agent.workflow import ReActAgent as Stock
 from llama_index.core.memory import Memory
 from llama_index.core.workflow import Context, Event, HumanResponseEvent, InputRequiredEvent
 
 from helpers import action, scripted
 from surestep import UsageError
+from surestep.agent.llama_index_adapter import WorkflowAgent
 from surestep_tools.demo import add
 
 
@@ -173,3 +177,20 @@ def test_reset_empties_the_memory_and_another_conversation_does_not_share_it():
     agent.reset()
     agent.chat("Who am I?")
     assert ["Mei" in prompt for prompt in agent.llm.prompts] == [True, False, False]
+
+
+def test_llama_index_still_has_the_private_parts_that_the_adapter_overrides():
+    private = {name for name in vars(WorkflowAgent) if re.fullmatch("_[a-z_]*[a-z]", name)}
+    overridden = {name for name in private if inspect.isroutine(getattr(Stock, name, None))}
+    assert overridden == {"_get_steps", "_init_context", "_update_prompts"}
+    agent = scripted([])
+    assert agent._get_steps().keys() == Stock._get_steps(agent).keys()
+
+
+def test_the_workflow_keeps_the_keys_that_the_adapter_reads():
+    async def keys(ctx: Context):
+        return [key for key, _ in (await ctx.store.get_state()).items()]
+
+    [output] = run(AgentWorkflow([scripted([keys], action("keys"), "Ok.")]), "Go.")
+    read = {"agents", "memory", "user_msg_str", "num_iterations", "max_iterations"}
+    assert read <= set(output.tool_calls[0].tool_output.raw_output)

@@ -287,3 +287,15 @@ def test_agents_cannot_hand_a_question_round_for_ever():
 
     with pytest.raises(WorkflowRuntimeError, match="Max iterations"):
         asyncio.run(work())
+
+
+@pytest.mark.parametrize("way", ["chat", "run"])
+def test_the_state_that_the_agent_has_now_reaches_the_model_and_a_running_tool(way):
+    async def peek(ctx: Context):
+        return ctx.is_running, await ctx.store.get("state")
+
+    agent = scripted([peek], action("peek"), "Ok.")
+    agent.initial_state = {"floor": 7}
+    ask = Asker(way, agent)
+    assert ask("Where?").results == [(True, {"floor": 7})]
+    assert "'floor': 7" in agent.llm.prompts[0]

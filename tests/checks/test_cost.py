@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from contextlib import closing
 
 import pytest
 
@@ -104,3 +105,11 @@ def test_a_person_s_time_is_not_the_turn_s(collector):
     assert log[-1].reply.usage.seconds < log[-1].at - log[0].at - 0.2
     assert "besides waiting for you" in turn_time.spent(log)
     assert "waiting for the user" in [span.name for span in collector.spans]
+
+
+def test_a_reader_who_pauses_at_a_shared_probe_holds_up_nobody_else(agent, judge):
+    judge.believe("general")
+    small = agent("Answer: Hello.")
+    with closing(small.conversation().stream("Hi")) as paused:
+        next(event for event in paused if event.type == "model_called")
+        assert small.chat("Hi").text == "Hello."

@@ -11,6 +11,8 @@ from fake_tools import write_model
 from fakes import Fail, Say
 from helpers import action, scripted, sent
 from surestep import UsageError, build_agent, build_panel, tool, ui
+from surestep.language.sentences import Language
+from surestep.page import uploads
 from surestep_tools import document_tools, table_tools
 from surestep_tools.documents.embedding import MULTILINGUAL
 
@@ -153,3 +155,31 @@ def test_a_notebook_shows_a_reply_with_its_text_escaped():
     steps = (action("query_sales", get="list"), "Answer: <b>Rye</b> sold 77.")
     shown = scripted(table_tools({"sales": SALES}), *steps).chat("List them")._repr_html_()
     assert all(part in shown for part in ("&lt;b&gt;Rye", "No source", "=Ely", "Calls (1)"))
+
+
+def test_enter_twice_asks_once_and_a_reload_finds_the_turn_that_waits(page_of, visit):
+    paid = []
+
+    @tool(needs_approval=True)
+    def pay(euros: int):
+        paid.append(euros)
+
+    lines = "Paid.\n1. Ann\n7. Cy\n- 40 EUR"
+    agent = scripted([pay], action("pay", euros=5), f"Answer: {lines}", action("pay", euros=5))
+    with page_of(agent) as url:
+        me = visit(url)
+        me.say("Pay 5")
+        me.page.locator("#box textarea").press("Enter")
+        me.sees("pay(euros=5)", "#card")
+        me.page.reload()
+        me.press("Confirm")
+        for line in lines.splitlines():
+            me.sees(line)
+        assert (paid, len(agent.llm.prompts)) == ([5], 2)
+
+
+def test_two_people_can_attach_the_same_file(tmp_path):
+    (file := tmp_path / "sales.csv").write_text("shop,units\nEly,4\n")
+    for person in "ab":
+        uploads.take(file, tmp_path / person, Language("en"))
+    assert [uploads.names_in(tmp_path / person) for person in "ab"] == [["sales.csv"]] * 2

@@ -15,12 +15,14 @@ from surestep.types import Change, Request
 async def ask(turn: Turn) -> None:
     """About each pending call that needs approval, and in a durable run, each that is held."""
     state, waiter = turn.state, turn.scope.path.journal.approver(turn.scope.path)
-    for request in state.asked:
-        is_allowed = request.id in state.agreed or request.tool in turn.conversation.allowed
+    for request in state.requested:
+        is_allowed = request.id in state.consents or request.tool in turn.conversation.allowed
         if turn.tools[request.tool].options.needs_approval and not is_allowed:
             await _ask(turn, request, turn.scope.approve or waiter)
     if waiter:
-        await asyncio.gather(*(_ask(turn, r, waiter) for r in state.asked if r.id in state.held))
+        await asyncio.gather(
+            *(_ask(turn, r, waiter) for r in state.requested if r.id in state.held)
+        )
 
 
 async def _ask(turn: Turn, request: Request, approver: approval.Approver | None) -> None:

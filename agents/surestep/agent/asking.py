@@ -62,6 +62,7 @@ async def _ask_user(turn: Turn, request: Request, message: str, form: Schema) ->
             turn.emit(events.ApprovalNeeded(request=question, preview=str(question)))
             await turn.stream.caught_up()
             given = await approval.reply_of(turn.scope.approve, question)
+            turn.emit(events.Checked(check="asked", passed=True, reason="the user has replied"))
     finally:
         with suppress(RuntimeError):  # The call has been cancelled meanwhile.
             limit.reschedule(None if left == math.inf else loop.time() + left)

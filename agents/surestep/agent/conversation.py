@@ -24,6 +24,12 @@ from surestep.tracing.inner import unobserved
 from surestep.types import Reply
 
 
+class _ToolContext(Context):
+    """What a tool is given under `chat`, where no workflow runs."""
+
+    is_running = True
+
+
 class Conversation(Thread):
     """One conversation. `agent.conversation()` makes it, and `agent.chat` uses the agent's own."""
 
@@ -38,7 +44,7 @@ class Conversation(Thread):
     def _start(self, history: list[Exchange]) -> None:
         # Made anew, so that a turn which outlives `reset` writes to the old ones.
         self._state = ConversationState(history=history)
-        self._stored: dict[str, Any] = {"state": copy.deepcopy(self.agent.initial_state)}
+        self._stored: dict[str, Any] = {}  # What tools have put in their `Context`.
         self.id = self._state.id
 
     @property
@@ -75,7 +81,10 @@ class Conversation(Thread):
         if within and within.consent and not (self.history or self.memory):
             raise nothing_held()
         memory = self.memory or memory_of(conversation.history)
-        ctx: Any = Context(agent)  # Only its store is used, whose lock belongs to one event loop.
+        stored["state"] = stored.get("state") or copy.deepcopy(agent.initial_state)
+        ctx: Any = _ToolContext(
+            agent
+        )  # A new one, since its store's lock belongs to one event loop.
         for key, value in (stored | {"memory": memory, "user_msg_str": question}).items():
             await ctx.store.set(key, value)
         with unobserved():

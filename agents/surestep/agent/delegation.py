@@ -45,7 +45,7 @@ async def consult(turn: Turn, request: Request, path: StepPath) -> str:
     """A specialist that holds a write holds this turn too, and is given the user's reply."""
     tool, state, chats = turn.tools[request.tool], turn.state, turn.conversation.specialists
     agent, held_turn = tool.specialist, state.inner.pop(request.id, None)
-    chat, consent = chats.get(id(agent)), state.agreed.get(request.id) if held_turn else None
+    chat, consent = chats.get(id(agent)), state.consents.get(request.id) if held_turn else None
     if chat is None or (held_turn and held_turn != chat.last):
         chat = chats[id(agent)] = agent.conversation([held_turn] if held_turn else ())
     while True:

@@ -57,6 +57,6 @@ def end_by_asking(turn: Turn) -> bool:
         answer = Answer(text=f"{deeds} {asking}".strip())
     else:
         return False
-    state.asks = bool(state.dropped)
+    state.needs_a_value = bool(state.dropped)
     turn.answer(answer)
     return True

@@ -5,8 +5,8 @@
                 │                   └────> Calls ─┼─> held ─> the question is the answer
                 └──────────── run_calls <─────────┘
 
-`chat` runs `take_turn`. LlamaIndex's workflow and the proxy run the tools themselves, and so call
-its parts one by one.
+`chat` runs `begin` and then `take_turn`. LlamaIndex's workflow and the proxy run the tools
+themselves, and so call its parts one by one.
 """
 
 import inspect
@@ -41,16 +41,6 @@ from surestep.types import Reply, Request, Status
 _STUCK = ("looped", "unreadable")
 
 
-async def take_turn(turn: Turn, memory: BaseMemory, ctx: Any) -> Reply:
-    """`ctx` is the LlamaIndex `Context` that tools may ask for."""
-    await advance(turn)
-    while turn.state.pending:
-        if direct := await tool_calls.run_all(turn, ctx):
-            return await finish(turn, memory, direct_answer=direct)
-        await advance(turn)
-    return await finish(turn, memory)
-
-
 async def begin(
     state: TurnState, name: str, within: Scope | None, open_turn: Callable[[], Awaitable[Turn]]
 ) -> Turn:
@@ -70,6 +60,16 @@ async def begin(
     return turn
 
 
+async def take_turn(turn: Turn, memory: BaseMemory, ctx: Any) -> Reply:
+    """`ctx` is the LlamaIndex `Context` that tools may ask for."""
+    await advance(turn)
+    while turn.state.pending:
+        if direct := await tool_calls.run_all(turn, ctx):
+            return await finish(turn, memory, direct_answer=direct)
+        await advance(turn)
+    return await finish(turn, memory)
+
+
 async def advance(turn: Turn) -> None:
     """Take steps until there are calls that may run, or a reply."""
     state = turn.state
@@ -85,7 +85,9 @@ async def advance(turn: Turn) -> None:
 async def decide(turn: Turn) -> None:
     """Take steps until there are calls that have passed the checks, or a reply."""
     state = turn.state
-    while not (state.reply or state.pending or endings.end_by_asking(turn)):
+    while not (state.reply or state.pending):
+        if endings.end_by_asking(turn):  # The last step has held a write, or was declined.
+            return
         forced = _reason_to_end(turn)
         # The step is taken from the budget first, since specialists draw on it side by side.
         turn.scope.spend(1)
@@ -172,7 +174,7 @@ def _accept(turn: Turn, reviewed: Reviewed, forced: Status | None) -> None:
         decision = endings.salvaged(state)
     elif isinstance(decision, Answer) and turn.options.strict and not (forced or state.sent_back):
         decision = _with_sources(state, decision)
-    state.asks = reviewed.asks and decision is reviewed.decision
+    state.needs_a_value = reviewed.asks and decision is reviewed.decision
     if isinstance(decision, Answer):
         turn.answer(decision, None if state.only_answer else forced)
         return
@@ -185,8 +187,8 @@ def _accept(turn: Turn, reviewed: Reviewed, forced: Status | None) -> None:
             turn.emit(events.Corrected(advice=decision.advice))
         return
     _plan(turn, decision, reviewed)
-    if not state.asked:
-        state.record()
+    if not state.requested:
+        state.close_step()
         turn.emit(events.Corrected(advice=say("repeat")))
     elif decision.thought:
         turn.emit(events.Thought(text=decision.thought))

@@ -81,7 +81,8 @@ async def call_model(turn: Turn, ask: Ask, model: ModelInUse) -> Completion:
             once=ask.once,
         )
     )
-    await turn.stream.caught_up()
+    if not ask.once:  # Other turns may be waiting for it, whatever this one's reader does.
+        await turn.stream.caught_up()
     loop = asyncio.get_running_loop()
     arrivals: asyncio.Queue[None] = asyncio.Queue()
     pieces: list[str] = []

@@ -50,11 +50,11 @@ def _take_up(
         for r in step.requests
     ]
     for before, request in zip(step.requests, requests, strict=True):
-        state.agreed[request.id] = consent
+        state.consents[request.id] = consent
         if before.id in waiting.inner:
             state.inner[request.id] = waiting.inner[before.id]
         elif consent.agreed:
-            state.writes[request.id] = False
+            state.writes[request.id] = False  # It is a write, and not just assumed to be one.
         else:
             state.deny(request, refusal)
     state.pending = Calls(requests=tuple(requests), thought=step.thought) if waiting.inner else step

@@ -47,7 +47,7 @@ async def prepare(turn: Turn) -> None:
     specialists = sum(bool(turn.tools[request.tool].specialist) for request in state.to_run)
     state.share = max(turn.scope.steps_left / max(specialists, 1), 1)
     if not state.to_run:
-        state.record()
+        state.close_step()
     await turn.stream.caught_up()
 
 
@@ -60,6 +60,9 @@ async def run_all(turn: Turn, ctx: Any) -> Answer | None:
             return await run(turn, request, _with_events(turn, request, ctx))
 
     ends = await asyncio.gather(*map(one, requests), return_exceptions=True)
+    for end in ends:
+        if not isinstance(end, Call | Exception | asyncio.CancelledError):
+            raise end
     failures = {
         request.id: ToolOutput(request.tool, str(end), raw_input={}, is_error=True, exception=end)
         for request, end in zip(requests, ends, strict=True)
@@ -96,7 +99,7 @@ def close_step(turn: Turn, outputs: Mapping[str, ToolOutput]) -> None:
             _finish(turn, _record(turn, request, output, 0))
         else:
             _finish(turn, stopped(request, state.underway.get(request.id, ())))
-    state.record()
+    state.close_step()
 
 
 def _path_of(turn: Turn, request: Request) -> StepPath:
@@ -153,10 +156,12 @@ def _with_events(turn: Turn, request: Request, ctx: Any) -> Any:
         else:
             loop.call_soon_threadsafe(turn.emit, progress)
 
-    def wait(*args: Any, **kwargs: Any) -> None:
-        raise UsageError("ctx.wait_for_event needs `agent.run`. Under `chat`, use `approve`.")
+    def refuse(name: str, *args: Any, **kwargs: Any) -> None:
+        raise UsageError(f"ctx.{name} needs `agent.run`. To ask under `chat`, use `approve`.")
 
-    ctx.write_event_to_stream, ctx.wait_for_event = write, wait
+    ctx.write_event_to_stream = write
+    for name in ("wait_for_event", "send_event", "collect_events"):
+        setattr(ctx, name, partial(refuse, name))
     return ctx
 
 

@@ -66,7 +66,7 @@ class TurnState(BaseModel):
 
     # The pending step. Each dict is by the id of a call.
     pending: Calls | None = None
-    """The calls that were decided on and have not run yet."""
+    """The calls that were decided on and have not run yet. `reply.pending` is only the held."""
     skipped: list[str] = Field(default_factory=list)
     denied: list[Call] = Field(default_factory=list)
     """The pending calls that have their outcome without running a tool."""
@@ -74,7 +74,7 @@ class TurnState(BaseModel):
     """The pending calls that write, by id, and whether that is only assumed."""
     held: dict[str, Held] = Field(default_factory=dict)
     """Those of them that wait for the user's yes."""
-    agreed: dict[str, Consent] = Field(default_factory=dict)
+    consents: dict[str, Consent] = Field(default_factory=dict)
     """Those that have had the user's reply. A specialist's call passes it on."""
     briefs: dict[str, Brief] = Field(default_factory=dict)
     inner: dict[str, Exchange] = Field(default_factory=dict)
@@ -100,7 +100,7 @@ class TurnState(BaseModel):
     """The answer that `strict` refused, which is still better than none."""
     ordered: bool | None = None
     """Whether the question was taken to ask for a change."""
-    asks: bool = False
+    needs_a_value: bool = False
     """The answer asks for a value, without which a check would not let a call run."""
     judged: dict[str, float] = Field(default_factory=dict)
     failed_judges: set[str] = Field(default_factory=set)
@@ -217,7 +217,7 @@ class TurnState(BaseModel):
         return len(self.steps) - sum(ours)
 
     @property
-    def asked(self) -> list[Request]:
+    def requested(self) -> list[Request]:
         """The pending calls that are no repeats, and have not been refused."""
         requests = self.pending.requests if self.pending else ()
         left_out = {*self.skipped, *(call.id for call in self.denied)}
@@ -225,7 +225,7 @@ class TurnState(BaseModel):
 
     @property
     def to_run(self) -> list[Request]:
-        return [request for request in self.asked if request.id not in self.held]
+        return [request for request in self.requested if request.id not in self.held]
 
     def deny(self, request: Request, reason: str, *changes: Change) -> None:
         told = say("tool_failed", error=reason)
@@ -304,12 +304,12 @@ class TurnState(BaseModel):
         held = (*self.held.values(), *nested)
         return Waiting(held=held, step=self.pending.part(later), inner=self.inner)
 
-    def record(self) -> None:
-        """Close the pending step, with its calls in the order in which they were asked for."""
+    def close_step(self) -> None:
+        """Add the pending step to `steps`. What it holds for the user becomes `waiting`."""
         if (pending := self.pending) is None:
             return
         by_id = self.finished | {call.id: call for call in self.denied}
-        for key in (key for key, reply in self.agreed.items() if reply.changes and key in by_id):
+        for key in (key for key, reply in self.consents.items() if reply.changes and key in by_id):
             told = say("edited", result=by_id[key].observation)
             by_id[key] = by_id[key].model_copy(update={"edited": True, "observation": told})
         calls = [
@@ -323,5 +323,5 @@ class TurnState(BaseModel):
         )
         self.waiting = self.what_waits()
         self.pending, self.skipped, self.denied = None, [], []
-        self.writes, self.held, self.agreed, self.inner = {}, {}, {}, {}
+        self.writes, self.held, self.consents, self.inner = {}, {}, {}, {}
         self.underway, self.paths, self.finished = {}, {}, {}

@@ -37,7 +37,7 @@ async def with_output(turn: Turn, reply: Reply, kind: type[BaseModel]) -> Reply:
 
 
 async def output_of(turn: Turn, kind: type[M], answer: str) -> M:
-    if turn.state.asks:  # Any object would tell of a job that has not been done.
+    if turn.state.needs_a_value:  # Any object would tell of a job that has not been done.
         raise ModelError(
             f"there is no {kind.__name__}, as a change is waiting for the user: "
             f'"{one_line(answer)}"\nAsk again with the answer to that.'

@@ -93,7 +93,8 @@ class Judge:
             prompt = self._capped(self._prompt("choice", self.after, text))
             odds = _odds("choice", (yield Ask(prompt, judges="choice")))
             chances = [
-                sum(p for t, p in odds if re.match(rf"{c}(?:\)|\W*$)", t)) for c in letters.lower()
+                sum(p for t, p in odds if re.match(rf"\W*{c}(?:[).:\n]|\W*$)", t))
+                for c in letters.lower()
             ]
             self.recent[key] = chances.index(max(chances)) if max(chances) >= at_least else -1
         return None if self.recent[key] < 0 else int(self.recent[key])

@@ -9,7 +9,7 @@ from typing import Literal
 import httpx
 import psutil
 
-from surestep.errors import SurestepError
+from surestep.errors import ServiceError, SurestepError, describe
 from surestep.models.local import ollama_api, ollama_models, ollama_server
 from surestep.models.providers import HOSTED, access
 from surestep.models.specs import model_for, resolve_llm
@@ -90,7 +90,8 @@ def _model(spec: str | None, context_window: int | None) -> Iterator[Finding]:
     try:  # Any status will do. No key is sent, and nothing is paid for.
         httpx.get(model.address, timeout=_SECONDS_TO_ANSWER)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise model.explain(ConnectionError(error), midway=False) from None
+        cause = f"{model.name} cannot be reached at {model.address} ({describe(error)})."
+        raise ServiceError(f"{cause} Check the address, and that the server is running.") from None
     facts = run_blocking(model.facts())
     tuned = " (tuned)" if facts.tuned else ""
     yield Finding(

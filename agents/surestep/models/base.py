@@ -79,7 +79,7 @@ class Model:
         self.llm = llm
         self.streaming = streaming
         self._facts: ModelFacts | None = None
-        self._finding = asyncio.Lock()
+        self._finding: asyncio.Future[ModelFacts] | None = None
         self._judgements: Judgements | None = None
         remember_secret(key if isinstance(key := getattr(llm, "api_key", None), str) else None)
 
@@ -99,8 +99,12 @@ class Model:
         return self._facts or await run_on("models", self._facts_once())
 
     async def _facts_once(self) -> ModelFacts:
-        async with self._finding:  # Turns that start together share the server's probes.
-            self._facts = self._facts or await self._probed_facts()
+        """Turns that start together share the server's probes, and their failure."""
+        if not self._facts:
+            if self._finding is None or self._finding.done():
+                self._finding = asyncio.ensure_future(self._probed_facts())
+                self._finding.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._facts = await asyncio.shield(self._finding)
         return self._facts
 
     async def _probed_facts(self) -> ModelFacts:

@@ -19,7 +19,6 @@ from surestep.page.uploads import LARGEST_MB
 from surestep.server import app as server
 from surestep.system import process
 from surestep.system.home import home
-from surestep.text.secrets import remember_secret
 from surestep_tools.common.errors import install_command
 
 _SHORTEST_PASSWORD = 8
@@ -36,7 +35,6 @@ def create_page(
             raise UsageError(
                 f'the login "{name}" needs a password of {_SHORTEST_PASSWORD} characters or more.'
             )
-        remember_secret(password)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     os.environ["GRADIO_TEMP_DIR"] = str(home("page", "incoming"))
     try:

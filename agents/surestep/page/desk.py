@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import re
 import shutil
+import time
 import uuid
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -26,9 +27,11 @@ from surestep.page import uploads
 from surestep.system.home import home
 from surestep.system.loops import in_thread
 from surestep.system.table_files import save_table
+from surestep.text.formatting import one_line
 from surestep.types import Call, Change, Held, Reply, Request
 
 _MOST_IN_A_WORKBOOK = 20_000
+_KEY_BOUNCE = 1  # In seconds. The same message again so soon is Enter, pressed twice.
 
 
 @dataclass
@@ -39,6 +42,8 @@ class Turn:
     log: list[Event] = field(default_factory=list)
     error: str = ""
     is_over: bool = True
+    is_a_button: bool = False
+    began: float = 0
     doing: str = ""
     """What is under way, before there is any event."""
     shown: dict[object, list[Any]] = field(default_factory=dict)
@@ -49,7 +54,7 @@ class Turn:
         seen = events.Changes()
         for event in self.log:
             seen.add(event)
-        return [change for change in seen.so_far if not change.assumed]
+        return seen.so_far
 
 
 @dataclass(frozen=True)
@@ -91,6 +96,10 @@ class OpenChat:
         return Card(self._waiting.ref, held, "\n\n".join(map(str, held)))
 
     def ask(self, message: str, files: Sequence[Path], language: Language) -> None:
+        last = self.turns[-1] if self.turns else Turn("")
+        is_too_soon = time.monotonic() - last.began < _KEY_BOUNCE
+        if last.question == message and is_too_soon and not last.error:
+            return
         if self.is_busy:
             raise UsageError(language.say("page.busy"))
         self._start(message, partial(self._with_files, message, files, language))
@@ -103,6 +112,7 @@ class OpenChat:
             card.reply.set_result(consent.agreed and (consent.changes or True))
             return
         self._start(consent.word, partial(self._events, consent.word, consent))
+        self.turns[-1].is_a_button = True
 
     async def stop(self) -> None:
         if task := self._task:
@@ -110,7 +120,7 @@ class OpenChat:
             await asyncio.wait([task], timeout=10)
 
     def _start(self, said: str, events_of: Callable[[], AsyncGenerator[Event, None]]) -> None:
-        self.turns.append(turn := Turn(said, is_over=False))
+        self.turns.append(turn := Turn(said, is_over=False, began=time.monotonic()))
         self._task = asyncio.create_task(self._play(turn, events_of()))
 
     async def _play(self, turn: Turn, happening: AsyncGenerator[Event, None]) -> None:
@@ -184,7 +194,8 @@ class OpenChat:
             name, table = _file_name(turn, call), call.result.whole()
             for end in ["csv", *["xlsx"] * (len(table) <= _MOST_IN_A_WORKBOOK)]:
                 (path := self.folder / "downloads" / f"{name}.{end}").unlink(missing_ok=True)
-                save_table(table, path)
+                with suppress(UsageError):  # The answer stands without that download.
+                    save_table(table, path)
 
 
 def _file_name(turn: Turn, call: Call) -> str:
@@ -198,6 +209,19 @@ class Desk:
         self._open: dict[str, OpenChat] = {}
         self.followers: dict[str, object] = {}
         """For each tab, the one request that may still draw in it."""
+        self.begun: dict[str, str] = {}
+        """The conversation that each tab has begun, whose id its browser may not have yet."""
+
+    def listed(self, most: int) -> list[tuple[str, str]]:
+        """Titles and ids. A conversation is saved only once its first turn has ended."""
+        unsaved = []
+        for mark in self._folder.glob("*/agent"):
+            if not self.store.has(own := mark.parent.name):
+                turns = self._open[own].turns if own in self._open else []
+                said = [*(turn.question for turn in turns), *uploads.names_in(mark.parent), "…"]
+                unsaved.append((mark.stat().st_mtime, one_line(next(filter(None, said)), 60), own))
+        saved = [(each.updated, each.title, each.id) for each in self.store.conversations(most)]
+        return [(title, own) for _, title, own in sorted([*unsaved, *saved], reverse=True)]
 
     def new(self, name: str) -> OpenChat:
         chat = OpenChat(self.store, self._folder / uuid.uuid4().hex, name, self._agents[name])

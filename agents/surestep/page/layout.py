@@ -27,6 +27,7 @@ _FIELDS = 12
 _LISTED = 50
 _PHONE = 768
 _PAUSE = 0.15
+_UPLOADS_KEPT = (600, 3600)  # How often Gradio looks for old ones, and at what age they go.
 
 
 def _fields(card: Card | None) -> dict[str, Any]:
@@ -63,7 +64,9 @@ def _if_wide(width: float) -> Any:
 class Page:
     def __init__(self, agents: Mapping[str, Agent], person_of: Callable[[gr.Request], str]) -> None:
         self._agents, self._person_of, self._desks = agents, person_of, dict[str, Desk]()
-        with gr.Blocks(title="surestep", analytics_enabled=False, fill_height=True) as self.blocks:
+        with gr.Blocks(
+            title="surestep", analytics_enabled=False, fill_height=True, delete_cache=_UPLOADS_KEPT
+        ) as self.blocks:
             self._lay_out()
             self._wire()
 
@@ -180,7 +183,7 @@ class Page:
         return updates
 
     def _whole(self, desk: Desk, chat: OpenChat | None, language: Language) -> Updates:
-        listed = [(each.title, each.id) for each in desk.store.conversations(_LISTED)]
+        listed = desk.listed(_LISTED)
         current = chat.id if chat else ""
         is_listed = any(current == each for _, each in listed)
         rows = showing.chart_rows(chat.turns[-1]) if chat and chat.turns else []
@@ -215,6 +218,8 @@ class Page:
         """Show it until its turn is over, or this tab has turned to something else."""
         desk, language = self._desk(request)
         desk.followers[tab := str(request.session_hash)] = mark = object()
+        if chat is None:
+            desk.begun.pop(tab, None)
         try:
             shown, card, was_busy = (
                 self._whole(desk, chat, language),
@@ -241,8 +246,8 @@ class Page:
                 del desk.followers[tab]
 
     async def _load(self, request: gr.Request) -> AsyncIterator[Updates]:
-        latest = self._desk(request)[0].store.conversations(1)
-        async for updates in self._open(latest[0].id if latest else "", request):
+        latest = self._desk(request)[0].listed(1)
+        async for updates in self._open(latest[0][1] if latest else "", request):
             yield updates
 
     async def _open(self, conversation: str, request: gr.Request) -> AsyncIterator[Updates]:
@@ -277,9 +282,12 @@ class Page:
         chat = None
         with _warning():
             if message or files:
-                (own := desk.find(conversation or "", language) or desk.new(agent)).ask(
-                    message, files, language
+                tab = str(request.session_hash)
+                own = desk.find(conversation or desk.begun.get(tab, ""), language) or desk.new(
+                    agent
                 )
+                desk.begun[tab] = own.id
+                own.ask(message, files, language)
                 chat = own
         if chat is None:
             yield {self.box: gr.update()}

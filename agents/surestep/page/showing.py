@@ -31,9 +31,9 @@ def text(said: str) -> str:
 
 
 def _answer(said: str, unsupported: Sequence[str] = ()) -> str:
-    """Of a model's Markdown, only lists and bold take effect."""
+    """Of a model's Markdown, only bold takes effect."""
     shown = re.sub(r"\\\*\\\*(.+?)\\\*\\\*", r"**\1**", text(said))
-    shown = re.sub(r"(?m)^\\\* ", "- ", shown)
+    shown = re.sub(r"(?m)^\\\* ", "• ", shown)
     for value in sorted(map(text, unsupported), key=len, reverse=True):
         alone = rf"(?<![\d.>]){re.escape(value)}(?!\d|[.,]\d|</)"
         shown = re.sub(alone, lambda found: f"<mark>{found[0]}</mark>", shown)
@@ -150,7 +150,8 @@ def messages(
 ) -> Iterator[Message]:
     if turn.question:
         pressed = {"yes": language.say("page.confirm"), "no": language.say("page.decline")}
-        yield {"role": "user", "content": text(pressed.get(turn.question, turn.question))}
+        said = pressed[turn.question] if turn.is_a_button else turn.question
+        yield {"role": "user", "content": text(said)}
     last = turn.log[-1] if turn.log else None
     reply = last.reply if isinstance(last, events.TurnFinished) else None
     is_a_note = isinstance(last, events.Notice) and len(turn.log) == 1
@@ -174,7 +175,7 @@ def messages(
         yield _said(_answer(draft))
     elif turn.is_over and not (reply or is_a_note):
         yield _said(f"⚠ {text(turn.error or language.say('page.stopped'))}")
-    changes = turn.changes if turn.is_over else []
+    changes = [change for change in turn.changes if turn.is_over and not change.assumed]
     told = [
         f"- {_SIGNS[c.outcome]} {language.say('page.' + c.outcome)}: {text(c.text)}"
         for c in changes

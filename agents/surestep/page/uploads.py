@@ -20,7 +20,7 @@ def names_in(folder: Path) -> list[str]:
 
 
 def take(file: Path, folder: Path, language: Language) -> None:
-    """Move it into the conversation's folder, if it can be read."""
+    """Copy it, if it can be read. Two people who attach the same file are given one path."""
     name = re.sub(r"[^\w. ()-]", "_", file.name).lstrip(".")
     kind = next((kind for kind, ends in _KINDS.items() if file.suffix.lower() in ends), None)
     try:
@@ -32,11 +32,11 @@ def take(file: Path, folder: Path, language: Language) -> None:
         if not (table_tools(file) if kind == "tables" else reading.pages(file)):
             raise UsageError(language.say("page.no_text", name=name))
         (folder / kind).mkdir(parents=True, exist_ok=True)
-        shutil.move(file, folder / kind / name)
+        shutil.copyfile(file, folder / kind / name)
     except (ToolError, reading.UnreadableError) as error:
         raise UsageError(f"{name}: {str(error).replace(str(file), name)}") from None
-    finally:
-        file.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}. {language.say('page.attach_again')}") from None
 
 
 def tools_for(folder: Path) -> list[Any]:

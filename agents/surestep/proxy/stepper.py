@@ -77,7 +77,7 @@ class Stepper:
             own_tools.run(state, turn.tools, turn.model.facts)
             if state.to_run:
                 break
-            state.record()  # Whatever it has is held, was declined or has been served here.
+            state.close_step()  # Whatever it has is held, was declined or has been served here.
 
         note = partial(Note, ordered=state.ordered)
         if reply := state.reply:
@@ -90,7 +90,7 @@ class Stepper:
             self._notes.keep(opening.thread, _as_remembered(reply), note())
             return stream.finish(reply)
         calls = _to_hand_over(
-            state, at_once=asked.parallel_tool_calls is not False or bool(state.agreed)
+            state, at_once=asked.parallel_tool_calls is not False or bool(state.consents)
         )
         # Some providers number their calls from 0 in every reply.
         handed = [Request(tool=r.tool, args=r.args).with_id() for r in calls.requests]
@@ -145,7 +145,7 @@ async def _answer(
     state = turn.state
     if isinstance(handed := _as_text(reply, finals, state), Handover):
         return handed
-    if finals and not state.asks and (asked.must_call or not is_question(reply.text)):
+    if finals and not state.needs_a_value and (asked.must_call or not is_question(reply.text)):
         said = f"{reply.text}\n{objection}".strip()
         name = next(iter(finals)) if len(finals) == 1 else await _fitting(turn, finals, said)
         output = await output_of(turn, finals[name].metadata.fn_schema or BaseModel, said)

@@ -8,7 +8,9 @@ from surestep.text.secrets import redact
 
 def literal(text: str) -> str:
     text = printable(redact(text)).replace("&", "&amp;").replace("<", "&lt;")
-    return re.sub(r"[\\`*_\[\]#>|~$]", r"\\\g<0>", text)
+    text = re.sub(r"[\\`*_\[\]#>|~$]", r"\\\g<0>", text)
+    # A list would lose a minus sign, and be numbered afresh.
+    return re.sub(r"(?m)^( *)(?=[-+=])|^( *\d+)(?=[.)](?: |$))", r"\1\2\\", text)
 
 
 def quote(text: str) -> str:

@@ -81,7 +81,7 @@ class TurnTrace:
             return
         within = context.set_value(_TOOL_SESSION, self._session, set_span_in_context(span))
         token = context.attach(context.set_value(SUPPRESSED, False, within))
-        step = active_span_id.set(None)  # LlamaIndex would put them under its workflow's step.
+        step = active_span_id.set(None)  # Under `run`, they would go under the workflow's step.
         try:
             yield
         finally:
@@ -118,7 +118,7 @@ class TurnTrace:
             case events.ModelCalled():
                 name = f"{event.model} writes a query" if event.judges else event.model
                 self._start(_MODEL, name, attributes.model_called(event), event.at)
-                self._step = self._open[_MODEL]
+                self._step = self._step if event.judges else self._open[_MODEL]
             case events.ApprovalNeeded():
                 self._start(_PERSON, "waiting for the user", attributes.GROUP, event.at)
             case events.ModelReplied(completion=completion):
