@@ -118,6 +118,8 @@ def test_a_file_is_for_its_own_conversation_alone(page_of, visit, ollama, tmp_pa
             expect(me.page.locator("#box .thumbnail-item")).to_have_count(len(names))
             me.say("How many units?")
             me.sees(shown)
+            if names == ["bad.xlsx"]:  # The message is put back, which would drop the next files.
+                expect(me.page.locator("#box textarea")).to_have_value("How many units?")
         me.press("New conversation")
         expect(me.page.locator("#chat")).not_to_contain_text("18 units")
         me.say("Hi")

@@ -23,7 +23,9 @@ from surestep_tools.common.errors import install_command
 
 _SHORTEST_PASSWORD = 8
 _GRACE = 2
-_STYLE = "#conversations label { width: 100% } #chat td { vertical-align: top }"
+# Gradio's own bin would clear the screen, and delete nothing.
+_STYLE = """#conversations label { width: 100% } #chat td { vertical-align: top }
+#chat .icon-button-wrapper.top-panel { display: none }"""
 
 
 def create_page(

@@ -89,13 +89,14 @@ class Page:
             scale=1,
             min_height=280,
             height=None,
+            max_height="58vh",  # A card has to be in sight below it.
             group_consecutive_messages=False,
             allow_tags=False,
             latex_delimiters=[],
             elem_id="chat",
         )
         self.chart = gr.BarPlot(
-            x="label", y="value", x_title="", visible=False, height=220, elem_id="chart"
+            x="label", y="value", x_title=" ", visible=False, height=220, elem_id="chart"
         )
         with gr.Column(visible=False, variant="panel", scale=0, elem_id="card") as self.card:
             self.preview = gr.Markdown(line_breaks=True, container=True, latex_delimiters=[])
@@ -187,11 +188,11 @@ class Page:
         current = chat.id if chat else ""
         is_listed = any(current == each for _, each in listed)
         rows = showing.chart_rows(chat.turns[-1]) if chat and chat.turns else []
-        chart = (
-            {"value": DataFrame(rows), "y_title": rows[0]["of"], "sort": [r["label"] for r in rows]}
-            if rows
-            else {}
-        )
+        chart: dict[str, Any] = {}
+        if rows:
+            figures = [0, *(row["value"] for row in rows)]  # A bar's length has to be its figure.
+            chart = {"value": DataFrame(rows), "y_lim": [min(figures), max(figures)]}
+            chart |= {"y_title": rows[0]["of"], "sort": [row["label"] for row in rows]}
         return self._card(chat.card if chat else None, language) | {
             self.current: current,
             self.chat: self._messages(chat, language),
