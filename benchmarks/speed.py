@@ -13,7 +13,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import httpx
@@ -93,16 +92,16 @@ def long_conversation(url: str, model: str) -> None:
     print(f"turn {_TURNS}: {again} tokens read again, {again / sent[-1]:.1%} of its {sent[-1]:,}")
 
 
-def first_turn(url: str, model: str, **options: Any) -> None:
+def first_turn(url: str, model: str) -> None:
     """A look-up and a write on a fresh home, and then on a warm one. Only counts are taken."""
     llm, counts = Runner(model, url, cache=False).llm, []
     with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, SURESTEP_HOME=home):
         for _ in range(2):
-            agent = build_agent(conversations.ToolSet(_FIVE_TOOLS).tools[:5], llm, **options)
+            agent = build_agent(conversations.ToolSet(_FIVE_TOOLS).tools[:5], llm)
             reply = agent.chat(_ORDER)
             usage = reply.usage + (agent.confirm().usage if reply.pending else Usage())
             counts.append(f"{usage.model_calls} calls and {usage.prompt_tokens:,} prompt tokens")
-    print(f"a look-up and a write {options}: fresh {counts[0]}, warm {counts[1]}: {reply.calls}")
+    print(f"a look-up and a write: fresh {counts[0]}, warm {counts[1]}: {reply.calls}")
 
 
 def main() -> None:
@@ -116,7 +115,6 @@ def main() -> None:
         over_the_limit(url, args.results / args.model)
         long_conversation(url, args.model)
         first_turn(url, args.model)
-        first_turn(url, args.model, profile="strong", protocol="react")
 
 
 if __name__ == "__main__":
