@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from surestep import errors
 from surestep.durable.records import STEP_FORMAT, SavedStep
 from surestep.errors import SurestepError
+from surestep.models.replaying import Original
 from surestep.text.formatting import plain
 from surestep.text.secrets import redacted_json
 from surestep.types import Call, Completion, Record
@@ -38,7 +39,8 @@ def success(path: str, result: Record, attempt: int) -> SavedStep:
         data["result"] = result.observation
     # Claude and Gemini sign their calls, and want the signatures back with the results.
     if isinstance(result, Completion) and result.calls and result.original:
-        data["original"] = json.dumps(result.original, default=_spelt)
+        data["original"] = json.dumps(result.original.message, default=_spelt)
+        data["owner"] = result.original.owner
     return SavedStep(
         path=path, result=json.loads(redacted_json(data)), attempt=attempt, format=STEP_FORMAT
     )
@@ -82,5 +84,6 @@ def restore(step: SavedStep, kind: type[R]) -> R:
         raise raised(step.error or "")
     data = dict(step.result)
     if original := data.get("original"):
-        data["original"] = ChatMessage.model_validate(json.loads(original, object_hook=_unspelt))
+        message = ChatMessage.model_validate(json.loads(original, object_hook=_unspelt))
+        data["original"] = Original(data.get("owner", ""), message)
     return kind.model_validate(data)

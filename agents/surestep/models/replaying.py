@@ -16,6 +16,7 @@ class Original:
     """A reply in its provider's own form, whose signatures only the same model can read."""
 
     owner: str
+    """Empty for a saved step that does not say."""
     message: ChatMessage
 
 
@@ -25,7 +26,7 @@ def for_model(prompt: Prompt, owner: str) -> Prompt:
     seen, renamed = set[str](), dict[str, str]()
     for at, message in enumerate(prompt.messages):
         own = message.original
-        own = own.message if isinstance(own, Original) and own.owner == owner else None
+        own = own.message if isinstance(own, Original) and own.owner in (owner, "") else None
         if message.role == "assistant":
             ids = [call.id for call in message.calls]
             unfit = (i for i in ids if i in seen or not _ANY_PROVIDER_TAKES.fullmatch(i))

@@ -280,18 +280,17 @@ class Page:
     ) -> AsyncIterator[Updates]:
         desk, language = self._desk(request)
         message, files = (typed["text"] or "").strip(), [*map(Path, typed["files"])]
-        chat = None
+        tab, chat, is_asked = str(request.session_hash), None, False
         with _warning():
+            chat = desk.find(conversation or desk.begun.get(tab, ""), language)
             if message or files:
-                tab = str(request.session_hash)
-                own = desk.find(conversation or desk.begun.get(tab, ""), language) or desk.new(
-                    agent
-                )
-                desk.begun[tab] = own.id
-                own.ask(message, files, language)
-                chat = own
-        if chat is None:
-            yield {self.box: gr.update()}
+                chat = chat or desk.new(agent)
+                desk.begun[tab] = chat.id
+                chat.ask(message, files, language)
+                is_asked = True
+        if not (chat and is_asked):  # The browser listens only to its latest submit.
+            async for updates in self._follow(request, chat):
+                yield updates
             return
         turn, cleared = chat.turns[-1], {self.box: gr.update(value=None)}
         async for updates in self._follow(request, chat):
