@@ -207,10 +207,8 @@ class Desk:
         self._folder, self._agents = folder_of(person), agents
         self.store = Store(self._folder / "history.db")
         self._open: dict[str, OpenChat] = {}
-        self.followers: dict[str, object] = {}
-        """For each tab, the one request that may still draw in it."""
-        self.begun: dict[str, str] = {}
-        """The conversation that each tab has begun, whose id its browser may not have yet."""
+        self.shown: dict[str, OpenChat | None] = {}
+        """What each tab shows. Its browser may not have a new conversation's id yet."""
 
     def listed(self, most: int) -> list[tuple[str, str]]:
         """Titles and ids. A conversation is saved only once its first turn has ended."""

@@ -218,33 +218,28 @@ class Page:
     async def _follow(self, request: gr.Request, chat: OpenChat | None) -> AsyncIterator[Updates]:
         """Show it until its turn is over, or this tab has turned to something else."""
         desk, language = self._desk(request)
-        desk.followers[tab := str(request.session_hash)] = mark = object()
-        if chat is None:
-            desk.begun.pop(tab, None)
-        try:
-            shown, card, was_busy = (
-                self._whole(desk, chat, language),
-                chat.card if chat else None,
-                chat and chat.is_busy,
-            )
-            yield shown
-            while chat and chat.is_busy:
-                await asyncio.sleep(_PAUSE)
-                if desk.followers.get(tab) is not mark:
-                    return
-                if (messages := self._messages(chat, language)) != shown[
-                    self.chat
-                ] or chat.card != card:
-                    shown = {self.chat: messages} | (
-                        self._card(chat.card, language) if chat.card != card else {}
-                    )
-                    card = chat.card
-                    yield shown
-            if was_busy:
-                yield self._whole(desk, chat, language)
-        finally:
-            if desk.followers.get(tab) is mark:
-                del desk.followers[tab]
+        # Gradio drops all of a button's requests when one ends, so two for one chat both go on.
+        desk.shown[tab := str(request.session_hash)] = chat
+        shown, card, was_busy = (
+            self._whole(desk, chat, language),
+            chat.card if chat else None,
+            chat and chat.is_busy,
+        )
+        yield shown
+        while chat and chat.is_busy:
+            await asyncio.sleep(_PAUSE)
+            if desk.shown[tab] is not chat:
+                return
+            if (messages := self._messages(chat, language)) != shown[
+                self.chat
+            ] or chat.card != card:
+                shown = {self.chat: messages} | (
+                    self._card(chat.card, language) if chat.card != card else {}
+                )
+                card = chat.card
+                yield shown
+        if was_busy:
+            yield self._whole(desk, chat, language)
 
     async def _load(self, request: gr.Request) -> AsyncIterator[Updates]:
         latest = self._desk(request)[0].listed(1)
@@ -282,13 +277,12 @@ class Page:
         message, files = (typed["text"] or "").strip(), [*map(Path, typed["files"])]
         tab, chat, is_asked = str(request.session_hash), None, False
         with _warning():
-            chat = desk.find(conversation or desk.begun.get(tab, ""), language)
+            chat = desk.find(conversation, language) if conversation else desk.shown.get(tab)
             if message or files:
-                chat = chat or desk.new(agent)
-                desk.begun[tab] = chat.id
+                chat = desk.shown[tab] = chat or desk.new(agent)
                 chat.ask(message, files, language)
                 is_asked = True
-        if not (chat and is_asked):  # The browser listens only to its latest submit.
+        if not (chat and is_asked):
             async for updates in self._follow(request, chat):
                 yield updates
             return
