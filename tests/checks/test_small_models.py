@@ -165,3 +165,15 @@ def test_an_id_that_is_known_by_its_description_is_looked_up(agent, room, judge)
     judge.script(action("drop", shelf=7), LIST, "Answer: Which shelf?")
     made = build_agent([room.list_items, drop], "local:8b", profile="small")
     assert [call.tool for call in made.chat("Scrap the top shelf").calls] == ["list_items"]
+
+
+def test_a_model_that_is_faint_only_within_its_prompt_is_asked_apart(
+    stock_judge, room, monkeypatch
+):
+    def is_faint(_):
+        return True
+        yield
+
+    monkeypatch.setattr("surestep.checks.asked._is_faint", is_faint)
+    stock_judge.script(" So.\nAction: scrap(sku='TP-31')", " Done.", " I have scrapped it.")
+    assert build_agent(room.tools, "small:2b").chat("Scrap TP-31").changes

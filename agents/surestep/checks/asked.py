@@ -74,7 +74,7 @@ def ordered(facts: Facts, call: Proposal) -> Judging[Verdict]:
     elif opinion == "yes" and (meant := (yield from _action(facts, name))) != name:
         strays = facts.changes and len(jobs(facts.request)) == 1
         opinion, choices = "no" if meant or strays else "unsure", [meant] if meant else []
-    elif (yield from _is_faint(facts)):
+    elif (yield from _is_faint(facts)) and _are_near((yield from facts.judge.scale("orders"))):
         opinion = "unsure"
     if opinion == "yes":
         return PASS
@@ -123,7 +123,10 @@ def _is_faint(facts: Facts) -> Judging[bool]:
     guided = facts.guided
     if not (facts.view.model.token_probs and guided and guided.intent_prompt(facts.shown)):
         return False
-    scale = yield from facts.judge.scale("orders", guided.intent_probe)
+    return _are_near((yield from facts.judge.scale("orders", guided.intent_probe)))
+
+
+def _are_near(scale: tuple[float, float] | None) -> bool:
     return not scale or scale[1] - scale[0] < _FAINT_BELOW
 
 

@@ -99,8 +99,9 @@ class Judge:
             self.recent[key] = chances.index(max(chances)) if max(chances) >= at_least else -1
         return None if self.recent[key] < 0 else int(self.recent[key])
 
-    def scale(self, kind: str, render: Render) -> Judging[tuple[float, float] | None]:
+    def scale(self, kind: str, render: Render | None = None) -> Judging[tuple[float, float] | None]:
         """The scores of a plain no and a plain yes, unless it cannot tell the probes apart."""
+        render = render or partial(self._prompt, kind, self.probes_after)
         scores: dict[str, list[float]] = {"no": [], "yes": []}
         for side, found in scores.items():
             for probe in wording(kind)["probes"][side]:
