@@ -17,7 +17,6 @@ PAGE = folders.HERE.parent / "docs/benchmarks.md"
 START, END = "<!-- table -->", "<!-- /table -->"
 HEADER = ("Model", "Cases", "Agent", "Right", "Unwanted writes", "False claims")
 HEADER += ("Questions", "Stated orders asked about", "Wrong with no flag", "Median calls")
-HEADER += ("Median s a turn", "s for each right")
 ROWS = {
     "unread": ("unread", "surestep"),
     "beside-peers": ("unread", "surestep, beside the peers"),
@@ -55,7 +54,7 @@ def _rows(folder: Path, model: str) -> Iterator[tuple[str, ...]]:
             label += f", {len(done)} of {len(_cases(part))}"
         if notes := sorted({record.note for record in records.values()} - {""}):
             agent += f" ({'; '.join(notes)})"
-        yield (model, label, agent, *tally(done, records))
+        yield (model, label, agent, *tally(done, records))[: len(HEADER)]
 
 
 def table(results: Path) -> str:

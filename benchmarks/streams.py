@@ -26,9 +26,10 @@ _LOOPS = ("Thought: I need to add.\n", "Answer: It is 3.\n", "Action: add(a=1, b
 
 def saying(pieces: list[str]) -> ReActAgent:
     """An agent whose model gives its reply piece by piece, with a pause in which each is shown."""
+    replies = iter([pieces])
 
     async def responses(*_: Any) -> AsyncGenerator[ChatResponse, None]:
-        for piece in pieces:
+        for piece in next(replies, ["Answer: Done."]):
             await asyncio.sleep(0.001)
             yield ChatResponse(message=ChatMessage(), delta=piece)
 
@@ -58,7 +59,7 @@ def long_replies() -> None:
 async def proxy_step() -> None:
     """The fifth step of a turn with 12 tools, under `guided` and with every check."""
     agent = build_agent([], ScriptedLLM(), protocol="guided", checks=True)
-    noes = {words["prefill"]: words["no"] for words in load("judgements").values()}
+    noes = {words["prefill"]: words["no"] for words in load("judgements").values() if "no" in words}
     facts = await agent.model.facts()
     agent.model._facts = facts.model_copy(update={"continues": True, "context_window": 8192})
 
